@@ -1,0 +1,1 @@
+"""The interfaces that people use: HTTP API, web page and command line."""

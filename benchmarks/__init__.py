@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. Run each with python -m benchmarks.NAME."""

@@ -1,0 +1,1 @@
+"""The worker, bulk import, and their commands."""

@@ -1,0 +1,1 @@
+"""Voxseek: find where a person speaks in an audio archive."""

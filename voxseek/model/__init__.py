@@ -1,0 +1,1 @@
+"""Gaussian mixtures, adaptation, compensation, codecs and the model file."""

@@ -1,0 +1,92 @@
+"""The model file: one versioned archive of plain arrays, named by its hash."""
+
+import dataclasses
+import hashlib
+import importlib
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from voxseek.errors import InvalidModel
+from voxseek.model.parts import Background, Comparer, FrontEnd, Part, Splitter
+
+FORMAT = 1
+
+# Importing a family's module registers its kinds. A file can name no other code.
+_FAMILIES = {
+    "default": "voxseek.model.kinds",
+    "search": "voxseek.search.ace",
+    "voices": "voxseek.voices.kinds",
+    "paper": "voxseek.paper.kinds",
+}
+
+
+@dataclass(frozen=True)
+class Model(Part, kind="model"):
+    """All that is trained."""
+
+    recipe: str
+    front_end: FrontEnd
+    background: Background
+    splitter: Splitter
+    comparer: Comparer
+
+
+def model_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def packaged_model() -> bytes:
+    return (resources.files("voxseek.model") / "default.npz").read_bytes()
+
+
+def dump_model(model: Part) -> bytes:
+    arrays: dict[str, Any] = {}
+    manifest = json.dumps({"format": FORMAT, "model": _described(model, "model", arrays)})
+    file = io.BytesIO()
+    np.savez(file, manifest=np.frombuffer(manifest.encode(), np.uint8), **arrays)
+    return file.getvalue()
+
+
+def load_model(content: bytes) -> Model:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:
+            manifest = json.loads(arrays["manifest"].tobytes())
+            if manifest["format"] != FORMAT:
+                raise InvalidModel(f"The model has format {manifest['format']}: upgrade Voxseek to use it.")
+            model = _built(manifest["model"], arrays)
+    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, NotImplementedError) as error:
+        raise InvalidModel(f"This is not a whole model file from `voxseek train` ({error}).") from error
+    if not isinstance(model, Model):
+        raise InvalidModel("The file holds only a part of a model.")
+    return model
+
+
+def _described(value: Any, path: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(value, np.ndarray):
+        arrays[path] = value
+        return {"array": path}
+    if isinstance(value, Part) and dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value) if field.init]
+        fields = {name: _described(getattr(value, name), f"{path}.{name}", arrays) for name in names}
+        return {"kind": value.kind, "fields": fields}
+    if isinstance(value, tuple):
+        return {"items": [_described(item, f"{path}.{n}", arrays) for n, item in enumerate(value)]}
+    return {"value": value}
+
+
+def _built(node: dict[str, Any], arrays: Any) -> Any:
+    if "array" in node:
+        return arrays[node["array"]]
+    if "items" in node:
+        return tuple(_built(item, arrays) for item in node["items"])
+    if "kind" not in node:
+        return node["value"]
+    if node["kind"] not in Part.kinds:
+        importlib.import_module(_FAMILIES[node["kind"].partition("/")[0]])
+    return Part.kinds[node["kind"]](**{name: _built(item, arrays) for name, item in node["fields"].items()})

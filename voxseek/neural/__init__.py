@@ -1,0 +1,1 @@
+"""The pretrained network that sharpens a search."""

@@ -1,0 +1,1 @@
+"""Scoring prints: ACE, the scan, normalisation, fusion and calibration."""

@@ -1,0 +1,43 @@
+"""What a search needs from the place that holds the prints. Each voice sits in a numbered slot."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.arrays import Bytes, Floats, Ints, Mask
+from voxseek.model.parts import Query
+
+EMPTY, RECORDED, SAMPLE = 0, 1, 2
+
+FACTS = np.dtype(
+    [
+        ("role", np.uint8),  # EMPTY, a RECORDED voice of the archive, or an enrolled SAMPLE clip
+        ("heard", np.bool_),  # has a neural print
+        ("channel", np.uint8),
+        ("seconds", np.float32),
+        ("recording", np.int64),  # the recording's key in the database
+        ("recorded_at", np.float64),  # POSIX time, or NaN
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Rows:
+    prints: Bytes  # [n, print_bytes]
+    neural: NDArray[np.int8]  # [n, neural_bytes], zero where not heard
+    facts: NDArray[Any]  # [n] of FACTS
+
+
+class Slots(Protocol):
+    def fact(self, name: str) -> NDArray[Any]:
+        """One field of FACTS for every slot, contiguous and read-only."""
+
+    def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
+        """Phase 1: the `count` allowed slots with the best rough scores, in ascending order."""
+
+    def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
+        """The `count` allowed, heard slots whose neural prints have the best cosine, in ascending order."""
+
+    def read(self, slots: Ints) -> Rows: ...

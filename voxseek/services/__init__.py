@@ -1,0 +1,1 @@
+"""What an archive does, one module a job. `Archive` is their front door."""
