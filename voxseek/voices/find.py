@@ -1,0 +1,63 @@
+"""The one path from audio to voices, for recordings and queries of every recipe."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from voxseek.arrays import Floats
+from voxseek.audio.channels import distinct_channels
+from voxseek.model.file import Model
+from voxseek.model.parts import RATE, Background, Frames, FrontEnd, Statistics, Voice
+from voxseek.spans import Span, duration
+
+
+def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) -> list[Voice]:
+    """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first."""
+    channels: list[_Channel] = []
+    length = 0
+    for block in distinct_channels(blocks):
+        channels = channels or [_Channel(model, number) for number in range(len(block))]
+        for channel, samples in zip(channels, block, strict=True):
+            channel.feed(samples)
+        length += block.shape[1]
+    voices = [_placed(voice, offset, length / RATE) for channel in channels for voice in channel.finish()]
+    return sorted(voices, key=lambda voice: -duration(voice.segments))
+
+
+def whole_statistics(samples: Floats, front_end: FrontEnd, background: Background) -> Statistics:
+    """The statistics of a clip that is known to hold one person."""
+    stream = front_end.stream()
+    first, last = (background.align(frames) for frames in (stream.feed(samples), stream.finish()))
+    return background.statistics(first) + background.statistics(last)
+
+
+class _Channel:
+    """One channel on its way from samples to voices."""
+
+    def __init__(self, model: Model, number: int) -> None:
+        self._background = model.background
+        self._frames = model.front_end.stream()
+        self._voices = model.splitter.stream(model.background, number)
+
+    def feed(self, samples: Floats) -> None:
+        self._pass_on(self._frames.feed(samples))
+
+    def finish(self) -> list[Voice]:
+        self._pass_on(self._frames.finish())
+        return self._voices.finish()
+
+    def _pass_on(self, frames: Frames) -> None:
+        if len(frames.index):
+            self._voices.feed(self._background.align(frames))
+
+
+def _placed(voice: Voice, offset: float, seconds: float) -> Voice:
+    """Cut a voice's spans to the audio's length and move them to the recording's clock."""
+
+    def moved(spans: list[Span]) -> list[Span]:
+        return [
+            Span(round(offset + start, 3), round(offset + min(end, seconds), 3))
+            for start, end in spans
+            if start < seconds
+        ]
+
+    return replace(voice, segments=moved(voice.segments), surest=moved(voice.surest))
