@@ -1,0 +1,36 @@
+"""Neural prints: an embedding's direction, at one signed byte a dimension."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxseek.arrays import Floats
+
+HEARD_SECONDS = 12.0  # The network hears about this much of a voice, however long it talks.
+
+
+def quantised(embedding: Floats) -> bytes:
+    """Only the direction counts, so the largest component takes the whole range."""
+    return bytes(np.rint(embedding * (127 / (np.abs(embedding).max() or 1))).astype(np.int8))
+
+
+def unit(vectors: ArrayLike) -> Floats:
+    """Scale along the last axis to length 1. Zeros stay zeros."""
+    vectors = np.asarray(vectors, np.float32)
+    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
+
+
+def stacked(prints: Sequence[bytes]) -> Floats:
+    return unit([np.frombuffer(content, np.int8) for content in prints])
+
+
+def direction(prints: Sequence[bytes], seconds: Sequence[float]) -> Floats:
+    """The unit vector of one person's prints, each weighed by the speech that the network heard."""
+    return unit(np.clip(seconds, 0.1, HEARD_SECONDS) @ stacked(prints))
+
+
+def joined(prints: Sequence[bytes], seconds: Sequence[float]) -> bytes:
+    """One print for several that turned out to be one voice."""
+    return quantised(direction(prints, seconds))

@@ -1,0 +1,46 @@
+"""Where a network comes from: the pinned default, a file, a folder or a Hugging Face repository."""
+
+import os
+from pathlib import Path
+
+from voxseek.errors import InvalidModel, Unavailable
+from voxseek.neural.network import Network, first_line
+
+DEFAULT = (
+    "hf:Wespeaker/wespeaker-voxceleb-resnet34-LM@f0c48c298fd835726c27956a5d617bad7115627e"
+    "/voxceleb_resnet34_LM.onnx"
+)
+
+
+def load_network(spec: str, *, threads: int) -> Network:
+    """`spec` is "auto", an ONNX file, a folder that holds one, or "hf:OWNER/NAME[@REVISION]/FILE"."""
+    spec = DEFAULT if spec == "auto" else spec
+    try:
+        path = _fetched(spec) if spec.startswith("hf:") else _only_model(Path(spec).expanduser())
+        content = path.read_bytes()
+    except OSError as error:
+        raise Unavailable(f"Cannot read the neural model {spec}: {error.strerror}.") from error
+    return Network(content, name=path.name, threads=threads)
+
+
+def _only_model(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    found = [file for file in path.iterdir() if file.suffix.lower() == ".onnx" and file.name[0] != "."]
+    if len(found) != 1:
+        raise InvalidModel(f"The folder {path} must hold one .onnx file, but holds {len(found)}.")
+    return found[0]
+
+
+def _fetched(spec: str) -> Path:
+    parts = spec.removeprefix("hf:").split("/", 2)
+    if len(parts) != 3 or not all(parts):
+        raise InvalidModel(f"{spec} must read hf:OWNER/NAME/FILE or hf:OWNER/NAME@REVISION/FILE.")
+    owner, (name, _, revision), file = parts[0], parts[1].partition("@"), parts[2]
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when huggingface_hub is imported.
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(f"{owner}/{name}", file, revision=revision or None))
+    except Exception as error:  # The hub, its HTTP client and its Xet client each have their own errors.
+        raise Unavailable(f"Cannot download {owner}/{name}/{file}: {first_line(error)}") from error
