@@ -10,6 +10,7 @@ DEFAULT = (
     "hf:Wespeaker/wespeaker-voxceleb-resnet34-LM@f0c48c298fd835726c27956a5d617bad7115627e"
     "/voxceleb_resnet34_LM.onnx"
 )
+HUB_SECONDS = 10.0
 
 
 def load_network(spec: str, *, threads: int) -> Network:
@@ -36,11 +37,20 @@ def _fetched(spec: str) -> Path:
     parts = spec.removeprefix("hf:").split("/", 2)
     if len(parts) != 3 or not all(parts):
         raise InvalidModel(f"{spec} must read hf:OWNER/NAME/FILE or hf:OWNER/NAME@REVISION/FILE.")
-    owner, (name, _, revision), file = parts[0], parts[1].partition("@"), parts[2]
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when huggingface_hub is imported.
-    from huggingface_hub import hf_hub_download
+    name, _, revision = parts[1].partition("@")
+    repository, file, revision = f"{parts[0]}/{name}", parts[2], revision or "main"
+    for switch in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
+        os.environ.setdefault(switch, "1")  # Read when huggingface_hub is imported.
+    import huggingface_hub as hub
 
+    token = False if spec == DEFAULT else None  # The default is public, so the hub need not know who asks.
     try:
-        return Path(hf_hub_download(f"{owner}/{name}", file, revision=revision or None))
+        # A cached copy wins even over a newer one, which would have the whole archive heard again.
+        if isinstance(cached := hub.try_to_load_from_cache(repository, file, revision=revision), str):
+            return Path(cached)
+        # One attempt: left to itself, the download retries an absent hub for minutes.
+        url = hub.hf_hub_url(repository, file, revision=revision)
+        hub.get_hf_file_metadata(url, token=token, timeout=HUB_SECONDS)
+        return Path(hub.hf_hub_download(repository, file, revision=revision, token=token))
     except Exception as error:  # The hub, its HTTP client and its Xet client each have their own errors.
-        raise Unavailable(f"Cannot download {owner}/{name}/{file}: {first_line(error)}") from error
+        raise Unavailable(f"Cannot download {repository}/{file}: {first_line(error)}") from error

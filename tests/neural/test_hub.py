@@ -1,0 +1,115 @@
+"""Downloads from a stand-in for the hub, each in its own process: the hub reads its settings once."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.tiny_network import write_network
+from voxseek.errors import InvalidModel
+from voxseek.neural.source import load_network
+
+PINNED = "f0c48c298fd835726c27956a5d617bad7115627e"
+LOAD = """
+import sys
+from voxseek.errors import VoxseekError
+from voxseek.neural import source
+source.HUB_SECONDS = float(sys.argv[2])
+try:
+    print(source.load_network(sys.argv[1], threads=1).name)
+except VoxseekError as error:
+    print(error.code, error)
+"""
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        hub = self.server
+        hub.requests.append((self.path, self.headers))
+        if hub.status is None:
+            hub.closing.wait()
+            return
+        self.send_response(hub.status)
+        self.send_header("X-Repo-Commit", PINNED)
+        self.send_header("ETag", hashlib.sha256(hub.content).hexdigest())
+        self.send_header("Content-Length", str(len(hub.content)))
+        self.end_headers()
+
+    def do_GET(self):
+        self.do_HEAD()
+        self.wfile.write(self.server.content)
+
+    def log_message(self, *arguments):
+        pass
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self, folder):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.folder, self.content = folder, write_network(folder / "served.onnx").read_bytes()
+        self.status, self.requests, self.closing = 200, [], threading.Event()
+
+    def load(self, spec, *, patience=60, **settings):
+        """All that a process prints when it loads `spec`."""
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("HF_", "HUGGING")) and "proxy" not in name.lower()
+        }
+        own = {"HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}", "HF_HOME": str(self.folder / "home")}
+        command = [sys.executable, "-c", LOAD, spec, str(patience)]
+        done = subprocess.run(command, env=kept | own | settings, capture_output=True, text=True, check=True)
+        return (done.stdout + done.stderr).splitlines()
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with Hub(tmp_path) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.closing.set()
+        server.shutdown()
+
+
+def test_auto_fetches_the_pinned_file_anonymously_and_only_once(hub):
+    assert hub.load("auto", HF_TOKEN="made-up") == ["voxceleb_resnet34_LM.onnx"]
+    wanted = f"/Wespeaker/wespeaker-voxceleb-resnet34-LM/resolve/{PINNED}/voxceleb_resnet34_LM.onnx"
+    assert {path for path, _ in hub.requests} == {wanted}
+    assert not any("Authorization" in headers for _, headers in hub.requests)
+
+    hub.requests.clear()
+    assert hub.load("auto") == ["voxceleb_resnet34_LM.onnx"]
+    assert hub.requests == []
+
+
+def test_another_repository_gets_the_users_token_and_works_from_the_cache(hub):
+    assert hub.load("hf:owner/name/onnx/model.onnx", HF_TOKEN="made-up") == ["model.onnx"]
+    assert {(path, headers["Authorization"]) for path, headers in hub.requests} == {
+        ("/owner/name/resolve/main/onnx/model.onnx", "Bearer made-up")
+    }
+    hub.status = 503
+    assert hub.load("hf:owner/name/onnx/model.onnx") == ["model.onnx"]
+
+
+@pytest.mark.parametrize(("status", "patience"), [(403, 60), (503, 60), (None, 0.3)])
+def test_a_hub_that_refuses_fails_or_hangs_costs_one_attempt_and_one_line(hub, status, patience):
+    hub.status = status
+    (line,) = hub.load("auto", patience=patience)
+    assert line.startswith("unavailable Cannot download Wespeaker/")
+    assert len(hub.requests) <= 1
+
+
+def test_offline_mode_asks_nothing(hub):
+    (line,) = hub.load("auto", HF_HUB_OFFLINE="1")
+    assert line.startswith("unavailable")
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("spec", ["hf:", "hf:owner/name", "hf:owner//model.onnx", "hf:owner/name/"])
+def test_a_malformed_name_shows_the_form(spec):
+    with pytest.raises(InvalidModel, match="hf:OWNER/NAME/FILE"):
+        load_network(spec, threads=1)

@@ -1,0 +1,132 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import kaldi_native_fbank as kaldi
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from onnx.helper import make_node
+
+from tests.tiny_network import write_graph, write_network
+from voxseek.audio.synthetic import utterance
+from voxseek.errors import InvalidInput, InvalidModel, Unavailable
+from voxseek.neural.fbank import BANDS, WINDOWS, log_fbank
+from voxseek.neural.prints import stacked
+from voxseek.neural.source import load_network
+
+
+def load(path):
+    return load_network(str(path), threads=1)
+
+
+def pooled(source="feats", target="embs", axis=1):
+    return make_node("ReduceMax", [source], [target], axes=[axis], keepdims=0)
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_the_filter_bank_is_kaldis(window):
+    samples = np.concatenate([utterance(0, 1) + 0.01, np.zeros(1234, np.float32)])
+    options = kaldi.FbankOptions()
+    options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = 0, window, BANDS
+    bank = kaldi.OnlineFbank(options)
+    bank.accept_waveform(16000, (samples * 32768).tolist())
+    expected = [bank.get_frame(frame) for frame in range(bank.num_frames_ready)]
+    np.testing.assert_allclose(log_fbank(samples, window), expected, atol=0.01)
+
+
+def test_each_print_is_nearest_to_its_own_speaker(network):
+    first, second = (stacked([network.embed(utterance(who, 5, seed=n)) for who in range(12)]) for n in (0, 1))
+    assert (first @ second.T).argmax(axis=1).tolist() == list(range(12))
+
+
+def test_loudness_changes_nothing(network):
+    samples = utterance(1, 3)
+    loud, quiet = stacked([network.embed(samples), network.embed(samples / 30)])
+    assert loud @ quiet > 0.999
+
+
+@given(length=st.integers(1, 20_000), level=st.sampled_from([0, 1e-30, 1e-4, 1, 1e6]))
+def test_any_finite_samples_give_a_print(network, length, level):
+    samples = level * np.random.default_rng(length).standard_normal(length, np.float32)
+    assert len(network.embed(samples)) == network.dimension
+
+
+@pytest.mark.parametrize("samples", [[], [0.1, np.nan], [np.inf]])
+def test_other_samples_are_refused(network, samples):
+    with pytest.raises(InvalidInput):
+        network.embed(np.float32(samples))
+
+
+def test_threads_share_a_network(network):
+    clips = [utterance(speaker, 1 + speaker / 4) for speaker in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(network.embed, clips)) == [network.embed(clip) for clip in clips]
+
+
+def test_the_id_follows_the_content(tmp_path, network):
+    assert load(write_network(tmp_path / "renamed.onnx")).id == network.id
+    other = load(write_network(tmp_path / "tiny.onnx", seed=1, dimension=24))
+    assert (other.id != network.id, other.dimension) == (True, 24)
+
+
+def test_metadata_names_the_window(tmp_path, network):
+    named = load(write_network(tmp_path / "povey.onnx", metadata={"window_type": "povey"}))
+    assert (network.window, named.window) == ("hamming", "povey")
+    assert named.embed(utterance(0, 2)) != network.embed(utterance(0, 2))
+
+
+@pytest.mark.parametrize(("key", "value"), [("window_type", "kaiser"), ("sample_rate", "8000")])
+def test_metadata_that_cannot_be_honoured_is_refused(tmp_path, key, value):
+    with pytest.raises(InvalidModel, match=value):
+        load(write_network(tmp_path / "model.onnx", metadata={key: value}))
+
+
+def test_a_folder_must_hold_one_model(tmp_path):
+    (tmp_path / "config.yaml").touch()
+    (tmp_path / "._first.onnx").touch()  # macOS leaves these on foreign disks.
+    with pytest.raises(InvalidModel, match="holds 0"):
+        load(tmp_path)
+    write_network(tmp_path / "first.onnx")
+    assert load(tmp_path).name == "first.onnx"
+    write_network(tmp_path / "second.onnx")
+    with pytest.raises(InvalidModel, match="holds 2"):
+        load(tmp_path)
+
+
+def test_a_missing_file_is_unavailable(tmp_path):
+    with pytest.raises(Unavailable, match=r"absent\.onnx"):
+        load(tmp_path / "absent.onnx")
+
+
+@pytest.mark.parametrize("kept", [0, 10, 5000])
+def test_a_cut_file_is_refused(tmp_path, kept):
+    path = write_network(tmp_path / "model.onnx")
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(InvalidModel, match="not a whole ONNX model"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "takes", "cause"),
+    [
+        ([pooled()], ("batch", "frames", 40), "must take"),
+        ([pooled()], ("batch", "samples"), "must take"),
+        ([pooled()], (1, 200, BANDS), "fails on"),
+        ([make_node("Relu", ["feats"], ["embs"])], None, "must give"),
+        ([pooled(axis=2)], None, "depends on the length"),
+        (
+            [
+                make_node("Log", ["feats"], ["log"]),
+                make_node("ReduceSum", ["log"], ["sum"]),
+                make_node("Flatten", ["sum"], ["embs"]),
+            ],
+            None,
+            "not finite",
+        ),
+        ([pooled(target="top"), make_node("Sub", ["top", "top"], ["embs"])], None, "same output"),
+        ([pooled(target="top"), make_node("ReduceSum", ["top"], ["embs"])], None, "1 dimensions"),
+    ],
+)
+def test_a_model_with_another_interface_is_refused(tmp_path, nodes, takes, cause):
+    with pytest.raises(InvalidModel, match=cause):
+        load(write_graph(tmp_path / "model.onnx", nodes, takes=takes or ("batch", "frames", BANDS)))
