@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
-from voxseek.audio.spectra import BANDS, HOP, band_edges, mel_powers
+from voxseek.audio.spectra import BANDS, EDGES, HOP, mel_powers
 from voxseek.audio.speech import GROUP, REACH, detect_speech
 from voxseek.jit import kernel
 from voxseek.model.parts import Frames, FrontEnd
@@ -25,7 +25,7 @@ COSINES /= np.linalg.norm(COSINES, axis=0)
 _NORMALISING_REACH = 152  # frames on each side
 _CONTEXT = _NORMALISING_REACH + REACH * GROUP  # no frame further away has any effect
 _MASKING = 3e-5  # of a frame's mean power, added to each band so that empty bands stay steady
-_CENTRES = band_edges()[1:-1]
+_CENTRES = EDGES[1:-1]
 # Speech is detected in the telephone band, with most of the pre-emphasis undone.
 _DETECTING = np.where((_CENTRES > 180) & (_CENTRES < 3800), 1000 / _CENTRES, 0).astype(np.float32)
 
