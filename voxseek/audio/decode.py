@@ -1,9 +1,9 @@
-"""From a file to samples."""
+"""From a file to 16 kHz samples."""
 
-import io
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from pathlib import Path
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
 from typing import Self
 
 import av
@@ -11,51 +11,148 @@ import numpy as np
 
 from voxseek import limits
 from voxseek.arrays import Floats
-from voxseek.errors import TooLong, UnreadableAudio
+from voxseek.audio.channels import downmixed
+from voxseek.audio.recognise import recognise
+from voxseek.audio.source import Content
+from voxseek.audio.source import Source as Source
+from voxseek.audio.timeline import pieces
+from voxseek.audio.track import Track
+from voxseek.errors import InvalidInput, TooLong, UnreadableAudio
 from voxseek.model.parts import RATE
-from voxseek.spans import Span
+from voxseek.spans import Span, merged
 
-Source = Path | bytes
+_BLOCK = 20 * RATE
+_PADDING_SECONDS = 0.25  # encoders add this much, which does not count against a limit
+_OVERRUN_SECONDS = 120.0  # a file that runs on so far past its stated length is checked against the limit
+_SEEK_PAST_SECONDS = 10.0
 
 
 class AudioStream:
-    def __init__(self, source: Source, start: float, end: float | None, max_seconds: float) -> None:
-        self._file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-        try:
-            self._container = av.open(self._file, "r", options={"protocol_whitelist": "none"})
-            self._track = self._container.streams.audio[0]
-        except (av.FFmpegError, IndexError) as error:
-            self._file.close()
-            raise UnreadableAudio("The file is not audio.") from error
+    """An open file. Iterating gives [channels, n] blocks in order, with zeros where sound was lost.
+
+    Afterwards `seconds` is the length that was read, and `damage` the lost spans, in the file's own time.
+    """
+
+    def __init__(self, source: Source, start: float, end: float, max_seconds: float) -> None:
         self._start, self._end, self._max_seconds = start, end, max_seconds
-        self.channels: int = self._track.channels
-        length = self._container.duration
-        self.declared_seconds: float | None = length / 1e6 if length else None
-        self.recorded_at: datetime | None = None
         self.seconds = 0.0
         self.damage: list[Span] = []
+        with _reading(), ExitStack() as resources:
+            content = Content(source)
+            resources.callback(content.close)
+            media = recognise(content, resources)
+            self._tracks = media.tracks
+            self.channels = sum(track.channels for track in media.tracks)
+            self.declared_seconds = media.seconds
+            self.recorded_at = media.recorded_at
+            if (media.seconds or 0.0) > start + max_seconds:
+                self.check_length()
+            self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._container.close()
-        self._file.close()
+        self._resources.close()
 
     def __iter__(self) -> Iterator[Floats]:
-        resampler = av.AudioResampler("fltp", rate=RATE, frame_size=20 * RATE)
-        position = 0
-        for packet in self._container.demux(self._track):
-            for frame in [*packet.decode(), *([] if packet.size else [None])]:
-                for piece in resampler.resample(frame):
-                    last = None if self._end is None else max(0, round(self._end * RATE) - position)
-                    block = piece.to_ndarray()[:, max(0, round(self._start * RATE) - position) : last]
-                    position += piece.samples
-                    self.seconds += block.shape[1] / RATE
-                    if self.seconds > self._max_seconds:
-                        raise TooLong(f"The audio is longer than {self._max_seconds:g} seconds.")
-                    if block.size:
-                        yield block.astype(np.float32)
+        damage: list[Span] = []
+        count = 0
+        check_at = max(self._start, self.declared_seconds or 0.0) + _OVERRUN_SECONDS
+        limit = self._start + self._max_seconds + _PADDING_SECONDS
+        for block in self._blocks(self._start, self._end, limit, damage):
+            count += block.shape[1]
+            if self._start + count / RATE > check_at:
+                self.check_length()
+                check_at = math.inf
+            yield block
+        self.seconds = count / RATE
+        self.damage = [
+            Span(round(max(start, self._start), 3), round(min(end, self._end), 3))
+            for start, end in merged(damage, gap=1.0)
+            if end >= self._start and start < self._end
+        ]
+        if count == 0 and self._start > 0:
+            raise InvalidInput(f"The audio ends before the start, {self._start:g} s.")
+        if count == 0:
+            raise UnreadableAudio("The file holds no sound: it is empty after its header, or damaged.")
+
+    def mono(self, channel: int | None) -> Iterator[Floats]:
+        """Blocks of one channel, or of all of them mixed so that copies neither double nor cancel."""
+        if channel is None:
+            return downmixed(self)
+        self._check_channel(channel)
+        return (block[channel] for block in self)
+
+    def check_length(self) -> None:
+        """Refuse a file that has sound past the limit, without decoding up to there."""
+        limit = self._start + self._max_seconds + _PADDING_SECONDS
+        with _reading():
+            if self._end > limit and any(track.lasts_beyond(limit) for track in self._tracks):
+                raise self._too_long()
+
+    def cut(self, wanted: Sequence[tuple[int, Span]]) -> list[Floats]:
+        """The samples of each span of a channel. Spans that lie close together are decoded in one go."""
+        for channel, _ in wanted:
+            self._check_channel(channel)
+        bounds = np.rint(np.array([span for _, span in wanted]).reshape(-1, 2) * RATE).astype(np.int64)
+        found: list[list[Floats]] = [[] for _ in wanted]
+        gap = _SEEK_PAST_SECONDS if all(track.can_seek() for track in self._tracks) else math.inf
+        for start, end in merged((span for _, span in wanted), gap=gap):
+            position = round(start * RATE)
+            for block in self._blocks(start, end, math.inf, []):
+                within = (bounds - position).clip(0, block.shape[1])
+                for index in np.flatnonzero(within[:, 0] < within[:, 1]):
+                    found[index].append(block[wanted[index][0], slice(*within[index])].copy())
+                position += block.shape[1]
+        return [_joined(parts) for parts in found]
+
+    def _check_channel(self, channel: int) -> None:
+        if not 0 <= channel < self.channels:
+            raise InvalidInput(
+                f"There is no channel {channel}: the audio has {self.channels}, counted from 0."
+            )
+
+    def _too_long(self) -> TooLong:
+        seconds = self._max_seconds
+        size, unit = (3600, "hours") if seconds >= 7200 else (60, "minutes") if seconds >= 120 else (1, "s")
+        return TooLong(f"The audio is longer than the limit of {seconds / size:g} {unit}.")
+
+    def _blocks(self, start: float, end: float, limit: float, damage: list[Span]) -> Iterator[Floats]:
+        tracks = [_in_blocks(self._samples(track, start, end, limit, damage)) for track in self._tracks]
+        with _reading():
+            for parts in zip_longest(*tracks):
+                yield _without_offset(parts[0] if len(parts) == 1 else self._side_by_side(parts))
+
+    def _samples(
+        self, track: Track, start: float, end: float, limit: float, damage: list[Span]
+    ) -> Iterator[Floats]:
+        """One track from `start` to `end` exactly, with its gaps filled and its overlaps dropped."""
+        reached = round(start * RATE)
+        last = round(min(end, 2.0**32) * RATE)
+        for position, samples in pieces(track, start, end, damage):
+            if min(position + samples.shape[1], last) > limit * RATE:
+                raise self._too_long()
+            while reached < min(position, last):
+                gap = min(position - reached, last - reached, _BLOCK)
+                yield np.zeros((track.channels, gap), np.float32)
+                reached += gap
+            if reached < last:
+                samples = samples[:, reached - position : last - position]
+                yield samples
+                reached += samples.shape[1]
+            if reached >= last:
+                return
+
+    def _side_by_side(self, parts: Sequence[Floats | None]) -> Floats:
+        length = max(part.shape[1] for part in parts if part is not None)
+        block = np.zeros((self.channels, length), np.float32)
+        row = 0
+        for track, part in zip(self._tracks, parts, strict=True):
+            if part is not None:
+                block[row : row + track.channels, : part.shape[1]] = part
+            row += track.channels
+        return block
 
 
 def open_audio(
@@ -65,11 +162,20 @@ def open_audio(
     end: float | None = None,
     max_seconds: float = limits.RECORDING_SECONDS,
 ) -> AudioStream:
+    """Open the part of a file between two times, of which at most `max_seconds` may be sound."""
+    end = math.inf if end is None else end
+    if not (0 <= start <= limits.RECORDING_SECONDS and end - start >= 1 / RATE):
+        raise InvalidInput(
+            f"The start must lie between 0 and {limits.RECORDING_SECONDS} s, and before the end."
+        )
     return AudioStream(source, start, end, max_seconds)
 
 
 def probe(source: Source, *, max_seconds: float = limits.RECORDING_SECONDS) -> float | None:
+    """Check, without decoding it, that a file is audio within the limits. Return its stated length."""
     with open_audio(source, max_seconds=max_seconds) as stream:
+        if stream.declared_seconds is None:
+            stream.check_length()
         return stream.declared_seconds
 
 
@@ -77,14 +183,51 @@ def read_audio(
     source: Source, *, channel: int | None = None, start: float = 0.0, end: float | None = None
 ) -> Floats:
     with open_audio(source, start=start, end=end) as stream:
-        pieces = [block.mean(axis=0) if channel is None else block[channel] for block in stream]
-    return np.concatenate([np.zeros(0, np.float32), *pieces])
+        return _joined(list(stream.mono(channel)))
 
 
 def read_spans(source: Source, wanted: Sequence[tuple[int, Sequence[Span]]]) -> list[Floats]:
-    result = []
-    for channel, spans in wanted:
-        samples = read_audio(source, channel=channel)
-        pieces = [samples[round(start * RATE) : round(end * RATE)] for start, end in spans]
-        result.append(np.concatenate([samples[:0], *pieces]))
-    return result
+    """For each channel and its spans, their samples joined in the order given."""
+    with open_audio(source) as stream:
+        cuts = iter(stream.cut([(channel, span) for channel, spans in wanted for span in spans]))
+    return [_joined([next(cuts) for _ in spans]) for _, spans in wanted]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise UnreadableAudio(f"The file cannot be read: {error.strerror}.") from error
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    if len(parts) == 1:
+        return parts[0]
+    return np.concatenate(parts, axis=-1) if parts else np.zeros(0, np.float32)
+
+
+def _in_blocks(parts: Iterable[Floats]) -> Iterator[Floats]:
+    waiting: list[Floats] = []
+    room = _BLOCK
+    for part in parts:
+        while part.shape[1]:
+            waiting.append(part[:, :room])
+            part, room = part[:, room:], room - waiting[-1].shape[1]
+            if room == 0:
+                yield np.ascontiguousarray(_joined(waiting))
+                waiting, room = [], _BLOCK
+    if waiting:
+        yield np.ascontiguousarray(_joined(waiting))
+
+
+def _without_offset(block: Floats) -> Floats:
+    """Take off a DC offset that stands out from chance. Digital silence stays zero."""
+    for row in block:
+        total = float(np.einsum("i->", row))
+        if len(row) > RATE // 4 and total**2 > 0.05**2 * len(row) * float(row @ row):
+            sounding = row != 0
+            # Single zeros are samples like any other.
+            sounding[1:-1] |= sounding[:-2] & sounding[2:]
+            row -= sounding * np.float32(total / np.count_nonzero(sounding))
+    return block

@@ -1,13 +1,12 @@
 """Made-up voices for the demo and the tests: babble from a source-filter model of speech."""
 
-import io
-import wave
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voxseek.arrays import Floats, Ints
+from voxseek.audio.pcm import pcm_bytes, wav_head
 from voxseek.model.parts import RATE
 
 _HOP = 160
@@ -72,12 +71,8 @@ def utterance(speaker: int, seconds: float, *, seed: int = 0) -> Floats:
 
 def wav_bytes(samples: Floats, rate: int = RATE) -> bytes:
     """A 16-bit WAV file of [n] or [channels, n] samples."""
-    channels = np.atleast_2d(samples)
-    buffer = io.BytesIO()
-    with wave.open(buffer, "wb") as file:
-        file.setparams((len(channels), 2, rate, 0, "NONE", ""))
-        file.writeframes(np.rint(channels.T * 32768).clip(-32768, 32767).astype(np.int16).tobytes())
-    return buffer.getvalue()
+    data = pcm_bytes(samples)
+    return wav_head(len(data), len(np.atleast_2d(samples)), rate) + data
 
 
 def _speaker(number: int) -> _Speaker:

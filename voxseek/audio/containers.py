@@ -1,0 +1,202 @@
+"""Files that FFmpeg takes apart: containers whose packets carry timestamps."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from itertools import chain, groupby, islice, pairwise
+from operator import attrgetter
+
+import av
+from av.container import InputContainer
+from av.stream import Discard
+
+from voxseek.audio.source import Content, Cursor
+from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded
+
+# Formats that hold their sound themselves. Playlists and concat lists name other files, and are left out.
+_FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,loas,matroska,mov,mp3,mpeg,mpegts,mxf,"
+    "nistsphere,nut,ogg,rm,tta,voc,w64,wav,wv"
+)
+_BROADCAST = ("mpegts", "mpeg")  # their clocks start anywhere, and may be reset
+_JOINABLE = (*_BROADCAST, "ogg")  # two files end to end are one valid file
+_LENGTH_IS_GUESSED = ("ac3", "eac3", "dts", "loas", "mp3", "aac", *_BROADCAST)
+_LONGEST_DROPOUT = 3600.0
+_SEEK_FROM_SECONDS = 10.0
+_MOST_RETRIES = 100
+
+
+def open_container(content: Content, *, ignore_length: bool = False) -> InputContainer:
+    options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
+    if ignore_length:
+        options["ignore_length"] = "1"
+    container: InputContainer = av.open(
+        Cursor(content), "r", container_options=options, metadata_errors="replace"
+    )
+    return container
+
+
+def sound_streams(container: InputContainer) -> list[av.AudioStream]:
+    return [
+        stream
+        for stream in container.streams.audio
+        if stream.codec_context is not None and stream.channels and stream.rate
+    ]
+
+
+class ContainerTrack(Track):
+    """Each track has a demuxer of its own, so memory does not depend on how the tracks are interleaved."""
+
+    def __init__(
+        self, content: Content, stream: av.AudioStream, resources: ExitStack, *, ignore_length: bool = False
+    ) -> None:
+        container = stream.container
+        assert isinstance(container, InputContainer)
+        self._content, self._index, self._ignore_length = content, stream.index, ignore_length
+        self._format = container.format.name
+        self._resources = resources
+        self._unread = container if stream is sound_streams(container)[0] else None
+        self.channels = stream.channels
+        self.tick = float(stream.time_base or 1)
+        self.origin = _origin(container, stream)
+        self.seconds = _promised_seconds(container, stream, self.origin)
+        self.cut_short = _ends_abruptly(content, self._format)
+        if self._format in _BROADCAST:
+            self.longest_gap = _LONGEST_DROPOUT
+
+    def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
+        if start > _SEEK_FROM_SECONDS and self.can_seek():
+            # Some demuxers land late, or on packets that they cannot time.
+            for run_up in (RUN_UP_SECONDS, _SEEK_FROM_SECONDS):
+                if not self._seek(self._seeker, start - run_up):
+                    break
+                frames = self._decoded(self._seeker)
+                first = next(filter(None, frames), None)
+                if first and first.pts is not None and self._time(first.pts) <= start - run_up / 4:
+                    yield from chain([first], frames)
+                    return
+        with self._open() as container:
+            yield from self._decoded(container)
+
+    def lasts_beyond(self, seconds: float) -> bool:
+        if not self.can_seek():
+            return False
+        with self._open() as container:
+            if not self._seek(container, seconds - RUN_UP_SECONDS):
+                return False
+            return any(self._time(packet.pts or 0) > seconds for packet in self._packets(container))
+
+    def can_seek(self) -> bool:
+        return self._format not in _JOINABLE or self._clock_is_steady
+
+    @cached_property
+    def _seeker(self) -> InputContainer:
+        """Kept open, since a demuxer builds an index as it seeks."""
+        return self._resources.enter_context(self._open())
+
+    @cached_property
+    def _clock_is_steady(self) -> bool:
+        """Whether timestamps rise through the file, as a search for one assumes."""
+        if self._format == "ogg":
+            return _is_one_ogg_link(self._content)
+        times = []
+        with self._open() as container:
+            for step in range(33):
+                container.seek(max(0, self._content.size - 2**17) * step // 32, unsupported_byte_offset=True)
+                stamps = (packet.pts for packet in self._packets(container) if packet.pts is not None)
+                times += [self._time(pts) for pts in islice(stamps, 1)]
+        steps = [later - earlier for earlier, later in pairwise(times)]
+        return bool(steps) and min(steps) >= 0 and max(steps) <= min(steps) + _LONGEST_DROPOUT
+
+    def _time(self, pts: int) -> float:
+        return pts * self.tick - self.origin
+
+    def _open(self) -> InputContainer:
+        container = self._unread or open_container(self._content, ignore_length=self._ignore_length)
+        self._unread = None
+        for stream in container.streams:
+            if stream.index != self._index:
+                stream.discard = Discard.all
+        return container
+
+    def _seek(self, container: InputContainer, seconds: float) -> bool:
+        with suppress(av.FFmpegError, OverflowError):
+            container.seek(int((seconds + self.origin) / self.tick), stream=container.streams[self._index])
+            return True
+        return False
+
+    def _packets(self, container: InputContainer) -> Iterator[av.Packet]:
+        """A demuxer that gives up at damage usually finds its feet when it is asked again."""
+        for _ in range(_MOST_RETRIES + self._content.size // 2**14):
+            with suppress(av.FFmpegError, IndexError):  # PyAV's answer to a stream that appears midway
+                yield from container.demux(container.streams[self._index])
+                return
+
+    def _decoded(self, container: InputContainer) -> Iterator[av.AudioFrame | None]:
+        decoder = container.streams[self._index].codec_context
+        assert isinstance(decoder, av.AudioCodecContext)
+        packets = self._packets(container)
+        if decoder.name == "flac":
+            decoder.options = {"err_detect": "crccheck+explode"}
+        elif self._format == "ogg":
+            packets = _timed_by_page_ends(packets, self.tick)
+        return decoded(decoder, packets)
+
+
+def _origin(container: InputContainer, stream: av.AudioStream) -> float:
+    """The timestamp that a player shows as zero."""
+    first = (container.start_time or 0) / av.time_base
+    own = float((stream.start_time or 0) * (stream.time_base or 0))
+    if own - first > _LONGEST_DROPOUT:
+        return own
+    # Before zero lies the encoder's delay. A FLAC file that starts a little late has lost its first frames.
+    return 0.0 if -1 < first < 0 or (container.format.name == "flac" and first < 60) else first
+
+
+def _promised_seconds(container: InputContainer, stream: av.AudioStream, origin: float) -> float | None:
+    if container.format.name in _LENGTH_IS_GUESSED:
+        return None
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - origin
+    if stream.duration and stream.time_base and container.format.name != "asf":
+        return float(stream.duration * stream.time_base)
+    if container.duration and len(container.streams) == 1:
+        return container.duration / av.time_base - origin
+    return None
+
+
+def _timed_by_page_ends(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:
+    """An Ogg page states when it ends, but FFmpeg times it from the page before, even across lost pages."""
+    held: list[av.Packet] = []
+    for _, group in groupby(packets, attrgetter("pos")):
+        page = list(group)
+        if held and held[-1].pts is not None and page[0].pts is not None:
+            lost = page[0].pts - held[-1].pts - (held[-1].duration or 0)
+            if lost * tick > 0.1:
+                for packet in held:
+                    packet.pts = None if packet.pts is None else packet.pts + lost
+        yield from held
+        held = page
+    yield from held
+
+
+def _last_ogg_page(content: Content) -> bytes:
+    tail = content.read(max(0, content.size - 2**16), 2**16)
+    return tail[tail.rfind(b"OggS\0") :]
+
+
+def _ends_abruptly(content: Content, kind: str) -> bool:
+    """Whether a file that states no length stops within a packet or a page."""
+    if kind == "mpegts":
+        return all(content.size % size for size in (188, 192, 204))
+    if kind != "ogg":
+        return False
+    page = _last_ogg_page(content)
+    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
+
+
+def _is_one_ogg_link(content: Content) -> bool:
+    """Each link of a chain starts its clock again, under new serial numbers."""
+    serial = _last_ogg_page(content)[14:18]
+    return serial in re.findall(rb"(?s)OggS\x00\x02.{8}(.{4})", content.read(0, 1024))

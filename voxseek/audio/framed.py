@@ -1,0 +1,228 @@
+"""MP3, MP2, ADTS and AMR: bare frames with no timestamps.
+
+FFmpeg times them by counting what it could parse, so damage moves all that follows, and it seeks by
+guessing. Walking the frame headers here gives exact times, and shows where bytes are lost.
+"""
+
+import math
+from collections.abc import Iterator
+
+import av
+import numpy as np
+
+from voxseek.arrays import Bytes, Doubles, Ints
+from voxseek.audio.source import Content
+from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
+from voxseek.jit import kernel
+
+_MPEG, _ADTS, _AMR, _AMR_WIDE = range(4)
+# By decoder: the kind of header, and the samples by which encoders delay the sound.
+CODECS = {
+    "mp3float": (_MPEG, 1105),
+    "mp2": (_MPEG, 481),
+    "aac": (_ADTS, 1024),
+    "amrnb": (_AMR, 0),
+    "amrwb": (_AMR_WIDE, 0),
+}
+
+_MPEG_KILOBITS = np.array(
+    [
+        [0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0],  # MPEG-2 and 2.5
+        [0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0],  # MPEG-1 layer 3
+        [0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384, 0],  # MPEG-1 layer 2
+    ]
+)
+_MPEG_RATES = np.array([[11025, 12000, 8000, 0], [0] * 4, [22050, 24000, 16000, 0], [44100, 48000, 32000, 0]])
+_ADTS_RATES = np.array(
+    [96000, 88200, 64000, 48000, 44100, 32000, 24000, 22050, 16000, 12000, 11025, 8000, 7350, 0, 0, 0]
+)
+_AMR_BYTES = np.array(
+    [
+        [13, 14, 16, 18, 20, 21, 27, 32, 6, 0, 0, 0, 0, 0, 0, 1],
+        [18, 24, 33, 37, 41, 47, 51, 59, 61, 6, 0, 0, 0, 0, 1, 1],
+    ]
+)
+_SILENT_BYTES = 6  # AMR marks a pause with frames this small, which FFmpeg does not decode
+
+_CHAIN = 6  # headers in a row that show that a match is no accident
+_CHUNK_BYTES = 2**20
+_MARGIN_BYTES = 2**16  # holds a chain of the largest frames
+_NEIGHBOURS = 120  # stretches on each side of a hole that give its bit rate
+_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
+
+# A stretch is a quarter of a second of frames in a row. These are the columns of its table.
+_OFFSET, _SIZE, _SAMPLES, _RATE, _SILENT = range(5)
+
+
+@kernel
+def _header(data: Bytes, at: int, kind: int) -> tuple[int, int, int]:
+    """The bytes, samples and rate of the frame at `at`; no bytes if there is none."""
+    if kind >= _AMR:
+        wide = kind - _AMR
+        valid = data[at] & 0x87 == 4 or data[at] == 0x78
+        return _AMR_BYTES[wide, data[at] >> 3] if valid else 0, 160 << wide, 8000 << wide
+    if at + 7 > len(data) or data[at] != 0xFF:
+        return 0, 0, 0
+    second, third = int(data[at + 1]), int(data[at + 2])
+    if kind == _ADTS:
+        rate = _ADTS_RATES[third >> 2 & 15]
+        size = (int(data[at + 3]) & 3) << 11 | int(data[at + 4]) << 3 | int(data[at + 5]) >> 5
+        valid = second & 0xF6 == 0xF0 and rate > 0 and size > 7
+        return size if valid else 0, 1024 * (1 + (int(data[at + 6]) & 3)), rate
+    version, layer = second >> 3 & 3, 4 - (second >> 1 & 3)
+    rate = _MPEG_RATES[version, third >> 2 & 3]
+    if second < 0xE0 or rate == 0 or not 2 <= layer <= 3:
+        return 0, 0, 0
+    kilobits = _MPEG_KILOBITS[4 - layer if version == 3 else 0, third >> 4]
+    samples = 576 if layer == 3 and version != 3 else 1152
+    return samples * kilobits * 125 // rate + (third >> 1 & 1) if kilobits else 0, samples, rate
+
+
+@kernel
+def _starts_chain(data: Bytes, at: int, kind: int, rate: int) -> bool:
+    for count in range(_CHAIN):
+        if at >= len(data):
+            return count > 1
+        size, _, next_rate = _header(data, at, kind)
+        if size == 0 or next_rate != rate:
+            return False
+        at += size
+    return True
+
+
+@kernel
+def _walk(data: Bytes, stop: int, kind: int, locked_rate: int, table: Ints) -> tuple[int, int, int]:
+    """Fill `table` with stretches. Return their number, the bytes passed and the rate locked on to."""
+    at = count = 0
+    while at < stop and count < len(table):
+        size, samples, rate = _header(data, at, kind)
+        if (
+            size == 0
+            or at + size > len(data)
+            or not (rate == locked_rate or _starts_chain(data, at, kind, rate))
+        ):
+            at += 1
+            locked_rate = 0
+            continue
+        silent = size <= _SILENT_BYTES
+        row = count - 1
+        if (
+            row < 0
+            or rate != locked_rate
+            or silent != table[row, _SILENT]
+            or 4 * table[row, _SAMPLES] >= rate
+        ):
+            row = count
+            count += 1
+            table[row, _OFFSET], table[row, _RATE], table[row, _SILENT] = at, rate, silent
+            table[row, _SIZE] = table[row, _SAMPLES] = 0
+        table[row, _SIZE] += size
+        table[row, _SAMPLES] += samples
+        locked_rate = rate
+        at += size
+    return count, at, locked_rate
+
+
+class FramedTrack(Track):
+    tick = 1e-6
+
+    def __init__(self, content: Content, stream: av.AudioStream, first_frame: int) -> None:
+        self.channels = stream.channels
+        self._content = content
+        self._codec = stream.codec_context.name
+        self._kind, delay = CODECS[self._codec]
+        self.origin = float((stream.start_time or 0) * (stream.time_base or 0)) or delay / stream.rate
+        self._stated_seconds = _xing_seconds(content, first_frame, stream.rate)
+        self.seconds = self._stated_seconds
+        self._first_frame = self._walked = first_frame
+        self._locked_rate = 0
+        self._table = np.zeros((0, 5), dtype=np.int64)
+
+    def holds_frames(self) -> bool:
+        """FFmpeg takes some other binary files for these formats, on the strength of a chance match."""
+        self._walk_until(0)
+        return bool(4 * self._table[:, _SIZE].sum() > min(self._content.size - self._first_frame, 2**16))
+
+    def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
+        times = self._times(end + self.origin + RUN_UP_SECONDS)
+        first = max(0, int(np.searchsorted(times, start - RUN_UP_SECONDS)) - 1)
+        decoders: dict[int, av.AudioCodecContext] = {}
+        reached = int(self._table[first, _OFFSET])
+        for row, time in zip(self._table[first:], times[first:], strict=True):
+            offset, size, samples, rate, silent = row.tolist()
+            if offset != reached and not self._is_tag(reached):
+                yield None
+            reached = offset + size
+            pts = round(time / self.tick)
+            if silent:
+                yield _silence(samples, rate, pts)
+                continue
+            if rate not in decoders:
+                decoders[rate] = new_decoder(self._codec, rate=rate, channels=self.channels)
+            yield from decoded(decoders[rate], [stamped(self._content.read(offset, size), pts)])
+
+    def lasts_beyond(self, seconds: float) -> bool:
+        return bool(self._times(seconds + RUN_UP_SECONDS)[-1] - self.origin > seconds)
+
+    def _is_tag(self, offset: int) -> bool:
+        return self._content.read(offset, 8).startswith(_TAGS)
+
+    def _walk_until(self, seconds: float) -> None:
+        tables = [self._table]
+        reached = _lengths(self._table).sum()
+        scratch = np.empty((4096, 5), dtype=np.int64)
+        while reached <= seconds and self._walked < self._content.size:
+            data = np.frombuffer(self._content.read(self._walked, _CHUNK_BYTES), np.uint8)
+            stop = len(data) - _MARGIN_BYTES * (len(data) == _CHUNK_BYTES)
+            count, passed, self._locked_rate = _walk(data, stop, self._kind, self._locked_rate, scratch)
+            tables.append(scratch[:count].copy())
+            tables[-1][:, _OFFSET] += self._walked
+            reached += _lengths(tables[-1]).sum()
+            self._walked += passed
+        self._table = np.concatenate(tables)
+
+    def _holes(self) -> Ints:
+        """The bytes after each stretch that are neither frames nor tags."""
+        ends = self._table[:, _OFFSET] + self._table[:, _SIZE]
+        holes = np.append(self._table[1:, _OFFSET], self._walked) - ends
+        holes[[row for row in np.flatnonzero(holes) if self._is_tag(ends[row])]] = 0
+        return holes
+
+    def _times(self, until: float) -> Doubles:
+        """When each stretch starts, allowing for the time that the holes took."""
+        self._walk_until(until)
+        if self._holes().any():
+            self._walk_until(math.inf)
+        holes, lengths = self._holes(), _lengths(self._table)
+        lost = np.zeros(len(holes))
+        for row in np.flatnonzero(holes):
+            near = slice(max(0, row - _NEIGHBOURS), row + _NEIGHBOURS)
+            lost[row] = holes[row] * lengths[near].sum() / self._table[near, _SIZE].sum()
+        self.cut_short = bool(holes[-1])
+        if self._stated_seconds is None:
+            self.seconds = float(lengths.sum() + lost.sum() - self.origin) if self.cut_short else None
+        elif (missing := self._stated_seconds - lengths.sum()) > -0.1:
+            if not self.cut_short and lost.any():
+                lost *= max(0.0, missing) / lost.sum()
+            self.cut_short &= bool(missing > 0.01)
+        return np.cumsum(lengths + lost) - lengths - lost
+
+
+def _lengths(table: Ints) -> Doubles:
+    return table[:, _SAMPLES] / table[:, _RATE]
+
+
+def _xing_seconds(content: Content, first_frame: int, rate: int) -> float | None:
+    """The length that an MP3 encoder noted in a frame ahead of the sound."""
+    offset = max(0, first_frame - 1500)
+    head = content.read(offset, first_frame - offset)
+    at = max(head.rfind(b"Xing\0\0\0"), head.rfind(b"Info\0\0\0"))
+    if not 0 <= at <= len(head) - 12 or not head[at + 7] & 1:
+        return None
+    return int.from_bytes(head[at + 8 : at + 12]) * (1152 if rate >= 32000 else 576) / rate or None
+
+
+def _silence(samples: int, rate: int, pts: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, samples), np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts = rate, pts
+    return frame

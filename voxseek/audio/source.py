@@ -1,0 +1,55 @@
+"""The bytes of a file, wherever they lie."""
+
+import io
+import os
+from pathlib import Path
+
+from voxseek import limits
+from voxseek.errors import TooLarge, UnreadableAudio
+
+Source = Path | bytes
+
+
+class Content:
+    """Random access to a file. It has no name, so an extension cannot mislead a decoder."""
+
+    def __init__(self, source: Source) -> None:
+        if isinstance(source, Path) and not source.is_file():
+            raise UnreadableAudio(f"There is no file at {source}.")
+        self._file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        self.size = self._file.seek(0, os.SEEK_END)
+
+    def check_size(self) -> None:
+        if self.size == 0:
+            raise UnreadableAudio("The file is empty.")
+        if self.size > limits.RECORDING_BYTES:
+            raise TooLarge(f"The file is larger than the limit of {limits.RECORDING_BYTES >> 30} GB.")
+
+    def read(self, offset: int, count: int) -> bytes:
+        if not 0 <= offset < self.size:
+            return b""
+        self._file.seek(offset)
+        return self._file.read(min(count, self.size - offset))
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Cursor:
+    """A file object with a place of its own, so that several demuxers can share one `Content`."""
+
+    def __init__(self, content: Content) -> None:
+        self._content = content
+        self._offset = 0
+
+    def read(self, count: int) -> bytes:
+        data = self._content.read(self._offset, count)
+        self._offset += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._offset = offset + (0, self._offset, self._content.size)[whence]
+        return self._offset
+
+    def tell(self) -> int:
+        return self._offset

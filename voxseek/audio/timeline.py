@@ -1,0 +1,177 @@
+"""From a track's frames to 16 kHz samples at their true times."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+import numpy as np
+import soxr
+
+from voxseek.arrays import Floats
+from voxseek.audio.track import Track
+from voxseek.model.parts import RATE
+from voxseek.spans import Span
+
+_JITTER = 0.04  # timestamps may stray this far from the count of samples
+_PROOF_SECONDS = 1.0  # a leap of the timestamps is believed once they have kept to it so long
+_MODEST_LEAP = 60.0  # one this short is also believed if they do not come back
+_LONGEST_OVERLAP = 1.0  # a longer step back is a reset of the clock
+_SHORTEST_LOST_TAIL = 0.5
+_BATCH_SECONDS = 4.0
+_LOUDEST = 1e10  # no scale of float samples goes so high
+
+
+class Piece(NamedTuple):
+    position: int
+    samples: Floats  # [channels, n]
+
+
+def pieces(track: Track, start: float, end: float, damage: list[Span]) -> Iterator[Piece]:
+    """The track's samples in order, with gaps where sound was lost. Losses are added to `damage`."""
+    run: _Run | None = None
+    time = 0.0
+    for item in _placed(track, start, end, damage):
+        if isinstance(item, float):
+            if run:
+                yield run.take(last=True)
+            run, time = None, item
+            continue
+        run = run or _Run(item, time, track.channels, damage)
+        item.pts = None
+        try:
+            run.fifo.write(item)
+        except ValueError:  # The rate or the layout has changed.
+            yield run.take(last=True)
+            run = _Run(item, run.time, track.channels, damage)
+            run.fifo.write(item)
+        if run.fifo.samples_written >= run.due:
+            yield run.take(last=False)
+    if run:
+        yield run.take(last=True)
+
+
+def _placed(track: Track, start: float, end: float, damage: list[Span]) -> Iterator[av.AudioFrame | float]:
+    """The frames, with their time ahead of the first and of each that does not follow on."""
+    tick, origin = track.tick, track.origin
+    clock = math.nan  # where the next frame belongs if none is lost
+    held: list[av.AudioFrame] = []  # since a leap that is still in doubt
+    held_from = leap = drift = 0.0
+    broken = sudden = False
+
+    def believe() -> Iterator[av.AudioFrame | float]:
+        nonlocal clock, origin, drift, broken
+        reset = not -_LONGEST_OVERLAP < leap <= track.longest_gap
+        step = 0.0 if reset else leap
+        origin += leap - step
+        if broken or (sudden and step > 0):
+            damage.append(Span(held_from, held_from + max(0.0, step)))
+        clock, drift, broken = clock + step, drift - leap, False
+        yield held_from + step
+        yield from held
+        held.clear()
+
+    for frame in track.frames(start, end):
+        if frame is None:
+            broken = True
+            continue
+        before, pts = drift, frame.pts
+        if pts is not None:
+            drift = pts * tick - origin - clock
+        if math.isnan(clock):
+            clock, drift = 0.0 if pts is None else pts * tick - origin, 0.0
+            if broken and start == 0:
+                damage.append(Span(0.0, max(0.0, clock)))
+            broken = False
+            yield clock
+        if held and abs(drift - leap) >= _JITTER:
+            if 0 <= leap < min(drift, _MODEST_LEAP):
+                yield from believe()
+            yield from held
+            held.clear()
+        if not held and (broken or not -_JITTER < drift < _JITTER):
+            # Two clocks that slowly part are no damage.
+            held_from, leap, sudden = clock, drift, abs(drift - before) > _JITTER / 4
+            held.append(frame)
+        elif held:
+            held.append(frame)
+        else:
+            yield frame
+        clock += frame.samples / frame.rate
+        if held and clock - held_from > _PROOF_SECONDS:
+            yield from believe()
+    if held and leap < _MODEST_LEAP:
+        yield from believe()
+    yield from held
+
+    if track.seconds and track.seconds - clock > _SHORTEST_LOST_TAIL:
+        damage.append(Span(clock, track.seconds))
+    elif clock > 0 and (broken or track.cut_short):
+        damage.append(Span(clock, clock))
+
+
+class _Run:
+    """Frames of one rate and layout that follow on. They are converted in batches, which costs far less."""
+
+    def __init__(self, first: av.AudioFrame, time: float, channels: int, damage: list[Span]) -> None:
+        self.fifo = av.AudioFifo()
+        self.time = time
+        self._rate, self._channels, self._damage = first.rate, channels, damage
+        self.due = _BATCH_SECONDS * self._rate
+        self._position = round(time * RATE)
+        self._resamplers = [
+            soxr.ResampleStream(self._rate, RATE, 1) for _ in range(channels if self._rate != RATE else 0)
+        ]
+
+    def take(self, *, last: bool) -> Piece:
+        frame = self.fifo.read()
+        samples = np.zeros((self._channels, 0), np.float32) if frame is None else self._floats(frame)
+        self.due = self.fifo.samples_written + _BATCH_SECONDS * self._rate
+        self.time += samples.shape[1] / self._rate
+        if self._resamplers:
+            pairs = zip(self._resamplers, samples, strict=True)
+            samples = np.stack([resampler.resample_chunk(row, last=last) for resampler, row in pairs])
+        self._position += samples.shape[1]
+        return Piece(self._position - samples.shape[1], samples)
+
+    def _floats(self, frame: av.AudioFrame) -> Floats:
+        kind = np.dtype(_SAMPLE_TYPES[frame.format.packed.name])
+        count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
+        planes = [np.frombuffer(plane, kind, count) for plane in frame.planes]
+        rows = planes if frame.format.is_planar else planes[0].reshape(frame.samples, -1).T
+        with np.errstate(over="ignore", invalid="ignore"):
+            samples = np.array(rows, dtype=np.float32, order="C")
+            if kind.kind == "f":
+                self._drop_nonsense(samples)
+            else:
+                if kind.kind == "u":
+                    samples -= 128
+                samples *= 2.0 ** (1 - 8 * kind.itemsize)
+        return _with_channels(samples, self._channels)
+
+    def _drop_nonsense(self, samples: Floats) -> None:
+        if np.vdot(samples, samples) < _LOUDEST**2:
+            return
+        bad = ~(np.abs(samples) < _LOUDEST)
+        samples[bad] = 0
+        times = self.time + np.flatnonzero(bad.any(axis=0)) / self._rate
+        for group in np.split(times, np.flatnonzero(np.diff(times) > 0.1) + 1):
+            if len(group):
+                self._damage.append(Span(float(group[0]), float(group[-1]) + 1 / self._rate))
+
+
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
+
+
+def _with_channels(samples: Floats, channels: int) -> Floats:
+    """Fit a stream whose layout changed midway to the number of channels that it began with."""
+    if len(samples) == channels:
+        return samples
+    if len(samples) == 1:
+        return np.repeat(samples, channels, axis=0)
+    fitted = np.zeros((channels, samples.shape[1]), np.float32)
+    fitted[: len(samples)] = samples[:channels]
+    for extra in samples[channels:]:
+        # The sign keeps an out-of-phase copy from cancelling.
+        fitted += np.where(fitted @ extra < 0, -1, 1)[:, None] * extra
+    return fitted

@@ -1,0 +1,54 @@
+"""What every kind of file offers: sound tracks that decode to frames with timestamps."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+import av
+
+# Decoders and resamplers need a run-up before the first sample that counts.
+RUN_UP_SECONDS = 1.0
+
+
+class Track(ABC):
+    channels: int
+    tick: float  # a frame's time is pts * tick - origin
+    origin = 0.0
+    seconds: float | None = None  # the length that the file promises
+    cut_short = False  # the file stops in the middle of something
+    longest_gap = math.inf  # a longer leap of the timestamps is a reset of the clock
+
+    @abstractmethod
+    def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
+        """Frames from `start` or earlier, to `end` or later, with None for what would not decode."""
+
+    @abstractmethod
+    def lasts_beyond(self, seconds: float) -> bool:
+        """Whether there is sound after this time, as far as can be told without decoding."""
+
+    def can_seek(self) -> bool:
+        return True
+
+
+def decoded(decoder: av.AudioCodecContext, packets: Iterable[av.Packet]) -> Iterator[av.AudioFrame | None]:
+    decode = decoder.decode
+    for packet in packets:
+        try:
+            yield from decode(packet)
+        except av.FFmpegError:
+            yield None
+
+
+def new_decoder(codec: str, *, rate: int, channels: int) -> av.AudioCodecContext:
+    decoder = av.CodecContext.create(codec, "r")
+    assert isinstance(decoder, av.AudioCodecContext)
+    decoder.sample_rate = rate
+    decoder.layout = av.AudioLayout(f"{channels} channels")
+    return decoder
+
+
+def stamped(data: bytes, pts: int) -> av.Packet:
+    packet = av.Packet(len(data))  # Unlike a packet that wraps `data`, it has the padding that decoders read.
+    packet.update(data)
+    packet.pts = pts
+    return packet
