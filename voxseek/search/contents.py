@@ -2,7 +2,10 @@
 
 import struct
 import zlib
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from numpy.typing import NDArray
 
 from voxseek.arrays import Bytes, Ints
 from voxseek.search.blocks import Block, blocks, mapped
+from voxseek.search.kernels import WIDEST, gather, read_only, tile_of
 from voxseek.search.slots import FACTS
 
 FORMAT = 1
@@ -20,7 +24,8 @@ WIDTH = 2048  # prints in a tile
 # The facts, and a hash of each print by which a search samples the archive whatever the order of its slots.
 FIELDS = {name: FACTS[name] for name in FACTS.names or ()} | {"draw": np.dtype(np.uint32)}
 
-_NUMBERS = struct.Struct("<7q")
+_NUMBERS = struct.Struct("<8q")
+_CHECKSUM_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -31,90 +36,118 @@ class Header:
     epoch: int = 0  # names the files; drawn anew when the shelf is rebuilt
     length: int = 0
     revision: int = 0
+    edition: int = 0  # counts the headers written, so that readers notice any change
 
     def dump(self) -> bytes:
-        fields = _NUMBERS.pack(FORMAT, *astuple(self))
-        return fields + zlib.crc32(fields).to_bytes(4)
+        numbers = _NUMBERS.pack(FORMAT, *astuple(self))
+        return numbers + zlib.crc32(numbers).to_bytes(_CHECKSUM_BYTES)
 
     def load(self, content: bytes) -> "Header | None":
         """The header in `content`, if it is whole and for rows of the same sizes as this one."""
-        if len(content) != _NUMBERS.size + 4:
+        if len(content) != _NUMBERS.size + _CHECKSUM_BYTES:
             return None
         header = Header(*_NUMBERS.unpack_from(content)[1:])
         return header if header.dump() == content and astuple(header)[:3] == astuple(self)[:3] else None
 
-    @property
-    def tiled(self) -> int:
-        """How many slots lie in full tiles. The rest are kept by row alone, so adding one is cheap."""
-        return self.length // WIDTH * WIDTH
-
+    @cached_property
     def prints(self) -> list[Block]:
         return blocks(f"{self.epoch:x}-prints", self.print_bytes, self.length)
 
+    @cached_property
     def neural(self) -> list[Block]:
         return blocks(f"{self.epoch:x}-neural", self.neural_bytes, self.length)
 
+    @cached_property
     def tiles(self) -> list[Block]:
+        """Full tiles alone are stored, so that adding a voice writes one row and not a byte in every column."""
         return blocks(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
 
+    @cached_property
     def facts(self) -> Block:
-        """One file, field after field, so that each field is contiguous. A larger one replaces it."""
+        """One file, field after field, so that each field is contiguous. One twice as large replaces it."""
         capacity = 1 << max(10, (self.length - 1).bit_length())
-        return Block(
-            f"{self.epoch:x}-facts-{capacity}", 0, capacity, sum(t.itemsize for t in FIELDS.values())
-        )
+        slot_bytes = sum(field.itemsize for field in FIELDS.values())
+        return Block(f"{self.epoch:x}-facts-{capacity}", 0, capacity, slot_bytes)
+
+    @property
+    def files(self) -> list[Block]:
+        return [*self.prints, *self.neural, *self.tiles, self.facts] if self.length else []
 
     def fact_offset(self, name: str) -> int:
         earlier = list(FIELDS.values())[: list(FIELDS).index(name)]
-        return self.facts().stop * sum(field.itemsize for field in earlier)
-
-    def files(self) -> list[Block]:
-        return [*self.prints(), *self.neural(), *self.tiles(), self.facts()] if self.length else []
+        return self.facts.stop * sum(field.itemsize for field in earlier)
 
 
 class Table:
-    """Rows that lie in several arrays."""
+    """Rows of bytes that lie in several maps."""
 
-    def __init__(self, parts: list[tuple[int, Bytes]], item_bytes: int) -> None:
-        self.parts = parts  # each array with the number of its first row
-        self.item_bytes = item_bytes
+    def __init__(self, files: list[Block], maps: dict[str, Bytes], length: int, row_bytes: int) -> None:
+        self._starts = [block.start for block in files]
+        self._parts = [maps[block.name].reshape(-1, row_bytes)[: length - block.start] for block in files]
+        self._length, self._row_bytes = length, row_bytes
 
-    def take(self, slots: Ints) -> Bytes:
-        rows = np.zeros((len(slots), self.item_bytes), np.uint8)
-        for start, part in self.parts:
-            inside = np.flatnonzero((slots >= start) & (slots < start + len(part)))
-            rows[inside] = part[slots[inside] - start]
+    def take(self, numbers: Ints) -> Bytes:
+        """Copy some rows. Those that do not exist are zero."""
+        numbers = read_only(np.asarray(numbers, np.int64))
+        if not len(numbers):
+            return np.zeros((0, self._row_bytes), np.uint8)
+        lowest, highest = int(numbers.min()), int(numbers.max())
+        allocate = np.empty if lowest >= 0 and highest < self._length else np.zeros
+        rows = allocate((len(numbers), self._row_bytes), np.uint8)
+        for n in range(max(0, bisect_right(self._starts, lowest) - 1), bisect_right(self._starts, highest)):
+            gather(self._parts[n], self._starts[n], numbers, rows)
         return rows
+
+    def slices(self, stop: int, most: int) -> Iterator[tuple[int, Bytes]]:
+        """Views of the rows before `stop`, each with the number of its first row."""
+        for start, part in zip(self._starts, self._parts, strict=True):
+            part = part[: max(0, stop - start)]
+            for first in range(0, len(part), most):
+                yield start + first, part[first : first + most]
 
 
 class Contents:
-    """Read-only views of a shelf as one header describes it. Raises OSError or ValueError if it cannot."""
+    """Read-only views of a shelf as one header describes it.
+
+    Raises FileNotFoundError if a file is missing, and ValueError if it is too short.
+    """
 
     def __init__(self, folder: Path, header: Header, earlier: "Contents | None" = None) -> None:
         known = earlier._maps if earlier else {}
+        self._folder = folder
         self._maps: dict[str, Bytes] = {
             block.name: known[block.name] if block.name in known else mapped(folder / block.name, block.size)
-            for block in header.files()
+            for block in header.files
         }
         self.header = header
-        self.prints = Table(self._parts(header.prints(), header.length), header.print_bytes)
-        self.neural = Table(self._parts(header.neural(), header.length), header.neural_bytes)
-        self.tiles = [
-            (start * WIDTH, part.reshape(-1, header.scan_bytes, WIDTH))
-            for start, part in self._parts(header.tiles(), header.length // WIDTH)
-        ]
+        self.prints = Table(header.prints, self._maps, header.length, header.print_bytes)
+        self.neural = Table(header.neural, self._maps, header.length, header.neural_bytes)
+        self.tiles = Table(header.tiles, self._maps, header.length // WIDTH, header.scan_bytes * WIDTH)
         self.facts = {name: self._fact(name) for name in FIELDS}
 
-    def _parts(self, files: list[Block], length: int) -> list[tuple[int, Bytes]]:
-        return [
-            (block.start, self._maps[block.name].reshape(-1, block.item_bytes)[: length - block.start])
-            for block in files
-        ]
+    def intact(self) -> bool:
+        """Whether the files are still on disk: a map outlives its file."""
+        try:
+            return all(
+                (self._folder / block.name).stat().st_size == block.size for block in self.header.files
+            )
+        except FileNotFoundError:
+            return False
+
+    def tile(self, number: int, width: int = WIDTH) -> Bytes:
+        """[1, scan_bytes, width], made from the rows."""
+        return tile_of(self.prints.take(number * WIDTH + np.arange(width)), self.header.scan_bytes)
+
+    @cached_property
+    def last_tile(self) -> Bytes:
+        """The slots after the last full tile, padded to whole vectors."""
+        number, rest = divmod(self.header.length, WIDTH)
+        return self.tile(number, rest + -rest % WIDEST)
 
     def _fact(self, name: str) -> NDArray[Any]:
         header = self.header
         if not header.length:
             return np.frombuffer(b"", FIELDS[name])
         return np.frombuffer(
-            self._maps[header.facts().name], FIELDS[name], header.length, header.fact_offset(name)
+            self._maps[header.facts.name], FIELDS[name], header.length, header.fact_offset(name)
         )

@@ -1,4 +1,4 @@
-"""The scan cache: every voice's print in memory-mapped files that processes share."""
+"""The scan cache: every voice's print, in memory-mapped files that processes share."""
 
 import threading
 from collections.abc import Iterator
@@ -10,15 +10,27 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints, Mask
+from voxseek.arrays import Bytes, Floats, Ints, Mask
 from voxseek.model.parts import Query
-from voxseek.search.contents import HEADER_FILE, Contents, Header
-from voxseek.search.kernels import tile_of
+from voxseek.search.blocks import runs
+from voxseek.search.contents import HEADER_FILE, WIDTH, Contents, Header
+from voxseek.search.kernels import cosines
+from voxseek.search.pool import Pool
+from voxseek.search.selection import best_of
 from voxseek.search.slots import FACTS, Rows
 from voxseek.search.writer import Writer
 
+# The work that a thread takes at a time: enough to dwarf a Python call, little enough to stay in its cache.
+_TILES_AT_ONCE = 16
+_PRINTS_AT_ONCE = 512
+_NEURAL_PRINTS_AT_ONCE = 32_768
+
+_HEADER_READS = 3
+
 
 class Shelf:
+    """Implements `Slots`. Readers take no lock. A folder that is missing or damaged reads as an empty shelf."""
+
     def __init__(
         self,
         folder: Path,
@@ -29,53 +41,110 @@ class Shelf:
         threads: int | None = None,
     ) -> None:
         self._folder = folder
+        self._header_path = folder / HEADER_FILE
         self._empty = Contents(folder, Header(print_bytes, scan_bytes, neural_bytes))
         self._seen = (b"", self._empty)
         self._writing = threading.Lock()
+        self._pool = Pool(threads)
 
     @property
     def revision(self) -> int:
+        """As last written by any process. Every change up to it is on the shelf."""
         return self._contents().header.revision
 
     @contextmanager
     def writing(self) -> Iterator[Writer]:
+        """Exclude other writers. Read `revision` again inside: another may have moved it."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._writing, FileLock(self._folder / "lock", mode=0o600):
-            with closing(Writer(self._folder, self._contents())) as writer:
+            contents = self._contents()
+            with closing(Writer(self._folder, contents if contents.intact() else self._empty)) as writer:
                 yield writer
                 writer.finish()
 
     def close(self) -> None:
+        self._pool.close()
         self._seen = (b"", self._empty)
 
     def fact(self, name: str) -> NDArray[Any]:
         return self._contents().facts[name]
 
     def read(self, slots: Ints) -> Rows:
-        contents = self._contents()
+        """Slots past the end read as empty."""
+        contents, slots = self._contents(), np.asarray(slots, np.int64)
         facts = np.zeros(len(slots), FACTS)
+        inside = (slots >= 0) & (slots < contents.header.length)
         for name in FACTS.names or ():
-            facts[name] = contents.facts[name][slots]
+            facts[name][inside] = contents.facts[name][slots[inside]]
         return Rows(contents.prints.take(slots), contents.neural.take(slots).view(np.int8), facts)
 
     def exact(self, query: Query, slots: Ints) -> Floats:
-        return query.exact(self._contents().prints.take(slots))
+        """Phase 2: the exact scores of these slots."""
+        prints, scores = self._contents().prints, np.empty(len(slots), np.float32)
+
+        def score(first: int) -> None:
+            some = slice(first, first + _PRINTS_AT_ONCE)
+            scores[some] = query.exact(prints.take(slots[some]))
+
+        self._pool.each(score, range(0, len(slots), _PRINTS_AT_ONCE))
+        return scores
 
     def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
-        contents, slots = self._contents(), np.flatnonzero(allowed)
-        scores = query.rough(tile_of(contents.prints.take(slots), contents.header.scan_bytes))
-        return np.sort(slots[np.argsort(-scores, kind="stable")[:count]])
+        contents = self._contents()
+        allowed = allowed[: contents.header.length]
+        if np.count_nonzero(allowed) <= count:
+            return np.flatnonzero(allowed)
+        return best_of(self._rough(contents, query, allowed), count, allowed)
+
+    def best_rough(self, query: Query, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        """`survivors` with their scores, for merging with another shelf's."""
+        contents = self._contents()
+        allowed = allowed[: contents.header.length]
+        scores = self._rough(contents, query, allowed)
+        slots = best_of(scores, count, allowed)
+        return slots, scores[slots]
 
     def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
-        slots = np.flatnonzero(allowed & self.fact("heard")[: len(allowed)])
-        rows = self.read(slots).neural.astype(np.float32)
-        scores = rows @ direction / np.maximum(np.linalg.norm(rows, axis=1), 1)
-        return np.sort(slots[np.argsort(-scores, kind="stable")[:count]])
+        return self.best_cosine(direction, allowed, count)[0]
+
+    def best_cosine(self, direction: Floats, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+        """`nearest` with their scores: the dot products of `direction` with their unit neural prints."""
+        contents = self._contents()
+        wanted = allowed[: contents.header.length] & contents.facts["heard"][: len(allowed)]
+        scores = np.zeros(len(wanted), np.float32)
+        largest = min(2**15 - 1, 2**24 // (len(direction) + 1))  # Sums of products with bytes fit 32 bits.
+        step = np.float32(np.abs(direction).max(initial=1e-20) / largest)
+        steps = np.rint(direction / step).astype(np.int16)
+        if contents.header.neural_bytes not in (0, len(direction)):
+            raise ValueError(f"The shelf holds neural prints of {contents.header.neural_bytes} dimensions.")
+
+        def score(task: tuple[int, Bytes]) -> None:
+            first, rows = task
+            some = slice(first, first + len(rows))
+            cosines(rows.view(np.int8), steps, wanted[some], scores[some])
+
+        self._pool.each(score, contents.neural.slices(len(wanted), _NEURAL_PRINTS_AT_ONCE))
+        slots = best_of(scores, count, wanted)
+        return slots, scores[slots] * step
+
+    def _rough(self, contents: Contents, query: Query, allowed: Mask) -> Floats:
+        """Scores for the slots that `allowed` covers. A tile in which it allows none is not read."""
+        starts = np.arange(0, len(allowed), WIDTH)
+        needed = np.logical_or.reduceat(allowed, starts)
+        scores = np.empty(len(starts) * WIDTH, np.float32)
+
+        def score(task: tuple[int, Bytes]) -> None:
+            first, tiles = task
+            rough = query.rough(tiles)
+            scores[first * WIDTH : first * WIDTH + len(rough)] = rough
+
+        self._pool.each(score, _tiles(contents, needed))
+        return scores[: len(allowed)]
 
     def _contents(self) -> Contents:
-        for _ in range(3):
-            with suppress(OSError, ValueError):
-                content = (self._folder / HEADER_FILE).read_bytes()
+        for _ in range(_HEADER_READS):  # A writer may be halfway through the header, or replacing a file.
+            with suppress(FileNotFoundError, ValueError):
+                content = self._header_path.read_bytes()
                 seen, contents = self._seen
                 if content == seen:
                     return contents
@@ -84,3 +153,18 @@ class Shelf:
                     self._seen = (content, contents)
                     return contents
         return self._empty
+
+
+def _tiles(contents: Contents, needed: Mask) -> Iterator[tuple[int, Bytes]]:
+    """Runs of the needed tiles, each with the number of its first."""
+    header = contents.header
+    for first, tiles in contents.tiles.slices(len(needed), _TILES_AT_ONCE):
+        tiles = tiles.reshape(len(tiles), header.scan_bytes, WIDTH)
+        if needed[first : first + len(tiles)].all():
+            yield first, tiles
+            continue
+        numbers = np.flatnonzero(needed[first : first + len(tiles)])
+        for run in runs(numbers):
+            yield first + int(numbers[run.start]), tiles[numbers[run.start] : numbers[run.stop - 1] + 1]
+    if needed[header.length // WIDTH :].any():
+        yield header.length // WIDTH, contents.last_tile

@@ -10,15 +10,16 @@ import numpy as np
 
 from voxseek.arrays import Ints
 from voxseek.search.blocks import Files, open_private, runs
-from voxseek.search.contents import FIELDS, HEADER_FILE, WIDTH, Contents, Header
-from voxseek.search.kernels import tile_of
+from voxseek.search.contents import FIELDS, HEADER_FILE, WIDTH, Contents
 from voxseek.search.slots import EMPTY, FACTS, Rows
 
-_BATCH = 8 * WIDTH
+# Bounds the memory of a bulk write. Large writes also let Linux map the files in large pages, which scan faster.
+_TILES_AT_ONCE = 16
+_ROWS_AT_ONCE = _TILES_AT_ONCE * WIDTH
 
 
 class Writer:
-    """Made by `Shelf.writing`, which holds the lock."""
+    """Made by `Shelf.writing`, which holds the lock. Repeating a change does no harm."""
 
     def __init__(self, folder: Path, contents: Contents) -> None:
         self._folder = folder
@@ -26,7 +27,6 @@ class Writer:
         self._published = self._header = contents.header
         self._files = Files(folder)
         self._stale_tiles: set[int] = set()
-        self._changed = False
         if not self._header.epoch:
             self._header = replace(self._header, epoch=secrets.randbits(62) + 1)
             self._publish()
@@ -37,99 +37,96 @@ class Writer:
         shapes = (rows.prints.shape, rows.neural.shape, rows.facts.shape)
         if shapes != ((count, header.print_bytes), (count, header.neural_bytes), (count,)):
             raise ValueError(f"Rows of shapes {shapes} do not fit {count} slots of this shelf.")
-        if not count:
-            return
-        ascending, last = np.unique(np.asarray(slots, np.int64)[::-1], return_index=True)
-        if ascending[0] < 0:
-            raise ValueError("Slots are numbered from 0.")
+        ascending, from_end = np.unique(np.asarray(slots, np.int64)[::-1], return_index=True)
         self._grow(ascending)
-        for first in range(0, len(ascending), _BATCH):
-            chosen = count - 1 - last[first : first + _BATCH]
-            batch = Rows(rows.prints[chosen], rows.neural[chosen], rows.facts[chosen])
-            self._write(ascending[first : first + _BATCH], batch)
+        for first in range(0, len(ascending), _ROWS_AT_ONCE):
+            some = slice(first, first + _ROWS_AT_ONCE)
+            chosen = count - 1 - from_end[some]
+            self._write(ascending[some], Rows(rows.prints[chosen], rows.neural[chosen], rows.facts[chosen]))
 
     def clear(self, slots: Ints) -> None:
-        """Zero every byte of these slots. Those past the end are empty already."""
+        """Zero every byte of these slots, even past the end, where an interrupted writer may have left some."""
         ascending = np.unique(np.asarray(slots, np.int64))
-        self._zero(ascending[(ascending >= 0) & (ascending < self._header.length)])
+        self._grow(ascending)
+        self._zero(ascending)
 
     def advance(self, revision: int) -> None:
         """Make the changes so far durable and visible, and record that they reach `revision`."""
-        self._header = replace(self._header, revision=revision)
-        self._publish()
+        self._header = replace(self._header, revision=int(revision))
+        self.finish()
 
     def finish(self) -> None:
-        if self._changed:
+        if self._stale_tiles or self._header != self._published:
             self._publish()
 
     def close(self) -> None:
         self._files.close()
 
     def _grow(self, ascending: Ints) -> None:
+        """Make room for slots that are about to be written, and empty the slots that they skip."""
         before = self._header
-        if ascending[-1] < before.length:
+        if len(ascending) and ascending[0] < 0:
+            raise ValueError("Slots are numbered from 0.")
+        if not len(ascending) or ascending[-1] < before.length:
             return
         grown = replace(before, length=int(ascending[-1]) + 1)
-        for block in set(grown.files()) - set(before.files()):
+        for block in set(grown.files) - set(before.files):
             self._files.open(block)
-        if grown.facts() != before.facts() and before.length:
+        if grown.facts != before.facts:
             for name, values in self._current().facts.items():
-                self._files.write(grown.facts(), grown.fact_offset(name), values)
+                self._files.write(grown.facts, grown.fact_offset(name), values)
         self._header = grown
-        # An interrupted writer may have left rows past the end.
         skipped = np.ones(grown.length - before.length, np.bool_)
         skipped[ascending[ascending >= before.length] - before.length] = False
         self._zero(np.flatnonzero(skipped) + before.length)
 
     def _zero(self, ascending: Ints) -> None:
-        for first in range(0, len(ascending), _BATCH):
-            slots = ascending[first : first + _BATCH]
+        for first in range(0, len(ascending), _ROWS_AT_ONCE):
+            slots = ascending[first : first + _ROWS_AT_ONCE]
             prints = np.zeros((len(slots), self._header.print_bytes), np.uint8)
             neural = np.zeros((len(slots), self._header.neural_bytes), np.int8)
             self._write(slots, Rows(prints, neural, np.zeros(len(slots), FACTS)))
 
     def _write(self, ascending: Ints, rows: Rows) -> None:
-        header, facts = self._header, self._header.facts()
-        self._changed = True
+        header, stretches = self._header, list(runs(ascending))
         self._stale_tiles.update(np.unique(ascending // WIDTH).tolist())
-        self._files.write_items(header.prints(), ascending, rows.prints)
-        self._files.write_items(header.neural(), ascending, rows.neural)
+        self._files.write_items(header.prints, ascending, rows.prints)
+        self._files.write_items(header.neural, ascending, rows.neural)
         draws = np.fromiter(map(zlib.crc32, np.ascontiguousarray(rows.prints)), np.uint32)
         draws[rows.facts["role"] == EMPTY] = 0
         for name in reversed(FIELDS):  # The role, which makes a slot searchable, goes last.
             offset, values = header.fact_offset(name), draws if name == "draw" else rows.facts[name]
-            for run in runs(ascending):
-                self._files.write(facts, offset + int(ascending[run.start]) * values.itemsize, values[run])
+            for run in stretches:
+                self._files.write(
+                    header.facts, offset + int(ascending[run.start]) * values.itemsize, values[run]
+                )
 
     def _current(self) -> Contents:
         self._contents = Contents(self._folder, self._header, self._contents)
         return self._contents
 
     def _write_tiles(self) -> None:
-        header = self._header
-        numbers = [n for n in sorted(self._stale_tiles) if n * WIDTH < header.tiled and header.scan_bytes]
-        if numbers:
-            prints, files = self._current().prints, header.tiles()
-            for number in numbers:
-                tile = tile_of(
-                    prints.take(np.arange(number * WIDTH, (number + 1) * WIDTH)), header.scan_bytes
-                )
-                self._files.write_items(files, np.array([number]), tile)
+        full = np.array([n for n in sorted(self._stale_tiles) if n < self._header.length // WIDTH], np.int64)
+        for first in range(0, len(full), _TILES_AT_ONCE):
+            contents, numbers = self._current(), full[first : first + _TILES_AT_ONCE]
+            tiles = np.concatenate([contents.tile(number) for number in numbers])
+            self._files.write_items(self._header.tiles, numbers, tiles)
         self._stale_tiles.clear()
 
     def _publish(self) -> None:
         self._write_tiles()
         self._files.sync()
-        # The header needs no flush: after a power cut, an older one only means replaying more.
+        self._header = replace(self._header, edition=self._header.edition + 1)
+        # The header needs no flush: after a power cut, an older one only means more to replay.
         with open_private(self._folder / HEADER_FILE) as file:
             file.write(self._header.dump())
             file.truncate()
-        if self._header.facts() != self._published.facts():
+        if self._header.facts != self._published.facts:
             self._remove_unused()
-        self._published, self._changed = self._header, False
+        self._published = self._header
 
     def _remove_unused(self) -> None:
-        used = {block.name for block in self._header.files()}
+        used = {block.name for block in self._header.files}
         for kind in ("prints", "neural", "tiles", "facts"):
             for path in self._folder.glob(f"*-{kind}-*"):
                 if path.name not in used:
