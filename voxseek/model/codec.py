@@ -1,4 +1,4 @@
-"""Product codes: four bits for every four dimensions, two codes to a byte."""
+"""Product codes: four bits for each group of up to four dimensions, two codes to a byte."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,99 +6,131 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Floats
+from voxseek.arrays import Bytes, Floats, Ints
 from voxseek.jit import kernel
 from voxseek.model.parts import Part
 
 CENTROIDS = 16
-GROUP = 4  # dimensions that share a code
+GROUP = 4
+
+# By the number of codes that four Gaussian dimensions get: the share of their variance that is lost.
+_LOSS = {0: 1.0, 1: 0.34, 2: 0.11, 4: 0.01}
 
 
 @dataclass(frozen=True)
 class Codec(Part, kind="search/codec"):
     """Byte `b` holds the code of group `2b` in its low half and of group `2b + 1` in its high half."""
 
+    dimension: int
+    layout: NDArray[np.int32]  # [groups, GROUP], each group's dimensions; `dimension` marks an unused place
     codebooks: NDArray[np.float16]  # [groups, GROUP, CENTROIDS]
 
     @property
     def code_bytes(self) -> int:
-        return len(self.codebooks) // 2
+        return len(self.layout) // 2
 
     @cached_property
     def centroids(self) -> Floats:
         return np.ascontiguousarray(self.codebooks, np.float32)
 
-    def encode(self, vectors: Floats) -> Bytes:
-        """[n, V] -> [n, code_bytes]"""
-        groups = np.ascontiguousarray(vectors, np.float32).reshape(len(vectors), len(self.codebooks), GROUP)
-        codes = _nearest_codes(groups, self.centroids)
-        return codes[:, 0::2] | (codes[:, 1::2] << 4)
+    def grouped(self, vector: Floats) -> Floats:
+        """[dimension] -> [groups, GROUP]"""
+        return np.append(vector, 0).astype(np.float32).take(self.layout)
+
+    def encode(self, vector: Floats) -> Bytes:
+        """[dimension] -> [code_bytes]"""
+        codes = _nearest_codes(self.grouped(vector), self.centroids)
+        return codes[0::2] | (codes[1::2] << 4)
 
     def decode(self, codes: Bytes) -> Floats:
-        """[n, code_bytes] -> [n, V]"""
-        vectors = np.empty((len(codes), len(self.codebooks) * GROUP), np.float32)
-        _decode(np.array(codes[:, : self.code_bytes], order="C"), self.centroids, vectors)
+        """[n, code_bytes or more] -> [n, dimension]"""
+        vectors = np.zeros((len(codes), self.dimension), np.float32)
+        _decode(np.array(codes[:, : self.code_bytes], order="C"), self.layout, self.centroids, vectors)
         return vectors
 
     def products(self, vector: Floats) -> Floats:
-        """[V] -> [code_bytes, 2, CENTROIDS], what each code adds to a dot product with `vector`."""
-        products: Floats = np.einsum("gd,gdc->gc", vector.reshape(-1, GROUP), self.centroids)
+        """[dimension] -> [code_bytes, 2, CENTROIDS], what each code adds to a dot product with `vector`."""
+        products: Floats = np.einsum("gd,gdc->gc", self.grouped(vector), self.centroids)
         return products.reshape(self.code_bytes, 2, CENTROIDS)
 
 
-def fit_codec(vectors: Floats, *, seed: int, rounds: int = 20) -> Codec:
-    """Run k-means in each group of dimensions."""
+def fit_codec(vectors: Floats, *, code_bytes: int, seed: int, rounds: int = 15) -> Codec:
+    """Share out at most `code_bytes` among the dimensions, and run k-means in each group."""
     rng = np.random.default_rng(seed)
-    codebooks = np.empty((vectors.shape[1] // GROUP, GROUP, CENTROIDS), np.float32)
-    for group, codebook in enumerate(codebooks):
-        points = np.array(vectors[:, group * GROUP : (group + 1) * GROUP], np.float32, order="C")
-        codebook[:] = points[rng.choice(len(points), CENTROIDS, replace=len(points) < CENTROIDS)].T
-        _refine(points, codebook, rounds)
-    return Codec(codebooks.astype(np.float16))
+    count, dimension = vectors.shape
+    layout = _layout(np.einsum("nd,nd->d", vectors, vectors) / count, 2 * code_bytes)
+    codebooks = np.empty((len(layout), GROUP, CENTROIDS), np.float32)
+    for places, codebook in zip(layout, codebooks, strict=True):
+        points = np.zeros((GROUP, count), np.float32)
+        points[places < dimension] = vectors[:, places[places < dimension]].T
+        codebook[:] = points[:, rng.choice(count, CENTROIDS, replace=count < CENTROIDS)]
+        for _ in range(rounds):
+            _move_centroids(points, codebook)
+    return Codec(dimension, layout, codebooks.astype(np.float16))
 
 
-@kernel
-def _nearest(point: Floats, codebook: Floats) -> int:
-    best, least = 0, np.float32(np.inf)
-    for code in range(CENTROIDS):
-        distance = np.float32(0)
-        for axis in range(GROUP):
-            gap = point[axis] - codebook[axis, code]
-            distance += gap * gap
-        best = code if distance < least else best
-        least = min(least, distance)
-    return best
+def _layout(energy: Floats, budget: int) -> NDArray[np.int32]:
+    """Give each next code to the four neighbouring dimensions where it takes most noise out of a score.
+
+    A dimension's noise is multiplied by the query's value there, so it counts by its energy squared.
+    """
+    dimension = len(energy)
+    quartets = np.minimum(np.arange(dimension + -dimension % GROUP), dimension).reshape(-1, GROUP)
+    stakes = (np.append(energy, 0)[quartets] ** 2).sum(axis=1)
+    costs = np.diff(list(_LOSS))
+    worth = np.outer(-np.diff(list(_LOSS.values())) / costs, stakes)
+    steps, owners = np.divmod(np.argsort(-worth, axis=None, kind="stable"), len(stakes))
+    bought = np.cumsum(costs[steps]) <= budget
+    shares: Ints = np.bincount(owners[bought], costs[steps[bought]], len(stakes)).astype(np.int64)
+    layout = np.full((shares.sum() + shares.sum() % 2, GROUP), dimension, np.int32)
+    for quartet, share, stop in zip(quartets, shares, np.cumsum(shares), strict=True):
+        if share:
+            layout[stop - share : stop, : GROUP // share] = quartet.reshape(share, -1)
+    return layout
 
 
 @kernel
 def _nearest_codes(groups: Floats, centroids: Floats) -> Bytes:
-    codes = np.empty(groups.shape[:2], np.uint8)
-    for row in range(len(groups)):
-        for group in range(len(centroids)):
-            codes[row, group] = _nearest(groups[row, group], centroids[group])
+    codes = np.empty(len(groups), np.uint8)
+    distances = np.empty(CENTROIDS, np.float32)
+    for group in range(len(groups)):
+        distances[:] = 0
+        for axis in range(GROUP):
+            for code in range(CENTROIDS):
+                distances[code] += (groups[group, axis] - centroids[group, axis, code]) ** 2
+        codes[group] = distances.argmin()
     return codes
 
 
 @kernel
-def _decode(codes: Bytes, centroids: Floats, vectors: Floats) -> None:
+def _decode(codes: Bytes, layout: NDArray[np.int32], centroids: Floats, vectors: Floats) -> None:
     for row in range(len(codes)):
-        for group in range(len(centroids)):
+        for group in range(len(layout)):
             code = (codes[row, group >> 1] >> (4 * (group & 1))) & 15
             for axis in range(GROUP):
-                vectors[row, group * GROUP + axis] = centroids[group, axis, code]
+                if layout[group, axis] < vectors.shape[1]:
+                    vectors[row, layout[group, axis]] = centroids[group, axis, code]
 
 
 @kernel
-def _refine(points: Floats, codebook: Floats, rounds: int) -> None:
-    for _ in range(rounds):
-        sums = np.zeros((GROUP, CENTROIDS), np.float32)
-        counts = np.zeros(CENTROIDS, np.int64)
-        for point in points:
-            code = _nearest(point, codebook)
-            counts[code] += 1
+def _move_centroids(points: Floats, codebook: Floats) -> None:
+    """One round of k-means on [GROUP, n] points. The inner loops run over the points, so that they vectorise."""
+    count = points.shape[1]
+    least, codes = np.full(count, np.inf, np.float32), np.zeros(count, np.int32)
+    for code in range(CENTROIDS):
+        centroid = codebook[:, code].copy()
+        for n in range(count):
+            distance = np.float32(0)
             for axis in range(GROUP):
-                sums[axis, code] += point[axis]
-        for code in range(CENTROIDS):
-            if counts[code]:
-                for axis in range(GROUP):
-                    codebook[axis, code] = sums[axis, code] / counts[code]
+                distance += (points[axis, n] - centroid[axis]) ** 2
+            codes[n] = code if distance < least[n] else codes[n]
+            least[n] = min(least[n], distance)
+    sums, sizes = np.zeros((CENTROIDS, GROUP), np.float32), np.zeros(CENTROIDS, np.int64)
+    for n in range(count):
+        sizes[codes[n]] += 1
+        for axis in range(GROUP):
+            sums[codes[n], axis] += points[axis, n]
+    for code in range(CENTROIDS):
+        if sizes[code]:
+            for axis in range(GROUP):
+                codebook[axis, code] = sums[code, axis] / sizes[code]

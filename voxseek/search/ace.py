@@ -1,4 +1,4 @@
-"""ACE in its supervector form: the dot product of a query with compressed prints, normalised by a cohort."""
+"""ACE in its supervector form: the cosine of a query with compressed prints, normalised by a cohort."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,27 @@ from typing import Protocol
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Doubles, Floats
+from voxseek.arrays import Bytes, Doubles, Floats, Ints
 from voxseek.errors import InvalidInput
 from voxseek.model.codec import Codec
 from voxseek.model.parts import Comparer, Statistics
-from voxseek.search.prints import SCANNED_TRAILER_BYTES, TRAILER_BYTES, Trailer, pack, trailer_of
+from voxseek.search.cohort import Cohort, Standing, Tail, standing
+from voxseek.search.kernels import read_only
+from voxseek.search.lookup import Lookup
+from voxseek.search.prints import (
+    SCANNED_TRAILER_BYTES,
+    TRAILER_BYTES,
+    Terms,
+    Trailer,
+    pack,
+    row_scores,
+    tile_scores,
+    trailer_of,
+)
+
+_SCANNED_SHARE = 1 / 8
+_FEWEST_SCANNED = 32
+_HALF_WEIGHT_SECONDS = 5.0
 
 
 class Vectoriser(Protocol):
@@ -19,44 +35,45 @@ class Vectoriser(Protocol):
 
 def survivor_count(voices: int, wanted: int) -> int:
     """How many of `voices` phase 1 should pass on. Where that is all of them, skip phase 1."""
-    return min(voices, max(20_000, voices // 40, 20 * wanted))
+    return min(voices, max(20_000, voices // 50, 20 * wanted))
 
 
 def unit(vectors: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, 1e-12)
+    """A vector of zeros stays so."""
+    lengths: Floats = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return vectors / np.maximum(lengths, np.float32(1e-12))
 
 
-def dots(products: Floats, codes: Bytes) -> Floats:
-    columns = np.arange(len(products))
-    codes = codes[:, : len(products)]
-    return (products[columns, 0, codes & 15] + products[columns, 1, codes >> 4]).sum(axis=1)
+def compressed(codec: Codec, vector: Floats) -> tuple[Bytes, float]:
+    """A unit vector's codes, and the gain that undoes how compression shrinks its dot products."""
+    codes = codec.encode(vector)
+    return codes, 1 / max(float(codec.decode(codes[None])[0] @ vector), 0.25)
 
 
 @dataclass(frozen=True)
 class AceQuery:
-    products: Floats
-    weight: float
-    offset: float
+    lookup: Lookup
+    terms: Terms
+    columns: Ints  # those that phase 1 reads
+    rough_terms: Terms
+    standing: Standing  # of its normalised scores in the cohort
+    tail: Tail
 
     def rough(self, tiles: Bytes) -> Floats:
-        rows = tiles.transpose(0, 2, 1).reshape(-1, tiles.shape[1])
-        return self.exact(np.pad(rows, ((0, 0), (0, 2))))
+        return tile_scores(self.lookup.tile_sums(tiles, self.columns), read_only(tiles), self.rough_terms)
 
     def exact(self, prints: Bytes) -> Floats:
-        trailer = trailer_of(prints)
-        cosines = dots(self.products, prints) * trailer.gain
-        return (cosines * (trailer.weight + self.weight) - trailer.offset - self.offset) / 2
+        return row_scores(self.lookup.row_sums(prints), read_only(prints), self.terms)
 
     def chance(self, scores: Floats) -> Doubles:
-        return np.exp(np.minimum(-3.5 - 1.2 * scores.astype(np.float64), 0))
+        return self.tail.chance(scores, self.standing)
 
 
 @dataclass(frozen=True)
-class AceComparer(Comparer, kind="search/ace"):
+class AceComparer(Comparer, kind="search/cohort-ace"):
     supervector: Vectoriser
     codec: Codec
-    cohort: Bytes
+    cohort: Cohort
 
     @property
     def print_bytes(self) -> int:
@@ -67,41 +84,53 @@ class AceComparer(Comparer, kind="search/ace"):
         return self.codec.code_bytes + SCANNED_TRAILER_BYTES
 
     def encode(self, statistics: Statistics) -> bytes:
-        return self.compress(self.supervector.vector(statistics), statistics.seconds)
-
-    def compress(self, vector: Floats, seconds: float) -> bytes:
-        codes = self.codec.encode(vector[None])
-        decoded = self.codec.decode(codes)[0]
-        own = self.query_of(unit(decoded))
-        numbers = np.array(
-            [[1 / max(np.linalg.norm(decoded), 1e-6), own.weight, own.offset, seconds]], np.float32
-        )
-        return pack(codes, Trailer(*numbers.T)).tobytes()
+        return self.print_of(self.supervector.vector(statistics), statistics.seconds)
 
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> AceQuery:
         if method not in self.methods:
             raise InvalidInput(f"This model scores by {', '.join(self.methods)}, not by {method!r}.")
-        return self.query_of(self._added(samples))
-
-    def query_of(self, vector: Floats) -> AceQuery:
-        products = self.codec.products(vector)
-        scores = np.sort(dots(products, self.cohort) * trailer_of(self.cohort).gain)
-        best = scores[-max(2, len(scores) // 8) :]
-        weight = 1 / max(float(best.std()), 2e-3)
-        return AceQuery(products, weight, float(best.mean()) * weight)
+        return self.query_of(self._added(samples)[0])
 
     def joined(self, prints: Sequence[bytes]) -> bytes:
-        rows = np.stack([np.frombuffer(one, np.uint8) for one in prints])
-        return self.compress(self._added(prints), float(trailer_of(rows).seconds.sum()))
+        vector, seconds = self._added(prints)
+        return prints[0] if len(prints) == 1 else self.print_of(vector, seconds)
 
     def vectors(self, prints: Bytes) -> Floats:
         return unit(self.codec.decode(prints))
 
-    def _added(self, samples: Sequence[Statistics | bytes]) -> Floats:
-        vectors = [
-            self.supervector.vector(sample)
-            if isinstance(sample, Statistics)
-            else self.vectors(np.frombuffer(sample, np.uint8)[None])[0]
-            for sample in samples
-        ]
-        return unit(np.sum(vectors, axis=0))
+    def print_of(self, vector: Floats, seconds: float) -> bytes:
+        codes, gain = compressed(self.codec, vector)
+        own = standing(
+            Lookup.of(self.codec.products(vector)).dots(self.cohort.prints) * self.cohort.trailer.gain
+        )
+        numbers = np.array([[gain], [own.weight], [own.offset], [seconds]], np.float32)
+        return pack(codes[None], Trailer(*numbers)).tobytes()
+
+    def query_of(self, vector: Floats) -> AceQuery:
+        lookup, others = Lookup.of(self.codec.products(vector)), self.cohort.trailer
+        cosines = lookup.dots(self.cohort.prints) * others.gain
+        own = standing(cosines)
+        scores = (cosines * (others.weight + own.weight) - others.offset - own.offset) / 2
+        columns = lookup.strongest(max(_FEWEST_SCANNED, round(_SCANNED_SHARE * self.codec.code_bytes)))
+        terms = Terms(lookup.step, lookup.biases.sum(), *own)
+        rough_terms = Terms(lookup.step, lookup.biases[columns].sum(), *own)
+        return AceQuery(lookup, terms, columns, rough_terms, standing(scores), self.cohort.tail)
+
+    def _added(self, samples: Sequence[Statistics | bytes]) -> tuple[Floats, float]:
+        """Average unit vectors, not statistics: each sample has a channel of its own, however long it is."""
+        if not samples:
+            raise InvalidInput("A query needs at least one sample of the voice.")
+        total, all_seconds = np.zeros(self.codec.dimension, np.float32), 0.0
+        for sample in samples:
+            vector, seconds = self._evidence(sample)
+            total += vector * np.float32((seconds + 0.1) / (seconds + _HALF_WEIGHT_SECONDS))
+            all_seconds += seconds
+        return unit(total), all_seconds
+
+    def _evidence(self, sample: Statistics | bytes) -> tuple[Floats, float]:
+        if isinstance(sample, Statistics):
+            return self.supervector.vector(sample), sample.seconds
+        if len(sample) != self.print_bytes:
+            raise InvalidInput(f"This model's prints have {self.print_bytes} bytes, not {len(sample)}.")
+        row = np.frombuffer(sample, np.uint8)[None]
+        return self.codec.decode(row)[0], float(trailer_of(row).seconds[0])

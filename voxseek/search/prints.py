@@ -1,44 +1,96 @@
-"""The layout of a print: product codes, then four little-endian 16-bit fixed-point numbers."""
+"""The layout of a print: product codes, then a trailer of four little-endian 16-bit fixed-point numbers."""
 
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from voxseek.arrays import Bytes, Floats
+from voxseek.jit import kernel
+from voxseek.search.kernels import Sums
 
 TRAILER_BYTES = 8
 SCANNED_TRAILER_BYTES = 6  # Phase 1 has no use for the seconds.
 
-# One step of each number. Seconds are stored as log2(1 + seconds).
-GAIN_STEP, WEIGHT_STEP, OFFSET_STEP, SECONDS_STEP = 2.0**-12, 2.0**-7, 2.0**-10, 2.0**-11
-OFFSET_ZERO = 32.0
+_GAIN_STEP = np.float32(2**-12)
+_WEIGHT_STEP = np.float32(2**-7)
+_OFFSET_STEP = np.float32(2**-10)
+_OFFSET_START = np.float32(32)  # The offset counts down from here, so that a print of zeros scores low.
+_SECONDS_STEP = np.float32(2**-11)  # of log2(1 + seconds)
 
 
 class Trailer(NamedTuple):
-    """Against the print's own cohort, a dot product with its codes scores `dot * gain * weight - offset`."""
-
-    gain: Floats  # 1 / length of the decoded vector
-    weight: Floats  # 1 / spread of the best cohort scores
+    gain: Floats  # turns a dot product with the codes into a cosine
+    weight: Floats  # 1 / spread of the print's best cosines in the cohort
     offset: Floats  # their mean / their spread
     seconds: Floats  # of speech
 
 
+class Terms(NamedTuple):
+    """The query's side of a score. A dot product is `step * sum of look-ups + bias`."""
+
+    step: np.float32
+    bias: np.float32
+    weight: np.float32
+    offset: np.float32
+
+
 def pack(codes: Bytes, trailer: Trailer) -> Bytes:
+    """[n, code_bytes] -> [n, code_bytes + TRAILER_BYTES]"""
     steps = [
-        trailer.gain / GAIN_STEP,
-        trailer.weight / WEIGHT_STEP,
-        (trailer.offset + OFFSET_ZERO) / OFFSET_STEP,
-        np.log2(1 + trailer.seconds) / SECONDS_STEP,
+        trailer.gain / _GAIN_STEP,
+        trailer.weight / _WEIGHT_STEP,
+        (_OFFSET_START - trailer.offset) / _OFFSET_STEP,
+        np.log2(1 + trailer.seconds) / _SECONDS_STEP,
     ]
     numbers = np.stack(steps, axis=1).round().clip(0, 2**16 - 1).astype("<u2")
     return np.hstack([codes, numbers.view(np.uint8)])
 
 
 def trailer_of(prints: Bytes) -> Trailer:
-    gain, weight, offset, seconds = prints[:, -TRAILER_BYTES:].copy().view("<u2").T.astype(np.float32)
-    return Trailer(
-        gain * GAIN_STEP,
-        weight * WEIGHT_STEP,
-        offset * OFFSET_STEP - OFFSET_ZERO,
-        2 ** (seconds * SECONDS_STEP) - 1,
+    gain, weight, offset, seconds = (
+        prints[:, -TRAILER_BYTES:].copy().view("<u2").T.astype(np.float32, order="C")
     )
+    return Trailer(
+        gain * _GAIN_STEP,
+        weight * _WEIGHT_STEP,
+        _OFFSET_START - offset * _OFFSET_STEP,
+        np.exp2(seconds * _SECONDS_STEP) - 1,
+    )
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _number(low: np.uint8, high: np.uint8) -> np.float32:
+    return np.float32(low) + np.float32(256) * np.float32(high)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _score(
+    total: np.int32, gain: np.float32, weight: np.float32, offset: np.float32, terms: Terms
+) -> np.float32:
+    """The mean of the cosine's standard scores on the print's side and on the query's."""
+    cosine = (np.float32(total) * terms.step + terms.bias) * (gain * _GAIN_STEP)
+    offsets = _OFFSET_START - offset * _OFFSET_STEP + terms.offset
+    return (cosine * (weight * _WEIGHT_STEP + terms.weight) - offsets) * np.float32(0.5)
+
+
+@kernel
+def row_scores(sums: Sums, prints: Bytes, terms: Terms) -> Floats:
+    scores = np.empty(len(sums), np.float32)
+    for n in range(len(sums)):
+        own = prints[n, -TRAILER_BYTES:]
+        scores[n] = _score(
+            sums[n], _number(own[0], own[1]), _number(own[2], own[3]), _number(own[4], own[5]), terms
+        )
+    return scores
+
+
+@kernel
+def tile_scores(sums: Sums, tiles: Bytes, terms: Terms) -> Floats:
+    scores = np.empty(sums.shape, np.float32)
+    for tile in range(len(sums)):
+        own = tiles[tile, -SCANNED_TRAILER_BYTES:]
+        for n in range(sums.shape[1]):
+            gain, weight = _number(own[0, n], own[1, n]), _number(own[2, n], own[3, n])
+            scores[tile, n] = _score(sums[tile, n], gain, weight, _number(own[4, n], own[5, n]), terms)
+    return scores.reshape(-1)

@@ -1,18 +1,62 @@
-"""Fit the codebooks and the cohort of the default recipe."""
+"""Fit the codebooks, the cohort and the tail of other people's scores."""
 
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
 from voxseek.model.codec import fit_codec
-from voxseek.search.ace import AceComparer, Vectoriser
+from voxseek.search.ace import AceComparer, Vectoriser, compressed
+from voxseek.search.cohort import Cohort, Tail, standing
+from voxseek.search.lookup import Lookup
 from voxseek.search.prints import Trailer, pack
+
+CODE_BYTES = 1024
+COHORT_SIZE = 4000
+
+_CODEC_VECTORS = 8000
+_SHORTEST_SECONDS = 2.0
+_TAIL_SHARES = (0.9, 0.5, 0.1, 3e-2, 1e-2, 1e-3, 1e-4)
+_FEWEST_IN_TAIL = 5
+
+# The cohort mixes channels, but a whole archive may share the query's. That many more people are then alike.
+_SHARED_CHANNEL_ODDS = 4.0
 
 
 def fit_comparer(
     supervector: Vectoriser, vectors: Floats, speakers: Ints, seconds: Floats, *, seed: int
 ) -> AceComparer:
-    chosen = np.random.default_rng(seed).permutation(len(vectors))[:4000]
-    codec = fit_codec(vectors[chosen], seed=seed, rounds=10)
-    codes = codec.encode(vectors[chosen])
-    gain = 1 / np.linalg.norm(codec.decode(codes), axis=1)
-    return AceComparer(supervector, codec, pack(codes, Trailer(gain, gain * 0, gain * 0, seconds[chosen])))
+    """`vectors` are unit vectors of at least two speakers, in every channel condition."""
+    rng = np.random.default_rng(seed)
+    sample = np.asarray(vectors[np.sort(rng.permutation(len(vectors))[:_CODEC_VECTORS])], np.float32)
+    codec = fit_codec(sample, code_bytes=CODE_BYTES, seed=seed)
+
+    members = _members(speakers, seconds, rng)
+    vectors, speakers = np.asarray(vectors[members], np.float32), speakers[members]
+    codes, gains = map(np.array, zip(*(compressed(codec, vector) for vector in vectors), strict=True))
+    gains = gains.astype(np.float32)
+    cosines = np.array([Lookup.of(codec.products(vector)).dots(codes) * gains for vector in vectors])
+    others = speakers[:, None] != speakers
+    weights, offsets = np.array([standing(row[mask]) for row, mask in zip(cosines, others, strict=True)]).T
+    prints = pack(codes, Trailer(gains, weights, offsets, seconds[members]))
+
+    scores = (cosines * (weights[:, None] + weights) - offsets[:, None] - offsets) / 2
+    tail = _fit_tail([row[mask] for row, mask in zip(scores, others, strict=True)])
+    return AceComparer(supervector, codec, Cohort(prints, tail))
+
+
+def _members(speakers: Ints, seconds: Floats, rng: np.random.Generator) -> Ints:
+    """Choose the cohort at random, very short clips last."""
+    order = rng.permutation(len(speakers))
+    return np.sort(order[np.argsort(seconds[order] < _SHORTEST_SECONDS, kind="stable")][:COHORT_SIZE])
+
+
+def _fit_tail(rows: list[Floats]) -> Tail:
+    """Pool each member's scores for other people, each row standardised as a query's is."""
+    standings = map(standing, rows)
+    pooled = np.concatenate([row * own.weight - own.offset for row, own in zip(rows, standings, strict=True)])
+    shares = np.array(
+        [*_TAIL_SHARES[:2], *(s for s in _TAIL_SHARES[2:] if s * len(pooled) >= _FEWEST_IN_TAIL)]
+    )
+    scores = np.quantile(pooled, 1 - shares) + 1e-3 * np.arange(
+        len(shares)
+    )  # Ties must not flatten the line.
+    return Tail(scores, np.log(shares / (1 - shares) * _SHARED_CHANNEL_ODDS))
