@@ -1,15 +1,16 @@
-"""Makers of audio files in the formats that people have. Each takes [n] or [channels, n] samples at 16 kHz."""
+"""Makers of audio files as people have them. Each takes [n] or [channels, n] samples at 16 kHz."""
 
 import io
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 
 import av
 import numpy as np
 import soundfile
 import soxr
 
-RATE = 16_000
+from voxseek.audio import synthetic
+from voxseek.model.parts import RATE
 
 
 def resampled(samples, rate):
@@ -141,3 +142,13 @@ FORMATS = {
         "mpegts", "mp2", 48_000, bit_rate=96_000, video="mpeg2video", options={"max_delay": "700000"}
     ),
 }
+
+
+@cache
+def speech():
+    return synthetic.utterance(1, 20)
+
+
+@cache
+def speech_file(name):
+    return FORMATS[name](speech())

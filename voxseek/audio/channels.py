@@ -22,6 +22,7 @@ _LONGEST_ECHO = 14  # frames
 _ALIKE, _UNLIKE = 0.45, 0.25  # correlations of spectra
 _ACTIVE = 2.5  # times the power of the noise floor
 _OWN_FRAMES = 8  # the shortest sound that counts as a channel's own
+_OWN_SHARE = 0.3  # of its power; two microphones far apart in one room reach 0.2
 _PANNED_DECIBELS = 9.0  # a greater difference between channels is bleed
 _DECIBELS = np.arange(-40, 41)
 _TINY = 1e-20
@@ -50,10 +51,13 @@ def downmixed(blocks: Iterable[Floats]) -> Iterator[Floats]:
 
 class _Spectra:
     def __init__(self, samples: Floats) -> None:
-        frames = samples.reshape(-1, _FRAME) * (_WINDOW / max(samples.max(), -samples.min(), _TINY))
+        peak = float(max(samples.max(), -samples.min(), _TINY))
+        frames = samples.reshape(-1, _FRAME) * (_WINDOW / peak)
         sizes = np.abs(np.fft.rfft(frames)[:, _BINS]) + 1e-9
         power = np.einsum("tb,tb->t", sizes, sizes)
-        self.power = power.astype(np.float64) * float(max(samples.max(), -samples.min())) ** 2 + _TINY
+        self.bins = sizes**2
+        self.peak = peak
+        self.power = power.astype(np.float64) * peak**2
         self.active = power > _ACTIVE * max(np.quantile(power, 0.05), 1e-7 * power.max())
         shapes = sizes / np.sqrt(power)[:, None]
         shapes /= shapes.mean(axis=0)  # takes off the colour of the microphone
@@ -70,7 +74,7 @@ class _Pair:
 
     def judge(self, first: _Spectra, second: _Spectra, free: Mask) -> tuple[Mask, Mask]:
         """The frames that each channel keeps. Only `free` frames, which both still have, can be lost."""
-        likeness = _likeness(first, second, 0)
+        likeness = _likeness(first, second, 0) * ~_at_once(first, second)
         balance = 10 * np.log10(_averaged(second.power, 2) / _averaged(first.power, 2))
         alike = likeness > _ALIKE
         shared = balance[alike & first.active & second.active]
@@ -86,9 +90,9 @@ class _Pair:
         own_first = first.active & (unlike | ~second_leads)
         own_second = second.active & (unlike | second_leads)
 
-        kept_first = _own_runs(~lost_first, own_first, self.was_kept[0]) if lost_first.any() else ~lost_first
+        kept_first = _own_runs(~lost_first, own_first, self.was_kept[0])
         kept_second = _own_runs(~lost_second, own_second, self.was_kept[1])
-        kept_first |= ~kept_second & lost_second
+        kept_first |= ~kept_second & (lost_second | ~kept_second.any())
         self.was_kept = (bool(kept_first[-1]), bool(kept_second[-1]))
         return kept_first | ~free, kept_second | ~free
 
@@ -131,13 +135,24 @@ def _likeness(source: _Spectra, copy: _Spectra, lag: int) -> Doubles:
     return np.pad(_averaged(products * weights) / _averaged(weights), (lag, 0), "edge")
 
 
+def _at_once(first: _Spectra, second: _Spectra) -> Mask:
+    """Where two people talk together. Bleed makes the channels alike, but each leads in bins of its own."""
+    ratios = second.bins / first.bins * np.float32(np.clip(second.peak / first.peak, 1e-6, 1e6) ** 2)
+    lead = 10 ** (_PANNED_DECIBELS / 10)
+    shares = [
+        _averaged((side.bins * leading).sum(axis=1) / side.bins.sum(axis=1))
+        for side, leading in ((first, ratios < 1 / lead), (second, ratios > lead))
+    ]
+    return np.minimum(*shares) > _OWN_SHARE
+
+
 def _echoed(source: _Spectra, copy: _Spectra) -> Mask:
     """Where `copy` holds a late, faint repeat of `source`, as a telephone line returns it."""
     totals = [np.vdot(source.shapes[:-lag], copy.shapes[lag:]) for lag in range(1, _LONGEST_ECHO + 1)]
     lag = 1 + int(np.argmax(totals))
     fainter = _averaged(copy.power, 2) < np.pad(_averaged(source.power, 2)[:-lag], (lag, 0), "edge") / 4
-    echoed = (_likeness(source, copy, lag) > _ALIKE) & fainter
-    return echoed & (echoed.sum() > 4 * _OWN_FRAMES)
+    echoed: Mask = (_likeness(source, copy, lag) > _ALIKE) & fainter
+    return echoed if echoed.sum() > 4 * _OWN_FRAMES else np.zeros_like(echoed)
 
 
 def _own_runs(allowed: Mask, own: Mask, carried_over: bool) -> Mask:

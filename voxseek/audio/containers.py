@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
-from itertools import chain, groupby, islice, pairwise
-from operator import attrgetter
+from itertools import chain, islice, pairwise
 
 import av
 from av.container import InputContainer
 from av.stream import Discard
 
+from voxseek.audio import ogg
 from voxseek.audio.source import Content, Cursor
-from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded
+from voxseek.audio.track import RUN_UP_SECONDS, Packet, Track, decoded
 
 # Formats that hold their sound themselves. Playlists and concat lists name other files, and are left out.
 _FORMATS = (
@@ -20,7 +20,6 @@ _FORMATS = (
     "nistsphere,nut,ogg,rm,tta,voc,w64,wav,wv"
 )
 _BROADCAST = ("mpegts", "mpeg")  # their clocks start anywhere, and may be reset
-_JOINABLE = (*_BROADCAST, "ogg")  # two files end to end are one valid file
 _LENGTH_IS_GUESSED = ("ac3", "eac3", "dts", "loas", "mp3", "aac", *_BROADCAST)
 _LONGEST_DROPOUT = 3600.0
 _SEEK_FROM_SECONDS = 10.0
@@ -88,7 +87,7 @@ class ContainerTrack(Track):
             return any(self._time(packet.pts or 0) > seconds for packet in self._packets(container))
 
     def can_seek(self) -> bool:
-        return self._format not in _JOINABLE or self._clock_is_steady
+        return self._format not in _BROADCAST or self._clock_is_steady
 
     @cached_property
     def _seeker(self) -> InputContainer:
@@ -98,8 +97,6 @@ class ContainerTrack(Track):
     @cached_property
     def _clock_is_steady(self) -> bool:
         """Whether timestamps rise through the file, as a search for one assumes."""
-        if self._format == "ogg":
-            return _is_one_ogg_link(self._content)
         times = []
         with self._open() as container:
             for step in range(33):
@@ -112,6 +109,9 @@ class ContainerTrack(Track):
     def _time(self, pts: int) -> float:
         return pts * self.tick - self.origin
 
+    def _stream(self, container: InputContainer) -> av.AudioStream:
+        return next(stream for stream in container.streams.audio if stream.index == self._index)
+
     def _open(self) -> InputContainer:
         container = self._unread or open_container(self._content, ignore_length=self._ignore_length)
         self._unread = None
@@ -122,25 +122,24 @@ class ContainerTrack(Track):
 
     def _seek(self, container: InputContainer, seconds: float) -> bool:
         with suppress(av.FFmpegError, OverflowError):
-            container.seek(int((seconds + self.origin) / self.tick), stream=container.streams[self._index])
+            container.seek(int((seconds + self.origin) / self.tick), stream=self._stream(container))
             return True
         return False
 
-    def _packets(self, container: InputContainer) -> Iterator[av.Packet]:
+    def _packets(self, container: InputContainer) -> Iterator[Packet]:
         """A demuxer that gives up at damage usually finds its feet when it is asked again."""
         for _ in range(_MOST_RETRIES + self._content.size // 2**14):
             with suppress(av.FFmpegError, IndexError):  # PyAV's answer to a stream that appears midway
-                yield from container.demux(container.streams[self._index])
+                yield from container.demux(self._stream(container))
                 return
 
     def _decoded(self, container: InputContainer) -> Iterator[av.AudioFrame | None]:
-        decoder = container.streams[self._index].codec_context
-        assert isinstance(decoder, av.AudioCodecContext)
+        decoder = self._stream(container).codec_context
         packets = self._packets(container)
         if decoder.name == "flac":
             decoder.options = {"err_detect": "crccheck+explode"}
         elif self._format == "ogg":
-            packets = _timed_by_page_ends(packets, self.tick)
+            packets = ogg.timed_by_page_ends(packets, self.tick)
         return decoded(decoder, packets)
 
 
@@ -160,43 +159,16 @@ def _promised_seconds(container: InputContainer, stream: av.AudioStream, origin:
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - origin
     if stream.duration and stream.time_base and container.format.name != "asf":
-        return float(stream.duration * stream.time_base)
+        is_opus = container.format.name == "ogg" and stream.codec_context.name == "opus"
+        skipped = int.from_bytes((stream.codec_context.extradata or b"")[10:12], "little") if is_opus else 0
+        return float((stream.duration - skipped) * stream.time_base)
     if container.duration and len(container.streams) == 1:
         return container.duration / av.time_base - origin
     return None
-
-
-def _timed_by_page_ends(packets: Iterator[av.Packet], tick: float) -> Iterator[av.Packet]:
-    """An Ogg page states when it ends, but FFmpeg times it from the page before, even across lost pages."""
-    held: list[av.Packet] = []
-    for _, group in groupby(packets, attrgetter("pos")):
-        page = list(group)
-        if held and held[-1].pts is not None and page[0].pts is not None:
-            lost = page[0].pts - held[-1].pts - (held[-1].duration or 0)
-            if lost * tick > 0.1:
-                for packet in held:
-                    packet.pts = None if packet.pts is None else packet.pts + lost
-        yield from held
-        held = page
-    yield from held
-
-
-def _last_ogg_page(content: Content) -> bytes:
-    tail = content.read(max(0, content.size - 2**16), 2**16)
-    return tail[tail.rfind(b"OggS\0") :]
 
 
 def _ends_abruptly(content: Content, kind: str) -> bool:
     """Whether a file that states no length stops within a packet or a page."""
     if kind == "mpegts":
         return all(content.size % size for size in (188, 192, 204))
-    if kind != "ogg":
-        return False
-    page = _last_ogg_page(content)
-    return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
-
-
-def _is_one_ogg_link(content: Content) -> bool:
-    """Each link of a chain starts its clock again, under new serial numbers."""
-    serial = _last_ogg_page(content)[14:18]
-    return serial in re.findall(rb"(?s)OggS\x00\x02.{8}(.{4})", content.read(0, 1024))
+    return kind == "ogg" and ogg.ends_within_page(content)

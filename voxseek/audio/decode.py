@@ -102,8 +102,9 @@ class AudioStream:
             position = round(start * RATE)
             for block in self._blocks(start, end, math.inf, []):
                 within = (bounds - position).clip(0, block.shape[1])
-                for index in np.flatnonzero(within[:, 0] < within[:, 1]):
-                    found[index].append(block[wanted[index][0], slice(*within[index])].copy())
+                for index in np.flatnonzero(within[:, 0] < within[:, 1]).tolist():
+                    first, last = within[index]
+                    found[index].append(block[wanted[index][0], first:last].copy())
                 position += block.shape[1]
         return [_joined(parts) for parts in found]
 

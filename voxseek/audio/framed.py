@@ -184,7 +184,7 @@ class FramedTrack(Track):
     def _holes(self) -> Ints:
         """The bytes after each stretch that are neither frames nor tags."""
         ends = self._table[:, _OFFSET] + self._table[:, _SIZE]
-        holes = np.append(self._table[1:, _OFFSET], self._walked) - ends
+        holes: Ints = np.append(self._table[1:, _OFFSET], self._walked) - ends
         holes[[row for row in np.flatnonzero(holes) if self._is_tag(ends[row])]] = 0
         return holes
 

@@ -56,8 +56,12 @@ class PlainTrack(Track):
         )
         return decoded(new_decoder(self.codec, rate=self.rate, channels=self.channels), packets)
 
+    @property
+    def present_seconds(self) -> float:
+        return self._present / self._bytes_per_second
+
     def lasts_beyond(self, seconds: float) -> bool:
-        return self._present > seconds * self._bytes_per_second
+        return self.present_seconds > seconds
 
 
 @dataclass(frozen=True)

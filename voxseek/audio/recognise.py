@@ -9,7 +9,8 @@ import av
 from av.container import InputContainer
 
 from voxseek import limits
-from voxseek.audio import framed
+from voxseek.audio import framed, ogg
+from voxseek.audio.chained import ChainedTrack
 from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
 from voxseek.audio.dates import recorded_at
 from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, wav_header
@@ -37,7 +38,7 @@ def recognise(content: Content, resources: ExitStack) -> Media:
     if wav and wav.codec:
         _check_shape([wav.rate], wav.channels)
         track = PlainTrack(content, wav.codec, wav.rate, wav.channels, wav.offset, wav.size, wav.step_bytes)
-        return Media([track], track.seconds, _wav_date(content) if wav.dated else None)
+        return Media([track], track.present_seconds, _wav_date(content) if wav.dated else None)
     if is_g722(content):
         track = PlainTrack(content, "g722", 16_000, 1, 0, content.size, step_bytes=1, step_samples=2)
         return Media([track], track.seconds)
@@ -46,8 +47,9 @@ def recognise(content: Content, resources: ExitStack) -> Media:
 
 def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> Media:
     ignore_length = wav is not None and wav.size_was_wrong
+    links = ogg.links(content) if content.read(0, 4) == b"OggS" else [content]
     try:
-        container = resources.enter_context(open_container(content, ignore_length=ignore_length))
+        container = resources.enter_context(open_container(links[0], ignore_length=ignore_length))
     except av.FFmpegError as error:
         raise _refusal(content) from error
     bare = container.format.name in ("mp3", "aac", "amr")
@@ -64,6 +66,9 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
     date = _date(container)
     if bare and streams[0].codec_context.name in framed.CODECS:
         return Media([_framed_track(content, container, streams[0])], seconds, date)
+    if len(links) > 1:
+        chain = ChainedTrack(links, streams[0].channels)
+        return Media([chain], chain.seconds, date)
     tracks: list[Track] = [
         ContainerTrack(content, stream, resources, ignore_length=ignore_length) for stream in streams
     ]
@@ -97,7 +102,7 @@ def _check_shape(rates: list[int], channels: int) -> None:
     for rate in rates:
         if not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
             raise UnreadableAudio(
-                f"The file states a sample rate of {rate} Hz; {_LOWEST_RATE} to {_HIGHEST_RATE} Hz can be read."
+                f"The sample rate is {rate} Hz; only {_LOWEST_RATE} to {_HIGHEST_RATE} Hz can be read."
             )
 
 

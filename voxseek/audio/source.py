@@ -2,7 +2,9 @@
 
 import io
 import os
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 from voxseek import limits
 from voxseek.errors import TooLarge, UnreadableAudio
@@ -17,6 +19,7 @@ class Content:
         if isinstance(source, Path) and not source.is_file():
             raise UnreadableAudio(f"There is no file at {source}.")
         self._file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        self._first = 0
         self.size = self._file.seek(0, os.SEEK_END)
 
     def check_size(self) -> None:
@@ -28,8 +31,13 @@ class Content:
     def read(self, offset: int, count: int) -> bytes:
         if not 0 <= offset < self.size:
             return b""
-        self._file.seek(offset)
+        self._file.seek(self._first + offset)
         return self._file.read(min(count, self.size - offset))
+
+    def part(self, first: int, last: int) -> Self:
+        part = copy(self)
+        part._first, part.size = self._first + first, last - first
+        return part
 
     def close(self) -> None:
         self._file.close()

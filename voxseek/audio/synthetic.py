@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voxseek.arrays import Floats, Ints
+from voxseek.arrays import Doubles, Floats, Ints
 from voxseek.audio.pcm import pcm_bytes, wav_head
 from voxseek.model.parts import RATE
 
@@ -129,7 +129,7 @@ def _smoothed(track: Floats, reach: int) -> Floats:
     return np.asarray(sum(weight * padded[at : at + len(track)] for at, weight in enumerate(weights)))
 
 
-def _pulses(pitch: Floats) -> Floats:
+def _pulses(pitch: Doubles) -> Floats:
     """A pulse train of unit power. Each pulse is shared between the two samples nearest to it."""
     times = np.arange((len(pitch) + 1) * _HOP)
     step = np.interp(times, (np.arange(len(pitch)) + 1) * _HOP, pitch / RATE)
@@ -150,7 +150,7 @@ def _spectra(signal: Floats) -> np.ndarray[tuple[int, ...], np.dtype[np.complex6
 
 
 def _at_level(shapes: Floats, decibels: Floats) -> Floats:
-    gains = _smoothed(10 ** (decibels / 20), 1) / np.sqrt(np.mean(shapes**2, axis=1))
+    gains = _smoothed((10 ** (decibels / 20)).astype(np.float32), 1) / np.sqrt(np.mean(shapes**2, axis=1))
     return np.asarray(shapes * gains[:, None], dtype=np.float32)
 
 

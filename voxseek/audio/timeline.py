@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import numpy as np
@@ -20,6 +20,7 @@ _LONGEST_OVERLAP = 1.0  # a longer step back is a reset of the clock
 _SHORTEST_LOST_TAIL = 0.5
 _BATCH_SECONDS = 4.0
 _LOUDEST = 1e10  # no scale of float samples goes so high
+_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 class Piece(NamedTuple):
@@ -75,15 +76,16 @@ def _placed(track: Track, start: float, end: float, damage: list[Span]) -> Itera
         if frame is None:
             broken = True
             continue
-        before, pts = drift, frame.pts
-        if pts is not None:
-            drift = pts * tick - origin - clock
+        pts, lurch = frame.pts, 0.0
         if math.isnan(clock):
-            clock, drift = 0.0 if pts is None else pts * tick - origin, 0.0
+            clock = 0.0 if pts is None else pts * tick - origin
             if broken and start == 0:
                 damage.append(Span(0.0, max(0.0, clock)))
             broken = False
             yield clock
+        elif pts is not None:
+            lurch = pts * tick - origin - clock - drift
+            drift += lurch
         if held and abs(drift - leap) >= _JITTER:
             if 0 <= leap < min(drift, _MODEST_LEAP):
                 yield from believe()
@@ -91,7 +93,7 @@ def _placed(track: Track, start: float, end: float, damage: list[Span]) -> Itera
             held.clear()
         if not held and (broken or not -_JITTER < drift < _JITTER):
             # Two clocks that slowly part are no damage.
-            held_from, leap, sudden = clock, drift, abs(drift - before) > _JITTER / 4
+            held_from, leap, sudden = clock, drift, abs(lurch) > _JITTER / 4
             held.append(frame)
         elif held:
             held.append(frame)
@@ -137,7 +139,7 @@ class _Run:
     def _floats(self, frame: av.AudioFrame) -> Floats:
         kind = np.dtype(_SAMPLE_TYPES[frame.format.packed.name])
         count = frame.samples * (1 if frame.format.is_planar else frame.layout.nb_channels)
-        planes = [np.frombuffer(plane, kind, count) for plane in frame.planes]
+        planes = [np.frombuffer(cast(bytes, plane), kind, count) for plane in frame.planes]
         rows = planes if frame.format.is_planar else planes[0].reshape(frame.samples, -1).T
         with np.errstate(over="ignore", invalid="ignore"):
             samples = np.array(rows, dtype=np.float32, order="C")
@@ -158,9 +160,6 @@ class _Run:
         for group in np.split(times, np.flatnonzero(np.diff(times) > 0.1) + 1):
             if len(group):
                 self._damage.append(Span(float(group[0]), float(group[-1]) + 1 / self._rate))
-
-
-_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
 def _with_channels(samples: Floats, channels: int) -> Floats:

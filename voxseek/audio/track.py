@@ -3,8 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import av
+
+Packet: TypeAlias = "av.Packet[av.AudioStream]"
 
 # Decoders and resamplers need a run-up before the first sample that counts.
 RUN_UP_SECONDS = 1.0
@@ -30,7 +33,7 @@ class Track(ABC):
         return True
 
 
-def decoded(decoder: av.AudioCodecContext, packets: Iterable[av.Packet]) -> Iterator[av.AudioFrame | None]:
+def decoded(decoder: av.AudioCodecContext, packets: Iterable[Packet]) -> Iterator[av.AudioFrame | None]:
     decode = decoder.decode
     for packet in packets:
         try:
@@ -47,8 +50,9 @@ def new_decoder(codec: str, *, rate: int, channels: int) -> av.AudioCodecContext
     return decoder
 
 
-def stamped(data: bytes, pts: int) -> av.Packet:
-    packet = av.Packet(len(data))  # Unlike a packet that wraps `data`, it has the padding that decoders read.
+def stamped(data: bytes, pts: int) -> Packet:
+    # A packet that only wrapped `data` would lack the padding that decoders read.
+    packet: Packet = av.Packet(len(data))
     packet.update(data)
     packet.pts = pts
     return packet
