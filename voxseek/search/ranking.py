@@ -8,7 +8,13 @@ import numpy as np
 from voxseek.arrays import Doubles, Floats, Ints, Mask
 from voxseek.model.parts import Comparer, Query
 from voxseek.neural.prints import unit
-from voxseek.search.slots import Slots
+from voxseek.search.ace import survivor_count
+from voxseek.search.calibration import chance, odds
+from voxseek.search.reference import reference
+from voxseek.search.selection import best_of
+from voxseek.search.slots import EMPTY, Slots
+
+_SHORTLIST = 400  # Each engine puts forward at least so many voices.
 
 
 @dataclass(frozen=True)
@@ -16,7 +22,7 @@ class Ranking:
     """The best voices, best first."""
 
     slots: Ints
-    scores: Floats
+    scores: Floats  # log10 of the odds against another person scoring as high
     expected_false: Doubles
     searched: int
     rescored: int
@@ -34,24 +40,53 @@ def rank(
     count: int,
     exhaustive: bool = False,
 ) -> Ranking:
-    """Rank the `allowed` voices against `query` and, if the network heard it, its `direction`."""
-    started = time.perf_counter()
-    searched = int(np.count_nonzero(allowed))
-    wanted = max(2000, 4 * count)
-    if exhaustive or searched <= wanted:
-        chosen = np.flatnonzero(allowed)
-    else:
-        chosen = slots.survivors(query, allowed, wanted)
-        if direction is not None:
-            chosen = np.union1d(chosen, slots.nearest(direction, allowed, wanted))
-    scanned = time.perf_counter()
+    """Rank the `allowed` voices against `query` and, if the network heard it, its `direction`.
+
+    A voice's score is set against the whole archive, so it does not depend on which others are allowed.
+    """
+    watch = _Stopwatch()
+    searched, listed = int(np.count_nonzero(allowed)), max(_SHORTLIST, 2 * count)
+    passed = searched if exhaustive else survivor_count(searched, count)
+    survivors = np.flatnonzero(allowed) if passed == searched else slots.survivors(query, allowed, passed)
+    watch.lap("scan")
+    chosen = survivors[best_of(slots.exact(query, survivors), listed)]
+    rescored = len(survivors)
+    watch.lap("rescore")
+
+    heard_sample = None if direction is None or not searched else reference(slots, comparer, "heard")
+    if direction is not None and heard_sample and searched > listed:
+        scanned = heard_sample.fusion.space.scanned(direction)
+        watch.lap("calibrate")
+        nearest = slots.nearest(scanned, allowed, listed)
+        watch.lap("neural_scan")
+        rescored += int(np.count_nonzero(survivors[np.searchsorted(survivors[:-1], nearest)] != nearest))
+        chosen = np.union1d(chosen, nearest)
+
     rows = slots.read(chosen)
-    scores = query.exact(rows.prints) if len(chosen) else np.zeros(0, np.float32)
-    false = query.chance(scores) * searched
-    engines = ["ace"]
-    if direction is not None and rows.facts["heard"].any():
-        scores = scores + 10 * (unit(rows.neural) @ direction)
-        engines.append("neural")
-    best = np.argsort(-scores, kind="stable")[:count]
-    phases = {"scan": scanned - started, "rescore": time.perf_counter() - scanned}
-    return Ranking(chosen[best], scores[best], np.sort(false)[:count], searched, len(chosen), engines, phases)
+    ace, draws = slots.exact(query, chosen), slots.fact("draw").take(chosen, mode="clip")
+    heard = rows.facts["heard"] & (heard_sample is not None)
+    unheard = ~heard & (rows.facts["role"] != EMPTY)
+    # Each kind of voice is set against its own kind, so a score means the same chance for both.
+    deviates = np.full(len(chosen), -np.inf)
+    if direction is not None and heard_sample and heard.any():
+        vectors = unit(rows.neural[heard])
+        deviates[heard] = heard_sample.fused_deviates(query, direction, ace[heard], vectors, draws[heard])
+    if unheard.any() and (sample := reference(slots, comparer, "role")):
+        deviates[unheard] = sample.ace_deviates(query, ace[unheard])
+    best = np.lexsort((draws, -ace, -deviates))[: min(count, np.count_nonzero(np.isfinite(deviates)))]
+    scores = odds(deviates[best])
+    watch.lap("calibrate")
+
+    engines = ["ace", "neural"] if heard.any() else ["ace"]
+    false = searched * chance(scores)
+    return Ranking(chosen[best], scores.astype(np.float32), false, searched, rescored, engines, watch.laps)
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.laps: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def lap(self, name: str) -> None:
+        before, self._last = self._last, time.perf_counter()
+        self.laps[name] = self.laps.get(name, 0.0) + self._last - before

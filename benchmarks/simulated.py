@@ -1,0 +1,93 @@
+"""Simulated people and engines, for archives of any size and make-up.
+
+People differ along axes of falling variance and crowd into groups of unequal size, as they do by sex and
+language. Each engine sees a person through its own projection, with its own blind spots and noise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.arrays import Bytes, Doubles, Floats
+from voxseek.model.parts import Comparer, Statistics
+from voxseek.neural.prints import direction, joined, unit
+
+_TRAITS = 160
+_GROUP_SHARES = np.array([8, 8, 4, 4, 2, 2, 1, 1]) / 30
+_ACE_BYTES = 192
+
+
+def people(count: int, rng: np.random.Generator) -> Floats:
+    centres = np.random.default_rng(0).standard_normal((len(_GROUP_SHARES), _TRAITS), np.float32)
+    own = rng.standard_normal((count, _TRAITS), np.float32) / np.sqrt(1 + np.arange(_TRAITS) / 15)
+    return unit(unit(own) + 0.3 * unit(centres)[rng.choice(len(centres), count, p=_GROUP_SHARES)])
+
+
+@dataclass(frozen=True)
+class Engine:
+    """`noise` and `shared`, which is in every print alike, are lengths relative to a person's own."""
+
+    dimension: int
+    noise: float
+    shared: float = 0.0
+    seed: int = 1
+
+    def prints(self, traits: Floats, rng: np.random.Generator) -> NDArray[np.int8]:
+        fixed = np.random.default_rng(self.seed).standard_normal((_TRAITS + 1, self.dimension), np.float32)
+        noise = unit(rng.standard_normal((len(traits), self.dimension), np.float32))
+        noise *= self.noise * rng.lognormal(0, 0.2, (len(traits), 1))
+        vectors = unit(traits @ fixed[1:]) + noise + self.shared * unit(fixed[0])
+        return np.asarray(np.rint(127 * vectors / np.abs(vectors).max(axis=1, keepdims=True)), np.int8)
+
+
+ACE = Engine(_ACE_BYTES, noise=1.0)
+NETWORK = Engine(128, noise=0.55, shared=0.3, seed=2)
+
+
+@dataclass(frozen=True)
+class SimulatedQuery:
+    vector: Floats
+    strangers: Floats  # the cohort's scores against itself, ascending
+
+    def rough(self, tiles: Bytes) -> Floats:
+        return self.exact(tiles.transpose(0, 2, 1).reshape(-1, _ACE_BYTES))
+
+    def exact(self, prints: Bytes) -> Floats:
+        return unit(prints.view(np.int8)) @ self.vector
+
+    def chance(self, scores: Floats) -> Doubles:
+        """As in the cohort, with an exponential tail beyond its best thousandth."""
+        shares = np.geomspace(1, 1e-3, 60)
+        knots = self.strangers[((1 - shares) * len(self.strangers)).astype(int)]
+        decay = (self.strangers[self.strangers > knots[-1]] - knots[-1]).mean()
+        return np.asarray(
+            np.exp(np.interp(scores, knots, np.log(shares)) - (scores - knots[-1]).clip(0) / decay)
+        )
+
+
+class SimulatedComparer(Comparer):
+    """Compares the prints of `ACE` by their cosine. There is no audio, so there are no statistics."""
+
+    print_bytes = scan_bytes = _ACE_BYTES
+
+    @cached_property
+    def _strangers(self) -> Floats:
+        rng = np.random.default_rng(0)
+        cohort = unit(ACE.prints(people(600, rng), rng))
+        return np.sort(cohort[:200] @ cohort[200:].T, axis=None)
+
+    def encode(self, statistics: Statistics) -> bytes:
+        raise TypeError("Simulated prints come from `Engine.prints`.")
+
+    def joined(self, prints: Sequence[bytes]) -> bytes:
+        return joined(prints, [1.0] * len(prints))
+
+    def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> SimulatedQuery:
+        prints = [sample if isinstance(sample, bytes) else self.encode(sample) for sample in samples]
+        return SimulatedQuery(direction(prints, [1.0] * len(prints)), self._strangers)
+
+    def vectors(self, prints: Bytes) -> Floats:
+        return unit(prints.view(np.int8))

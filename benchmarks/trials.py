@@ -1,0 +1,94 @@
+"""Search a shelf of labelled prints, and count the right and wrong matches."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.arrays import Bytes, Ints, Mask
+from voxseek.model.parts import Comparer
+from voxseek.neural.prints import unit
+from voxseek.search.ranking import Ranking, rank
+from voxseek.search.shelf import Shelf
+from voxseek.search.slots import FACTS, RECORDED, Rows, Slots
+
+MAX_FALSE = 0.1
+
+
+@dataclass(frozen=True)
+class Voices:
+    prints: Bytes
+    neural: NDArray[np.int8]  # zero where not heard
+    people: Ints
+    sessions: Ints
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __getitem__(self, chosen: Ints | Mask | slice) -> "Voices":
+        return Voices(self.prints[chosen], self.neural[chosen], self.people[chosen], self.sessions[chosen])
+
+    @staticmethod
+    def of(parts: Iterable["Voices"]) -> "Voices":
+        fields = zip(*(vars(part).values() for part in parts), strict=True)
+        return Voices(*(np.concatenate(field) for field in fields))
+
+    def rows(self) -> Rows:
+        facts = np.zeros(len(self), FACTS)
+        facts["role"], facts["heard"] = RECORDED, self.neural.any(axis=1)
+        return Rows(self.prints, self.neural, facts)
+
+
+@contextmanager
+def shelved(voices: Voices, comparer: Comparer) -> Iterator[Shelf]:
+    """A shelf with the voices in its first slots."""
+    sizes = {"print_bytes": comparer.print_bytes, "scan_bytes": comparer.scan_bytes}
+    with (
+        TemporaryDirectory() as folder,
+        closing(Shelf(Path(folder), **sizes, neural_bytes=voices.neural.shape[1], threads=1)) as shelf,
+    ):
+        with shelf.writing() as writer:
+            writer.put(np.arange(len(voices)), voices.rows())
+        yield shelf
+
+
+def search(
+    slots: Slots, comparer: Comparer, wanted: Voices, allowed: Mask, *, neural: bool, count: int = 1000
+) -> Ranking:
+    """Rank the allowed voices against the first of `wanted`."""
+    query = comparer.query([wanted.prints[0].tobytes()])
+    return rank(
+        slots, comparer, query, unit(wanted.neural[0]) if neural else None, allowed=allowed, count=count
+    )
+
+
+@dataclass
+class Tally:
+    """Matches at the default `max_false`. Those from a query's own session are neither right nor wrong."""
+
+    wrong: list[int] = field(default_factory=list)
+    found: list[float] = field(default_factory=list)
+    absent: list[bool] = field(default_factory=list)
+
+    def add(self, archive: Voices, queries: Voices, comparer: Comparer, *, neural: bool) -> "Tally":
+        everyone = np.ones(len(archive), np.bool_)
+        with shelved(archive, comparer) as shelf:
+            for n in range(len(queries)):
+                ranking = search(shelf, comparer, queries[n : n + 1], everyone, neural=neural)
+                matched = ranking.slots[ranking.expected_false <= MAX_FALSE]
+                same = archive.people == queries.people[n]
+                wanted = same & (archive.sessions != queries.sessions[n])
+                self.wrong.append(int(np.count_nonzero(~same[matched])))
+                if wanted.any():
+                    self.found.append(wanted[matched].sum() / wanted.sum())
+                elif not same.any():
+                    self.absent.append(len(matched) > 0)
+        return self
+
+    def figures(self) -> dict[str, float]:
+        named = {"recall": self.found, "wrong_matches": self.wrong, "absent_matched": self.absent}
+        return {name: round(float(np.mean(values)), 3) for name, values in named.items() if values}

@@ -1,0 +1,117 @@
+"""From raw scores to the chance that another person scores as high.
+
+A *deviate* is a score on the scale on which other people's scores are about standard normal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from voxseek.arrays import Doubles, Floats, Ints, Mask
+from voxseek.model.parts import Query
+
+# Deviates, and the log10 odds against another person reaching them. Up to 2 this is the normal curve.
+# Real voices have a heavier tail, which goes on as a straight line.
+_DEVIATES = np.array([-2.33, -1.28, 0.0, 1.28, 2.36, 3.2, 3.95])
+_ODDS = np.array([-2.0, -0.95, 0.0, 0.95, 2.0, 3.0, 4.0])
+
+# A channel that all voices share lifts their deviates a little. Over this range, it is rather one person.
+ONE_PERSON = (3.0, 3.8)
+
+_PEOPLE_TRUSTED = (8, 40)  # Over this range of other people, the archive takes over from the cohort.
+_PEOPLE_IN_TAIL = 8
+_TAIL_SHARES = (0.05, 0.25)
+_MIDDLE = (0.15, 0.5, 0.85)
+_STEPS = 4
+_STRETCH = 4.0
+_WANTED_VOICE, _WANTED_PERSON = 4.0, 3.2
+_VOICES_COUNTED = 2
+
+
+def odds(deviates: Doubles) -> Doubles:
+    """The log10 odds against chance."""
+    return _along(deviates, _DEVIATES, _ODDS, 1 / (_DEVIATES[-1] - _DEVIATES[-2]))
+
+
+def chance(log_odds: Doubles) -> Doubles:
+    return np.exp(-np.logaddexp(0, log_odds * np.log(10)))
+
+
+def cohort_deviates(query: Query, scores: Floats) -> Doubles:
+    share = np.clip(query.chance(scores), 1e-300, 1 - 1e-4)
+    return _along(np.log10((1 - share) / share), _ODDS, _DEVIATES, _DEVIATES[-1] - _DEVIATES[-2])
+
+
+def person_weights(people: Ints) -> Doubles:
+    """Weights for voices, such that someone who is heard often counts little more than anyone else."""
+    weights = np.minimum(1, _VOICES_COUNTED / np.bincount(people)[people])
+    return np.asarray(weights / weights.sum())
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A straight line from raw scores to deviates."""
+
+    zero: float
+    unit: float
+
+    def __call__(self, scores: Doubles | Floats) -> Doubles:
+        return (scores.astype(np.float64) - self.zero) / self.unit
+
+    @classmethod
+    def fit(cls, scores: Doubles | Floats, weights: Doubles, shares: Sequence[float] = _MIDDLE) -> "Scale":
+        """Match the means of two neighbouring bands of scores to the normal curve's.
+
+        `shares` are the bands' three edges, counted from the best score. By default both tails are ignored.
+        """
+        order = np.argsort(-scores)
+        passed = np.cumulative_sum(weights[order], include_initial=True)
+        summed = np.cumulative_sum(weights[order] * scores[order], include_initial=True)
+        upper, lower = np.diff(np.interp(shares, passed / passed[-1], summed / passed[-1])) / np.diff(shares)
+        normal = NormalDist()
+        densities = [normal.pdf(normal.inv_cdf(share)) if share else 0.0 for share in shares]
+        normal_upper, normal_lower = np.diff(densities) / np.diff(shares)
+        unit = max((upper - lower) / (normal_upper - normal_lower), 1e-6)
+        return cls(float(upper - unit * normal_upper), float(unit))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One query's results for a sample of the archive."""
+
+    scores: Doubles
+    by_cohort: Doubles  # deviates
+    people: Ints  # who each voice seems to be
+
+
+def calibrated(scores: Doubles, by_cohort: Doubles, sample: Sample) -> Doubles:
+    """Deviates for raw `scores`. Where the sample shows too few other people, `by_cohort` decides."""
+    weights = person_weights(sample.people)
+    others = _others(sample.by_cohort, sample.people)
+    # Work outwards from the middle scores, so that the wanted person's voices cannot hide each other.
+    for step in range(_STEPS):
+        count = np.count_nonzero(np.bincount(sample.people[others]))
+        if count <= _PEOPLE_TRUSTED[0]:
+            return by_cohort
+        share = float(np.clip(_PEOPLE_IN_TAIL / count, *_TAIL_SHARES))
+        shares = (0, share, min(6 * share, 0.85)) if step else _MIDDLE
+        scale = Scale.fit(sample.scores[others], weights[others], shares)
+        others = _others(scale(sample.scores), sample.people)
+    deviates, edge = scale(scores), NormalDist().inv_cdf(1 - share / 2)
+    deviates -= np.maximum(deviates - edge, 0) * _STRETCH / (_STRETCH + count)  # Few people show little tail.
+    lift = np.average(sample.by_cohort[others], weights=weights[others]) if others.any() else np.inf
+    trust = np.interp(count, _PEOPLE_TRUSTED, (0, 1)) * np.interp(lift, ONE_PERSON, (1, 0))
+    return np.asarray(by_cohort + trust * (deviates - by_cohort))
+
+
+def _others(deviates: Doubles, people: Ints) -> Mask:
+    means = np.bincount(people, deviates) / np.bincount(people)
+    return np.asarray((deviates < _WANTED_VOICE) & (means[people] < _WANTED_PERSON))
+
+
+def _along(values: Doubles, knots: Doubles, heights: Doubles, slope: float) -> Doubles:
+    """Interpolate, and go on at `slope` beyond both ends."""
+    beyond = values - np.clip(values, knots[0], knots[-1])
+    return np.asarray(np.interp(values, knots, heights) + slope * beyond)
