@@ -32,12 +32,15 @@ class Rows:
 
 class Slots(Protocol):
     def fact(self, name: str) -> NDArray[Any]:
-        """One field of FACTS for every slot, contiguous and read-only."""
+        """One field of FACTS for every slot, contiguous and read-only, or "draw", a hash of each print."""
 
     def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
         """Phase 1: the `count` allowed slots with the best rough scores, in ascending order."""
 
     def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
         """The `count` allowed, heard slots whose neural prints have the best cosine, in ascending order."""
+
+    def exact(self, query: Query, slots: Ints) -> Floats:
+        """Phase 2: the exact scores of these slots."""
 
     def read(self, slots: Ints) -> Rows: ...
