@@ -1,1 +1,1 @@
-"""Measuring methods on labelled audio."""
+"""Measures how well a model tells speakers apart, on a list of labelled audio or a file of trials."""

@@ -1,1 +1,1 @@
-"""The parts of the paper recipe."""
+"""Two papers in full: approximated cross entropy (ACE), and n-grams of acoustic events."""

@@ -1,12 +1,14 @@
 """Lists of labelled audio, for training and evaluation."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from voxseek import limits
 from voxseek.arrays import Floats
 from voxseek.errors import InvalidInput
+from voxseek.model.parts import Frames, FrontEnd
 from voxseek.tables import Row, read_table
 
 _PATH = ("path", "file", "filename", "file name", "file path")
@@ -28,10 +30,19 @@ class Clip:
     start: float = 0.0
     end: float | None = None
 
+    @property
+    def occasion(self) -> tuple[str, str | Path]:
+        """What the clips of one session share. Without a session, only the file tells."""
+        return self.speaker, self.session or self.path
+
     def samples(self) -> Floats:
         from voxseek.audio.decode import read_audio  # Reading a list needs no decoder.
 
         return read_audio(self.path, channel=self.channel, start=self.start, end=self.end)
+
+    def frames(self, front_end: FrontEnd) -> list[Frames]:
+        stream = front_end.stream()
+        return [stream.feed(self.samples()), stream.finish()]
 
 
 def read_list(path: Path) -> list[Clip]:
@@ -45,6 +56,13 @@ def read_list(path: Path) -> list[Clip]:
     if not clips:
         raise InvalidInput(f"{path} lists no audio under its header.")
     return [clip for clip, _ in clips.values()]
+
+
+def by_session(clips: Iterable[Clip]) -> list[list[Clip]]:
+    sessions: dict[tuple[str, str | Path], list[Clip]] = {}
+    for clip in clips:
+        sessions.setdefault(clip.occasion, []).append(clip)
+    return list(sessions.values())
 
 
 def audio_path(folder: Path, text: str) -> Path:

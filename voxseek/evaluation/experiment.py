@@ -1,0 +1,197 @@
+"""Reads the audio of some trials once, and scores them by any method."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxseek.arrays import Ints
+from voxseek.errors import InvalidInput, TooLarge, TooLong, UnreadableAudio
+from voxseek.evaluation.methods import Method, parse_method
+from voxseek.evaluation.results import Result
+from voxseek.evaluation.trials import MOST_PAIRED, Recording, Trials
+from voxseek.model.file import Model
+from voxseek.model.parts import FRAMES_PER_SECOND, Frames, Statistics
+from voxseek.paper.background import PaperBackground, joined
+from voxseek.paper.comparer import PaperComparer
+from voxseek.paper.event_system import EventOptions, EventSystem, chosen_dictionary
+from voxseek.paper.extra import imported
+from voxseek.paper.fusion import mean_fusion
+from voxseek.paper.gmm_system import GmmOptions, GmmSystem, Recordings, Scored, check_options
+from voxseek.paper.speech import Speech
+
+SHORTEST_SECONDS = 0.5  # of speech; a recording with less cannot be scored
+
+Cut = float | None  # the seconds of speech that a test keeps; None keeps all
+
+
+@dataclass(frozen=True)
+class _Heard:
+    statistics: dict[Cut, Statistics]
+    speech: Speech | None  # for the papers' methods
+
+
+def evaluate(
+    trials: Trials,
+    model: Model,
+    methods: Sequence[str] = ("default",),
+    *,
+    test_seconds: Cut = None,
+    report: Callable[[str], None] = lambda message: None,
+) -> dict[str, Result]:
+    """Score the trials by each method. What cannot work is refused before any audio is read."""
+    for name in methods:
+        _check(name, model, trials)
+    experiment = Experiment(trials, model, cuts=[test_seconds], report=report)
+    results = {}
+    for name in dict.fromkeys(methods):
+        report(f"Scoring by {name}")
+        (results[name],) = experiment.results(name, [test_seconds])
+    return results
+
+
+class Experiment:
+    def __init__(
+        self, trials: Trials, model: Model, *, cuts: Sequence[Cut], report: Callable[[str], None]
+    ) -> None:
+        trials.require_both_kinds()
+        if not all(cut is None or SHORTEST_SECONDS <= cut < np.inf for cut in cuts):
+            raise InvalidInput(f"Test audio must keep at least {SHORTEST_SECONDS} s.")
+        self._model, self._report = model, report
+        self._heard: dict[int, _Heard] = {}
+        needed = np.union1d(trials.enrolled, trials.tested).tolist()
+        for count, position in enumerate(needed):
+            if count % 200 == 0:
+                report(f"Reading recording {count + 1} of {len(needed)}")
+            if pieces := self._read(trials.recordings[position]):
+                self._heard[position] = _hear(pieces, model, {None, *cuts})
+
+        heard = np.isin(np.arange(len(trials.recordings)), list(self._heard))
+        self.trials = trials.only(heard[trials.enrolled] & heard[trials.tested])
+        self.unscored = len(trials.target) - len(self.trials.target)
+        if self.unscored:
+            report(f"{self.unscored} of {len(trials.target)} trials cannot be scored, and are left out.")
+        self.trials.require_both_kinds()
+        self._enrolled, self._rows = np.unique(self.trials.enrolled, return_inverse=True)
+        self._tested, self._columns = np.unique(self.trials.tested, return_inverse=True)
+        self._sides: dict[tuple[bytes, Cut], Recordings] = {}
+        self._cohort: Recordings | None = None
+
+    def results(self, name: str, cuts: Sequence[Cut] = (None,)) -> list[Result]:
+        """One method's result for each of some of the experiment's cuts."""
+        method = _check(name, self._model, self.trials)
+        systems = [self._paper_scores(options, cuts) for options in (method.gmm, method.events) if options]
+        if not systems:
+            systems = [[self._archive_scores(cut) for cut in cuts]]
+        return [self._result(*scored) for scored in zip(*systems, strict=True)]
+
+    def tests(self, cut: Cut = None) -> Recordings:
+        """The tested recordings as a model of the paper recipe hears them."""
+        return self._side(self._tested, cut)
+
+    def _result(self, first: Scored, second: Scored | None = None) -> Result:
+        if second is not None:
+            scores = mean_fusion(first.scores, second.scores)
+            first = Scored(scores, first.bytes + second.bytes, first.seconds + second.seconds)
+        return Result(self.trials, first.scores, round(first.bytes), first.seconds, self.unscored)
+
+    def _read(self, recording: Recording) -> list[Frames]:
+        pieces = []
+        for clip in recording.clips:
+            try:
+                pieces += clip.frames(self._model.front_end)
+            except (UnreadableAudio, TooLong, InvalidInput) as error:
+                self._report(f"Cannot read {clip.path}: {error}")
+        if pieces and sum(len(piece.index) for piece in pieces) < SHORTEST_SECONDS * FRAMES_PER_SECOND:
+            self._report(f"Too little speech in {recording.name}")
+            return []
+        return pieces
+
+    def _archive_scores(self, cut: Cut) -> Scored:
+        """Tests are stored as prints, and each enrolled recording is a query that scores them exactly."""
+        comparer = self._model.comparer
+        encoded = [comparer.encode(self._heard[position].statistics[cut]) for position in self._tested]
+        prints = np.array([np.frombuffer(one, np.uint8) for one in encoded])
+        scores, seconds = np.empty(len(self._rows), np.float32), 0.0
+        order = np.argsort(self._rows, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(self._rows[order])) + 1)
+        for position, members in zip(self._enrolled, groups, strict=True):
+            query, wanted = (
+                comparer.query([self._heard[position].statistics[None]]),
+                prints[self._columns[members]],
+            )
+            if position == self._enrolled[0]:
+                query.exact(wanted)  # Compiling is not part of the time.
+            started = time.process_time()
+            scores[members] = query.exact(wanted)
+            seconds += time.process_time() - started
+        return Scored(scores, comparer.print_bytes, seconds / len(scores))
+
+    def _paper_scores(self, options: GmmOptions | EventOptions, cuts: Sequence[Cut]) -> list[Scored]:
+        background, comparer = paper_parts(self._model)
+        targets = self._side(self._enrolled, None)
+        system: GmmSystem | EventSystem
+        if isinstance(options, GmmOptions):
+            self._cohort = self._cohort or Recordings(comparer.cohort.speech.recordings())
+            system = GmmSystem(options, background, comparer, targets, self._cohort)
+        else:
+            system = EventSystem(options, background, comparer.cohort, targets)
+        matrices = (system.score(self.tests(cut)) for cut in cuts)
+        return [scored._replace(scores=scored.scores[self._rows, self._columns]) for scored in matrices]
+
+    def _side(self, positions: Ints, cut: Cut) -> Recordings:
+        speech = [one.first(_frames(cut)) for position in positions if (one := self._heard[position].speech)]
+        return self._sides.setdefault((positions.tobytes(), cut), Recordings(speech))
+
+
+def paper_parts(model: Model, purpose: str = "This") -> tuple[PaperBackground, PaperComparer]:
+    if not isinstance(model.background, PaperBackground) or not isinstance(model.comparer, PaperComparer):
+        raise InvalidInput(
+            f"{purpose} needs a model of the paper recipe. "
+            "Make one with `voxseek train LIST.csv --recipe paper --out paper.npz`, and pass it as --model."
+        )
+    return model.background, model.comparer
+
+
+def _check(name: str, model: Model, trials: Trials) -> Method:
+    method = parse_method(name)
+    if method == Method():
+        return method
+    background, _ = paper_parts(model, f"The method {name}")
+    if len(trials.recordings) > MOST_PAIRED:
+        raise TooLarge(f"The method {name} takes at most {MOST_PAIRED} recordings.")
+    if method.gmm:
+        check_options(method.gmm, background)
+    if method.events:
+        chosen_dictionary(method.events, background)
+        if method.events.scoring == "svm":
+            imported("sklearn.svm", f"The method {name}")
+    return method
+
+
+def _hear(pieces: Sequence[Frames], model: Model, cuts: set[Cut]) -> _Heard:
+    background = model.background
+    statistics: dict[Cut, Statistics] = {}
+    done = 0
+    for piece in pieces:
+        alignment = background.align(piece)
+        whole = background.statistics(alignment)
+        for cut in cuts:
+            wanted = _frames(cut) - done
+            if wanted > 0:
+                part = (
+                    whole
+                    if wanted >= len(piece.index)
+                    else background.statistics(alignment, np.arange(wanted))
+                )
+                statistics[cut] = statistics[cut] + part if cut in statistics else part
+        done += len(piece.index)
+    return _Heard(
+        statistics, background.speech(*joined(pieces)) if isinstance(background, PaperBackground) else None
+    )
+
+
+def _frames(cut: Cut) -> int:
+    return sys.maxsize if cut is None else round(cut * FRAMES_PER_SECOND)

@@ -1,0 +1,66 @@
+"""One method's scores, and the figures that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from voxseek.arrays import Doubles, Floats, Mask
+from voxseek.evaluation.metrics import Figures, Interval, Judge, intervals
+from voxseek.evaluation.trials import Trials
+
+_ROUNDS = 1000
+_ROUNDS_OF_MANY_TRIALS, _MANY_TRIALS = 250, 500_000
+
+
+@dataclass(frozen=True)
+class Result:
+    trials: Trials  # those that could be scored
+    scores: Floats
+    bytes: int  # kept of a test recording
+    seconds: float  # CPU time to compare one pair, once both recordings are prepared
+    unscored: int
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.trials, self.scores)
+
+    @cached_property
+    def figures(self) -> Figures:
+        return self.judge.figures()
+
+    @property
+    def intervals(self) -> dict[str, Interval]:
+        return intervals(self._resampled)
+
+    def minus(self, other: "Result") -> dict[str, Interval]:
+        """Paired intervals of the difference from another result on the same trials."""
+        return intervals(self._resampled - other._resampled)
+
+    def only(self, kept: Mask) -> "Result":
+        return Result(self.trials.only(kept), self.scores[kept], self.bytes, self.seconds, self.unscored)
+
+    def by_sex(self) -> dict[str, "Result"]:
+        """On the trials within each sex, where there are both kinds."""
+        parts = {sex: self.only(self.trials.of_sex(sex)) for sex in ("f", "m")}
+        return {sex: part for sex, part in parts.items() if len(np.unique(part.trials.target)) == 2}
+
+    def summary(self) -> dict[str, Any]:
+        return self._accuracy() | {
+            "unscored": self.unscored,
+            "bytes": self.bytes,
+            "trial_us": round(self.seconds * 1e6, 3),
+            "by_sex": {sex: part._accuracy() for sex, part in self.by_sex().items()},
+        }
+
+    def _accuracy(self) -> dict[str, Any]:
+        return {name: round(value, 5) for name, value in self.figures._asdict().items()} | {
+            "intervals": {name: [round(end, 5) for end in ends] for name, ends in self.intervals.items()},
+            "trials": len(self.scores),
+            "targets": int(self.trials.target.sum()),
+        }
+
+    @cached_property
+    def _resampled(self) -> Doubles:
+        return self.judge.resampled(_ROUNDS if len(self.scores) < _MANY_TRIALS else _ROUNDS_OF_MANY_TRIALS)

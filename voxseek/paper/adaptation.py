@@ -1,0 +1,91 @@
+"""MAP adaptation of the background model, for many recordings at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxseek.arrays import Floats, Ints
+from voxseek.model.parts import Part
+from voxseek.paper.mixture import Mixture, each_gaussian
+
+
+@dataclass(frozen=True)
+class Summaries:
+    """The sufficient statistics of n recordings."""
+
+    counts: Floats  # [n, G]
+    sums: Floats  # [n, G, D], of the frames' whitened distances from each Gaussian's mean
+
+    @classmethod
+    def of(cls, background: Mixture, counts: Floats, sums: Floats) -> "Summaries":
+        """From the posterior-weighted sums of the frames themselves."""
+        return cls(counts, each_gaussian(background.whitening, sums - counts[:, :, None] * background.means))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Summaries"]) -> "Summaries":
+        return cls(np.concatenate([p.counts for p in parts]), np.concatenate([p.sums for p in parts]))
+
+    def __getitem__(self, rows: slice) -> "Summaries":
+        return Summaries(self.counts[rows], self.sums[rows])
+
+    def pooled(self, groups: Ints | None = None) -> "Summaries":
+        """One summary for each group number, or one for all."""
+        groups = np.zeros(len(self.counts), np.int64) if groups is None else groups
+        members = (np.arange(groups.max() + 1)[:, None] == groups).astype(np.float32)
+        return Summaries(members @ self.counts, np.tensordot(members, self.sums, 1))
+
+    def offsets(self, relevance: float) -> Floats:
+        return self.sums / (self.counts + np.float32(relevance))[:, :, None]
+
+
+@dataclass(frozen=True)
+class Adapted(Part, kind="paper/adapted"):
+    """n GMMs that share the background model's Gaussians."""
+
+    weights: Floats  # [n, G]
+    offsets: Floats  # [n, G, D], whitened steps from the background's means
+    widening: Floats  # [n, G], factors on the background's covariances
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Adapted"]) -> "Adapted":
+        return cls(
+            *map(np.concatenate, zip(*((p.weights, p.offsets, p.widening) for p in parts), strict=True))
+        )
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def __getitem__(self, rows: slice) -> "Adapted":
+        return Adapted(self.weights[rows], self.offsets[rows], self.widening[rows])
+
+    def means(self, background: Mixture) -> Floats:
+        return background.means + each_gaussian(background.colouring, self.offsets)
+
+    def mixture(self, background: Mixture, number: int) -> Mixture:
+        one = self[number : number + 1]
+        covariances = (background.matrices * one.widening[0, :, None, None]).astype(np.float32)
+        return Mixture(one.weights[0], one.means(background)[0], covariances)
+
+    def biases(self, background: Mixture) -> Floats:
+        """[n, G]: each Gaussian's log ratio against the background's, at the background's mean."""
+        squares = np.einsum("ngd,ngd->ng", self.offsets, self.offsets)
+        return np.asarray(np.log(self.weights / background.weights) - squares / 2, np.float32)
+
+
+def map_adapted(background: Mixture, summaries: Summaries, relevance: float, *, weights: bool) -> Adapted:
+    """Move each mean, and each weight if asked, towards the data by n / (n + relevance)."""
+    counts = summaries.counts
+    trust = counts / (counts + np.float32(relevance)) if weights else np.zeros_like(counts)
+    mixed = trust * _shares(counts) + (1 - trust) * background.weights
+    return Adapted(_shares(mixed), summaries.offsets(relevance), np.ones_like(counts))
+
+
+def expected(summaries: Summaries, relevance: float) -> Adapted:
+    """E-ACE's model: the data's own weights, and Gaussians widened by the doubt about their means."""
+    widening = 1 + 1 / (summaries.counts + np.float32(relevance))
+    return Adapted(_shares(summaries.counts), summaries.offsets(relevance), widening)
+
+
+def _shares(counts: Floats) -> Floats:
+    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9), np.float32)

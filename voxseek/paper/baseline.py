@@ -1,0 +1,53 @@
+"""Scoring frame by frame on the background model's top Gaussians, and cross entropy by Monte Carlo."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from voxseek.arrays import Floats, Ints
+from voxseek.paper.adaptation import Adapted
+from voxseek.paper.mixture import Mixture, Top
+
+_BATCH = 10_000  # frames
+
+
+class FrameScorer:
+    """Scores points under many adapted models at once, Gaussian by Gaussian."""
+
+    def __init__(self, background: Mixture, models: Adapted) -> None:
+        # With shared covariances, a Gaussian's log ratio against the background's is linear in the point.
+        slopes = background.whitening.transpose(0, 2, 1) @ models.offsets.transpose(1, 2, 0)
+        biases = models.biases(background).T[:, None] - background.means[:, None] @ slopes
+        self._tables = np.concatenate([slopes, biases, np.ones_like(biases)], axis=1)  # [G, D + 2, models]
+
+    def ratios(self, points: Floats, top: Top) -> Floats:
+        """[models]: the mean log-likelihood ratio against the background model."""
+        total = np.zeros(self._tables.shape[2])
+        for first in range(0, len(points), _BATCH):
+            batch = slice(first, first + _BATCH)
+            log_posteriors = top.log_joint[batch] - top.log_likelihoods[batch, None]
+            likelihoods = np.full((len(log_posteriors), len(total)), 1e-30, np.float32)
+            for rows, scores in self.by_gaussian(points[batch], Top(top.gaussians[batch], log_posteriors)):
+                likelihoods[rows] += np.exp(np.minimum(scores, 80, out=scores), out=scores)
+            total += np.log(likelihoods, out=likelihoods).sum(axis=0)
+        return (total / len(points)).astype(np.float32)
+
+    def by_gaussian(self, points: Floats, top: Top) -> Iterator[tuple[Ints, Floats]]:
+        """For each Gaussian, the points that list it and their `top.log_joint` as each model changes it."""
+        listed = top.gaussians.ravel()
+        order = np.argsort(listed.astype(np.uint16), kind="stable")
+        rows = order // top.gaussians.shape[1]
+        terms = np.column_stack([points[rows], np.ones(len(rows), np.float32), top.log_joint.ravel()[order]])
+        bounds = np.searchsorted(listed[order], np.arange(len(self._tables) + 1)).tolist()
+        for table, start, end in zip(self._tables, bounds, bounds[1:], strict=False):
+            if start < end:
+                yield rows[start:end], terms[start:end] @ table
+
+
+def drawn(background: Mixture, model: Adapted, count: int, rng: np.random.Generator) -> Floats:
+    """Random points from one adapted model. Scoring them as frames estimates its cross entropy."""
+    weights = model.weights[0].astype(np.float64)
+    gaussians = rng.choice(len(weights), count, p=weights / weights.sum())
+    noise = rng.standard_normal((count, background.means.shape[1]), np.float32)
+    white = model.offsets[0, gaussians] + noise * np.sqrt(model.widening[0, gaussians, None])
+    return np.asarray(background.means[gaussians] + np.matvec(background.colouring[gaussians], white))

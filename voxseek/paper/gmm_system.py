@@ -1,0 +1,177 @@
+"""The systems that the ACE paper compares: the same models and normalisation around four ways to score."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from voxseek.arrays import Floats, Ints
+from voxseek.errors import InvalidInput
+from voxseek.paper.ace import ace_ratios, kept_gaussians, pruned, two_phase
+from voxseek.paper.adaptation import Adapted, Summaries, expected, map_adapted
+from voxseek.paper.background import PaperBackground, summarised
+from voxseek.paper.baseline import FrameScorer, drawn
+from voxseek.paper.comparer import PaperComparer, likeliest_sexes
+from voxseek.paper.mixture import Top
+from voxseek.paper.normalisation import Norm
+from voxseek.paper.speech import Speech
+
+
+@dataclass(frozen=True)
+class GmmOptions:
+    scoring: str  # gmm, monte-carlo, map-ace or e-ace
+    covariance: str | None = None  # None is the kind that archives use
+    weights: str = "test"  # whose weights are adapted: none, test or both
+    top: int | None = None  # Gaussians scored for each frame or Gaussian; None is the paper's choice
+    prune: int = 1
+    threshold: float | None = None  # a pruned score above it is replaced by the unpruned one
+    tree: bool = False
+    shortlist: int | None = None  # cuts the tree's lists
+    compressed: bool = False
+    norm: str = "zt"
+    draws: int = 10_000
+
+
+class Scored(NamedTuple):
+    scores: Floats
+    bytes: float  # kept of a test recording
+    seconds: float  # CPU time to compare one pair
+
+
+@dataclass
+class Recordings:
+    """Some recordings, with the summaries of them that systems have asked for."""
+
+    speech: Sequence[Speech]
+    summaries: dict[tuple[object, ...], Summaries] = field(default_factory=dict)
+
+
+class GmmSystem:
+    def __init__(
+        self,
+        options: GmmOptions,
+        background: PaperBackground,
+        comparer: PaperComparer,
+        targets: Recordings,
+        cohort: Recordings,
+    ) -> None:
+        check_options(options, background)
+        self._options, self._comparer, self._top = options, comparer, background.top
+        self._mixture = next(m for m in background.mixtures if options.covariance in (None, m.covariance))
+        shortlists = background.shortlists.cut(options.shortlist or len(self._mixture.weights))
+        self._shortlists = shortlists if options.tree or options.shortlist else None
+        self._cohort = cohort
+
+        sexes = self._summaries(cohort).pooled(comparer.cohort.sexes)
+        self._sex_models = map_adapted(self._mixture, sexes, comparer.relevance, weights=True)
+        self._target_sexes = self._sexes(targets)
+        speakers = Summaries.stacked([self._summaries(cohort), self._summaries(targets)])
+        adapted = map_adapted(self._mixture, speakers, comparer.relevance, weights=options.weights == "both")
+        self._models = Adapted.stacked([self._sex_models, adapted])
+        self._z_norms: dict[int, Norm] = {}
+        self._pair_seconds = 0.0
+
+    def score(self, tests: Recordings) -> Scored:
+        """[targets, tests]"""
+        options, sexes = self._options, self._sexes(tests)
+        scores, seconds = self._normalised(tests, sexes, options.prune), self._pair_seconds
+        if options.threshold is not None:
+            passed = float(np.mean(scores > options.threshold))
+            scores = two_phase(scores, self._normalised(tests, sexes, 1), options.threshold)
+            seconds += passed * self._pair_seconds
+        return Scored(scores, self._bytes(tests), seconds)
+
+    def _normalised(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
+        """Z-norm is matched to the target's sex and T-norm to the test's."""
+        cohort, members = self._comparer.cohort, len(self._cohort.speech)
+        if "z" in self._options.norm and prune not in self._z_norms:
+            usable = np.vstack(
+                [cohort.peers(cohort.sexes) & cohort.strangers, cohort.peers(self._target_sexes)]
+            )
+            self._z_norms[prune] = Norm.fit(self._ratios(self._cohort, cohort.sexes, prune), usable)
+        scores = self._ratios(tests, sexes, prune)
+        if prune in self._z_norms:
+            scores = self._z_norms[prune].apply(scores)
+        if "t" in self._options.norm:
+            return Norm.fit(scores[:members].T, cohort.peers(sexes)).apply(scores[members:].T).T
+        return scores[members:]
+
+    def _ratios(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
+        """[cohort and targets, tests], against the background model of each test's sex."""
+        options = self._options
+        test_models = None if options.scoring == "gmm" else self._test_models(tests)
+        if test_models is not None and prune > 1:
+            test_models = pruned(test_models, prune)
+        started = time.process_time()
+        if test_models is None:
+            ratios = self._frame_ratios([one.cepstra for one in tests.speech])
+        elif options.scoring == "monte-carlo":
+            rng = np.random.default_rng(0)
+            each = (test_models[n : n + 1] for n in range(len(test_models)))
+            ratios = self._frame_ratios(drawn(self._mixture, model, options.draws, rng) for model in each)
+        else:
+            ratios = ace_ratios(self._mixture, self._models, test_models, top=options.top or 1)
+        self._pair_seconds = (time.process_time() - started) / ratios.size
+        return np.asarray(ratios[len(self._sex_models) :] - ratios[sexes, np.arange(len(sexes))])
+
+    def _frame_ratios(self, recordings: Iterable[Floats]) -> Floats:
+        scorer = FrameScorer(self._mixture, self._models)
+        return np.column_stack([scorer.ratios(points, self._top_of(points)) for points in recordings])
+
+    def _top_of(self, points: Floats) -> Top:
+        count = self._options.top or self._top
+        if self._shortlists:
+            return self._shortlists.top(self._mixture, points, count)
+        return self._mixture.top(points, count)
+
+    def _test_models(self, tests: Recordings) -> Adapted:
+        options, relevance = self._options, self._comparer.codec.relevance
+        summaries = self._compressed(tests) if options.compressed else self._summaries(tests)
+        if options.scoring == "e-ace":
+            return expected(summaries, relevance)
+        return map_adapted(self._mixture, summaries, relevance, weights=options.weights != "none")
+
+    def _summaries(self, recordings: Recordings) -> Summaries:
+        if self._key not in recordings.summaries:
+            summaries = summarised(recordings.speech, self._mixture, self._top, self._shortlists)
+            recordings.summaries[self._key] = summaries
+        return recordings.summaries[self._key]
+
+    def _compressed(self, recordings: Recordings) -> Summaries:
+        key, codec = (*self._key, "compressed"), self._comparer.codec
+        if key not in recordings.summaries:
+            summaries = self._summaries(recordings)
+            codes = [
+                np.frombuffer(codec.encode(summaries[n : n + 1]), np.uint8)
+                for n in range(len(recordings.speech))
+            ]
+            recordings.summaries[key] = codec.decode(np.array(codes))
+        return recordings.summaries[key]
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        return self._mixture.covariance, self._options.tree, self._options.shortlist
+
+    def _sexes(self, recordings: Recordings) -> Ints:
+        relevance = self._comparer.codec.relevance
+        return likeliest_sexes(self._mixture, self._sex_models, self._summaries(recordings), relevance)
+
+    def _bytes(self, tests: Recordings) -> float:
+        options, (size, dimension) = self._options, self._mixture.means.shape
+        if options.scoring == "gmm":
+            return float(np.mean([one.cepstra.nbytes for one in tests.speech]))
+        kept = kept_gaussians(size, options.prune if options.threshold is None else 1)
+        return self._comparer.codec.leading_bytes(kept) if options.compressed else kept * (dimension + 1) * 4
+
+
+def check_options(options: GmmOptions, background: PaperBackground) -> None:
+    served = background.mixtures[0].covariance
+    through_tree = options.tree or options.shortlist is not None
+    if (through_tree or options.compressed) and options.covariance not in (None, served):
+        raise InvalidInput(f"This model's tree and codebook were fitted for {served} covariance alone.")
+    if through_tree and options.scoring in ("gmm", "monte-carlo") and (options.top or 0) > background.top:
+        raise InvalidInput(f"This model's tree finds at most the top {background.top} Gaussians.")
+    if options.shortlist is not None and options.shortlist < background.top:
+        raise InvalidInput(f"A short-list must hold the top {background.top} Gaussians at least.")

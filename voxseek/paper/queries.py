@@ -1,0 +1,123 @@
+"""A wanted voice of the paper recipe, ready to score prints by ACE, by acoustic events or by both."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from voxseek.arrays import Bytes, Doubles, Floats
+from voxseek.model.parts import Part
+from voxseek.paper.compression import Codec, floats_in
+from voxseek.paper.normalisation import Norm
+
+FIRST, SECOND = 0, 1  # the phases
+FIGURES_BYTES = 2 * 3 * 4
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a print keeps what."""
+
+    event_bytes: int  # a byte for each n-gram: the root of its count, relative to the largest
+
+    @property
+    def events(self) -> slice:
+        return slice(0, self.event_bytes)
+
+    @property
+    def figures(self) -> slice:
+        """For each phase: the score of its sex's background model, and the mean and scale of its T-norm."""
+        return slice(self.event_bytes, self.event_bytes + FIGURES_BYTES)
+
+    @property
+    def gmm(self) -> slice:
+        return slice(self.figures.stop, None)
+
+
+def event_code(counts: Floats) -> bytes:
+    return bytes(np.rint(255 * np.sqrt(counts / max(counts.max(), 1e-9))).astype(np.uint8))
+
+
+def event_frequencies(codes: Bytes) -> Floats:
+    squares = np.square(codes, dtype=np.float32)
+    squares /= np.maximum(squares.sum(axis=1, keepdims=True), 1)
+    return squares
+
+
+class Scorer(Protocol):
+    def scores(self, prints: Bytes, phase: int) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class AceScorer:
+    layout: Layout
+    codec: Codec
+    kept: tuple[int, int]  # the Gaussians that each phase reads
+    offsets: Floats  # [G, D]
+    biases: Floats  # [G]
+    z_norm: Norm  # by phase
+
+    def ratios(self, prints: Bytes, phase: int) -> Floats:
+        """Against the background model of each print's sex."""
+        ratios = self.codec.ratios(prints[:, self.layout.gmm], self.offsets, self.biases, self.kept[phase])
+        return ratios - floats_in(prints[:, self.layout.figures])[:, 3 * phase]
+
+    def scores(self, prints: Bytes, phase: int) -> Floats:
+        t_mean, t_scale = floats_in(prints[:, self.layout.figures])[:, 3 * phase + 1 : 3 * phase + 3].T
+        z_normed = (self.ratios(prints, phase) - self.z_norm.mean[phase]) * self.z_norm.scale[phase]
+        return np.asarray((z_normed - t_mean) * t_scale)
+
+
+@dataclass(frozen=True)
+class EventScorer:
+    """Both phases are the same, since one dot product is all there is to do."""
+
+    layout: Layout
+    weights: Floats
+    bias: float
+
+    def scores(self, prints: Bytes, phase: int) -> Floats:
+        return event_frequencies(prints[:, self.layout.events]) @ self.weights + np.float32(self.bias)
+
+
+@dataclass(frozen=True)
+class Null(Part, kind="paper/null"):
+    """How other people score: as the cohort did, and with an exponential tail beyond its top fiftieth."""
+
+    quantiles: Doubles
+    log_shares: Doubles
+    decay: float
+
+    @classmethod
+    def fit(cls, scores: Floats) -> "Null":
+        shares = np.geomspace(1, 0.02, 32)
+        quantiles = np.quantile(scores.astype(np.float64), 1 - shares)
+        excess = scores[scores >= quantiles[-1]] - quantiles[-1]
+        # A small cohort shows little of the tail, which is never taken to fall faster than this.
+        return cls(quantiles, np.log(shares), max(float(excess.mean()), 0.3 * float(scores.std()), 1e-3))
+
+    def chance(self, scores: Floats) -> Doubles:
+        beyond = np.maximum(scores - self.quantiles[-1], 0) / self.decay
+        return np.asarray(np.exp(np.interp(scores, self.quantiles, self.log_shares) - beyond))
+
+
+@dataclass(frozen=True)
+class PaperQuery:
+    """The unweighted mean of its scorers, whose scores are all in standard deviations."""
+
+    scorers: tuple[Scorer, ...]
+    null: Null
+
+    def rough(self, tiles: Bytes) -> Floats:
+        scores = [mean_scores(self.scorers, tile.T, FIRST) for tile in tiles]
+        return np.array(scores, np.float32).ravel()
+
+    def exact(self, prints: Bytes) -> Floats:
+        return mean_scores(self.scorers, prints, SECOND)
+
+    def chance(self, scores: Floats) -> Doubles:
+        return self.null.chance(scores)
+
+
+def mean_scores(scorers: tuple[Scorer, ...], prints: Bytes, phase: int) -> Floats:
+    return np.asarray(np.mean([scorer.scores(prints, phase) for scorer in scorers], axis=0), np.float32)
