@@ -16,7 +16,7 @@ def duration(spans: Iterable[Span]) -> float:
 def merged(spans: Iterable[Span], *, gap: float = 0.0) -> list[Span]:
     """Sort spans and join those that lie at most `gap` apart."""
     result: list[Span] = []
-    for start, end in sorted(spans):
+    for start, end in sorted((start, end) for start, end in spans):
         if result and start - result[-1].end <= gap:
             result[-1] = Span(result[-1].start, max(end, result[-1].end))
         else:

@@ -1,0 +1,233 @@
+"""What callers may ask for, checked the same way behind every interface."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from os import PathLike, fsencode
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal, Self, TypedDict
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from voxseek import limits
+from voxseek.errors import InvalidInput, NotFound
+
+Audio = str | PathLike[str] | bytes | BinaryIO
+When = datetime | date | str
+RecordingStatus = Literal["queued", "indexing", "ready", "failed"]
+Scope = Literal["search", "write", "admin"]
+
+
+def _storable(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("text cannot hold a NUL or half a surrogate pair")
+    return text
+
+
+def _addressable(name: str) -> str:
+    if name != name.strip() or name in (".", "..") or re.search("[/\0-\x1f\x7f]", name):
+        raise ValueError("it cannot hold a slash or control character, have outer spaces, or be . or ..")
+    return name
+
+
+def _moment(value: Any) -> datetime:
+    """ISO 8601 only: pydantic would read "2024" as seconds since 1970."""
+    try:
+        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("write it like 2024-05-31 or 2024-05-31T14:30:00Z (in a URL, + is %2B)") from None
+
+
+Text = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_storable)]
+Name = Annotated[
+    str, Field(min_length=1, max_length=200), AfterValidator(_storable), AfterValidator(_addressable)
+]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+Seconds = Annotated[float, Field(ge=0, le=limits.RECORDING_SECONDS)]
+Channel = Annotated[int, Field(ge=0, le=255)]
+MetadataKey = Annotated[
+    str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_storable)
+]
+MetadataValue = Annotated[str, Field(max_length=limits.METADATA_VALUE_LENGTH), AfterValidator(_storable)]
+Metadata = Annotated[dict[MetadataKey, MetadataValue], Field(max_length=limits.METADATA_KEYS)]
+
+
+def explain(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's findings as one line."""
+    return "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in problems
+    )
+
+
+class Input(BaseModel):
+    """Unknown fields are refused: a mistyped filter would otherwise widen a search or an erasure."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+    @classmethod
+    def checked(cls, /, **fields: Any) -> Self:
+        try:
+            return cls(**fields)
+        except ValidationError as error:
+            raise InvalidInput(explain(error.errors())) from None
+
+
+class NewRecording(Input):
+    name: Text | None = Field(default=None, description="Default: the file's name.")
+    id: Name | None = Field(default=None, description="Your own id for it.")
+    recorded_at: Moment | None = Field(default=None, description="Default: the date in the file's tags.")
+    metadata: Metadata = {}
+
+
+class RecordingChange(Input):
+    name: Text | None = None
+    recorded_at: Moment | None = None
+    metadata: dict[MetadataKey, MetadataValue | None] = Field(default={}, description="Null removes a key.")
+
+
+class Filter(Input):
+    metadata: Metadata = {}
+    after: Moment | None = Field(default=None, description="Recorded at or after this time.")
+    before: Moment | None = Field(default=None, description="Recorded before this time.")
+
+
+class Paging(Input):
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = Field(
+        default=None, description="A reply's `next`."
+    )
+    limit: int = Field(default=100, ge=1, le=limits.HITS)
+
+
+class Listing(Filter, Paging):
+    status: RecordingStatus | None = Field(default=None, description="queued, indexing, ready or failed.")
+    newest_first: bool = False
+
+
+class Part(Input):
+    channel: Channel | None = Field(
+        default=None, description="Use this channel of the audio, counted from 0."
+    )
+    start: Seconds = Field(default=0, description="Use the audio from this second.")
+    end: Seconds | None = Field(default=None, description="Use the audio up to this second.")
+
+    def model_post_init(self, _context: Any) -> None:
+        if self.end is not None and self.end <= self.start:
+            raise InvalidInput(f"end ({self.end:g} s) must come after start ({self.start:g} s).")
+
+
+class Tolerance(Input):
+    max_false: float = Field(default=0.1, gt=0, description="Wrong matches to tolerate in one search.")
+
+
+class Search(Filter, Part, Tolerance):
+    voice: Name | None = Field(default=None, description="Search for this voice of the archive.")
+    speaker: Name | None = Field(default=None, description="Search for this enrolled speaker.")
+    recording: Name | None = Field(default=None, description="Search for who talks most in this recording.")
+    limit: int = Field(default=20, ge=1, le=limits.HITS, description="Hits to return.")
+    offset: int = Field(default=0, ge=0, le=10 * limits.HITS, description="Hits to skip, for paging.")
+    hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
+    matches_only: bool = Field(default=False, description="Leave out hits that are no match.")
+    group: Literal["recording"] | None = Field(
+        default=None, description="`recording` gives one hit a recording."
+    )
+    fold: bool = Field(default=True, description="Fold rebroadcasts of the same audio into one hit.")
+    exhaustive: bool = Field(default=False, description="Skip phase 1 and score every print in full.")
+    method: Text = Field(default="ace", description="With a paper-recipe model: ace, events or fused.")
+
+
+class Identification(Part, Tolerance):
+    recording: Name | None = Field(default=None, description="Name the voices of this recording.")
+    limit: int = Field(default=5, ge=1, le=100, description="Speakers to list for each voice.")
+
+
+class Recurrence(Filter):
+    min_recordings: int = Field(
+        default=2, ge=1, description="List people who talk in at least this many recordings."
+    )
+    limit: int = Field(default=50, ge=1, le=limits.HITS, description="People to return.")
+    offset: int = Field(default=0, ge=0, description="People to skip, for paging.")
+    max_voices: int = Field(default=100, ge=1, le=100_000, description="Voices to list for each person.")
+
+
+class Enrolment(Part):
+    voice: Name | None = Field(default=None, description="Enrol this voice of the archive instead of audio.")
+
+
+class SpeakerChange(Input):
+    name: Name | None = Field(default=None, description="A new name.")
+    ignored: bool | None = Field(default=None, description="Keep this speaker out of hits and queries.")
+    watch: float | None = Field(
+        default=None, ge=0, description="False alarms a day to tolerate; 0 stops watching."
+    )
+
+
+class _Named(Input):
+    name: Name
+
+
+def checked_name(name: str) -> str:
+    return _Named.checked(name=name).name
+
+
+def existing_file(audio: str | PathLike[str]) -> Path:
+    path = Path(audio).absolute()
+    if not path.exists() or path.is_dir():
+        raise NotFound(f"{audio} is {'a folder, not a file' if path.is_dir() else 'not there'}.")
+    return path
+
+
+def file_name(audio: Audio) -> str | None:
+    """The name of the file that the audio is in, if it is in one."""
+    path = audio if isinstance(audio, (str, PathLike)) else getattr(audio, "name", None)
+    return fsencode(Path(path).name).decode(errors="replace") if isinstance(path, (str, PathLike)) else None
+
+
+class FilterOptions(TypedDict, total=False):
+    metadata: Mapping[str, str]
+    after: When | None
+    before: When | None
+
+
+class ListingOptions(FilterOptions, total=False):
+    cursor: str | None
+    limit: int
+    status: RecordingStatus | None
+    newest_first: bool
+
+
+class RecurringOptions(FilterOptions, total=False):
+    min_recordings: int
+    limit: int
+    offset: int
+    max_voices: int
+
+
+class PartOptions(TypedDict, total=False):
+    channel: int | None
+    start: float
+    end: float | None
+
+
+class SearchOptions(FilterOptions, PartOptions, total=False):
+    max_false: float
+    voice: str | None
+    speaker: str | None
+    recording: str | None
+    limit: int
+    offset: int
+    hit_channel: int | None
+    matches_only: bool
+    group: Literal["recording"] | None
+    fold: bool
+    exhaustive: bool
+    method: str
+
+
+class IdentifyOptions(PartOptions, total=False):
+    max_false: float
+    recording: str | None
+    limit: int

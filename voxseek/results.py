@@ -1,0 +1,232 @@
+"""What `Archive`, `Client` and the HTTP API answer with. Times are seconds from the start of a recording."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from voxseek.inputs import RecordingStatus, Scope
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Segment(Result):
+    start: float
+    end: float
+
+
+class Talk(Result):
+    channel: int
+    seconds: float
+    segments: list[Segment]
+
+
+class Voice(Talk):
+    id: str
+    speaker: str | None = Field(description="The name that a user gave this voice.")
+
+
+class Recording(Result):
+    id: str
+    name: str
+    status: RecordingStatus
+    error: str | None
+    error_code: str | None
+    notices: list[str] = Field(description="What a user should know, such as damage or no speech.")
+    seconds: float | None
+    channels: int | None
+    recorded_at: datetime | None
+    created_at: datetime
+    metadata: dict[str, str]
+    path: str | None = Field(description="Where the audio is, if it was indexed in place.")
+    offline: bool = Field(description="The audio at `path` was out of reach when last looked for.")
+    has_audio: bool = Field(description="False once retention has erased the audio.")
+    damage: list[Segment]
+    voices: list[Voice]
+
+
+class RecordingPage(Result):
+    recordings: list[Recording]
+    next: str | None
+
+
+class Waveform(Result):
+    seconds: float
+    peaks: list[float] = Field(description="Levels from 0 to 1, evenly spread over the recording.")
+
+
+class Place(Talk):
+    """A voice, with the recording that it is in."""
+
+    recording_id: str
+    name: str
+    voice_id: str
+    recorded_at: datetime | None
+    recording_seconds: float
+    metadata: dict[str, str]
+    speaker: str | None = Field(description="The name that a user gave this voice.")
+
+
+class Verdict(Result):
+    score: float = Field(description="Grows with the evidence for the same speaker.")
+    expected_false: float = Field(description="How many other people's voices would score as high by chance.")
+    match: bool = Field(description="`expected_false` is at most `max_false`.")
+
+
+class Hit(Verdict, Place):
+    airings: list[Place] = Field(default=[], description="Rebroadcasts of the same audio.")
+    other_voices: list["Hit"] = Field(default=[], description="With `group=recording`, its further hits.")
+
+
+class QueryVoice(Talk):
+    voices: int = Field(description="How many voices the audio holds. This is the one that was used.")
+
+
+class SearchResult(Result):
+    hits: list[Hit]
+    next_offset: int | None
+    query: QueryVoice | None = Field(description="The part of the clip or recording that was searched for.")
+    notices: list[str]
+    speech_seconds: float
+    engines: list[str]
+    searched: int
+    rescored: int
+    took_ms: float
+    phases_ms: dict[str, float]
+
+
+class Comparison(Result):
+    score: float
+    chance: float = Field(description="The share of other people who would score as high.")
+    match: bool
+    speech_seconds: tuple[float, float]
+    notices: list[str]
+
+
+class Sample(Talk):
+    id: str
+    recording_id: str | None = Field(description="Null for an enrolled clip, which no search finds.")
+    name: str
+    voice_id: str | None = Field(description="Null where the audio was replaced and the voice is gone.")
+
+
+class Speaker(Result):
+    name: str
+    ignored: bool
+    watch: float = Field(description="False alarms a day to tolerate; 0 when not watched.")
+    seconds: float
+    samples: list[Sample]
+    rejections: list[Sample]
+
+
+class SpeakerPage(Result):
+    speakers: list[Speaker]
+    next: str | None
+
+
+class Enrolled(Result):
+    speaker: Speaker
+    sample: Sample
+    warnings: list[str]
+
+
+class Candidate(Verdict):
+    name: str
+
+
+class IdentifiedVoice(Talk):
+    voice_id: str | None
+    speaker: str | None = Field(description="The best candidate if it matches; null means unknown.")
+    candidates: list[Candidate]
+
+
+class Identified(Result):
+    voices: list[IdentifiedVoice]
+    engines: list[str]
+
+
+class Alert(Talk):
+    cursor: str
+    at: datetime
+    speaker: str
+    recording_id: str
+    name: str
+    voice_id: str | None
+    score: float
+    expected_false: float = Field(description="False alarms a day that score as high.")
+
+
+class Feed(Result):
+    alerts: list[Alert]
+    next: str = Field(description="The cursor to ask with next time, also when nothing is new.")
+
+
+class Person(Result):
+    speaker: str | None = Field(description="The name that users gave most of these voices.")
+    seconds: float = Field(description="Talk time, counting rebroadcasts once.")
+    recordings: int
+    voices: list[Place] = Field(description="Most talk first.")
+
+
+class Recurring(Result):
+    people: list[Person]
+    total: int
+    engines: list[str]
+
+
+class Affected(Result):
+    recordings: int
+    ids: list[str] = Field(description="The first thousand.")
+    dry_run: bool = False
+
+
+class Queue(Result):
+    indexing: int = Field(description="Recordings that wait for ACE prints, or are getting them.")
+    neural: int
+    watch: int
+    oldest_seconds: float
+
+
+class Neural(Result):
+    state: str = Field(description="off, loading, ready, or why there is no network.")
+    model: str | None
+    voices: int = Field(description="Voices that have a print of this model.")
+
+
+class ModelUse(Result):
+    id: str
+    recipe: str
+    voices: int
+    active: bool
+
+
+class Status(Result):
+    version: str
+    recordings: dict[RecordingStatus, int]
+    voices: int
+    speakers: int
+    audio_hours: float
+    queue: Queue
+    engines: list[str]
+    neural: Neural
+    models: list[ModelUse]
+
+
+class Key(Result):
+    name: str
+    scope: Scope
+    created_at: datetime
+    revoked: bool
+
+
+class AuditEntry(Result):
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+
+
+class AuditPage(Result):
+    entries: list[AuditEntry]
+    next: str | None

@@ -1,0 +1,73 @@
+"""Settings. Each is a keyword of `Archive`, a command-line flag and a `VOXSEEK_*` environment variable."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import platformdirs
+from pydantic import AfterValidator, Field
+
+from voxseek.inputs import Input
+from voxseek.machine import core_count
+
+_Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def variable(name: str) -> str:
+    return f"VOXSEEK_{name.upper()}"
+
+
+class Settings(Input):
+    data: _Location = Field(
+        default_factory=lambda: platformdirs.user_data_path("voxseek", appauthor=False),
+        description="Folder for the SQLite database, uploaded audio and caches. Default: your data folder.",
+    )
+    database: str | None = Field(
+        default=None,
+        repr=False,
+        description="SQLAlchemy URL, such as postgresql://... Default: SQLite in --data.",
+    )
+    model: _Location | None = Field(
+        default=None,
+        description="A file from `voxseek train`. Default: the archive's model, or the packaged one.",
+    )
+    neural: str = Field(default="auto", description="auto, off, an ONNX file or folder, or hf:REPO/FILE.")
+    host: str = Field(
+        default="127.0.0.1", description="Address to listen on. Any but loopback needs an API key."
+    )
+    port: int = Field(default=8000, ge=1, le=65535, description="Port to listen on.")
+    api_key: str | None = Field(
+        default=None, min_length=16, repr=False, description="An admin key, beside those of `voxseek keys`."
+    )
+    proxy_host: str | None = Field(
+        default=None,
+        description="Host name under which a reverse proxy reaches the loopback port. Needs a key.",
+    )
+    processes: int = Field(default=1, ge=1, description="API processes.")
+    max_requests: int = Field(
+        default=64, ge=1, description="Requests with audio that one API process takes at once."
+    )
+    max_queue: int = Field(default=100_000, ge=1, description="Uploads that may wait for a worker.")
+    workers: int = Field(
+        default_factory=core_count, ge=0, description="Indexing workers. Default: one a core."
+    )
+    threads: int = Field(default_factory=core_count, ge=1, description="Search threads. Default: one a core.")
+    lease: float = Field(default=30, gt=0, description="Seconds until a silent worker's job goes to another.")
+    patience: float = Field(
+        default=120, gt=0, description="Seconds without progress until decoding counts as hung."
+    )
+    keep_audio: float | None = Field(default=None, ge=0, description="Days until uploaded audio is erased.")
+    keep_prints: float | None = Field(
+        default=None, gt=0, description="Days until a recording is erased whole."
+    )
+    ray: str | None = Field(default=None, description="Address of a Ray cluster that indexes and scans.")
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        """What is given wins over the environment, and that over the defaults."""
+        inherited = {name: text for name in cls.model_fields if (text := os.environ.get(variable(name)))}
+        return cls.checked(**inherited | {name: value for name, value in given.items() if value is not None})
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give a child process these settings."""
+        return {variable(name): str(value) for name, value in self if value is not None}

@@ -1,0 +1,126 @@
+"""Uploaded audio on disk.
+
+Files and rows cannot change in one transaction. So a marker is laid before either does, and
+`sweep` settles what a killed process left behind: a marked file stays only if a row refers to it.
+"""
+
+import hashlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from voxseek.errors import TooLarge
+from voxseek.store.state import new_id
+
+# An upload that has not grown for this long has no process behind it any more.
+_ABANDONED_SECONDS = 3600
+
+
+def private(path: str, flags: int) -> int:
+    """An opener for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+def sync_folder(folder: Path) -> None:
+    if sys.platform != "win32":  # NTFS journals names by itself, and a folder cannot be opened.
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+class Upload:
+    """Audio on its way in. Unless `keep` is called, closing removes it."""
+
+    def __init__(self, path: Path, marker: Path, max_bytes: int) -> None:
+        self.path, self.size = path, 0
+        self.filename: str | None = None
+        self._marker, self._max_bytes = marker, max_bytes
+        self._hash = hashlib.sha256()
+        self._kept = False
+        marker.touch(mode=0o600)
+        self._file = open(path, "xb", buffering=0, opener=private)  # noqa: SIM115
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()
+
+    def write(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        refuse_above(self._max_bytes, self.size)
+        self._hash.update(chunk)
+        rest = memoryview(chunk)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+    @contextmanager
+    def keep(self) -> Iterator[None]:
+        """Make the file durable, around the transaction that refers to it.
+
+        If that fails, it may still have committed. The marker then stays, and `sweep` finds out.
+        """
+        os.fsync(self._file.fileno())
+        sync_folder(self.path.parent)
+        self._kept = True
+        yield
+        if self._kept:
+            self._marker.unlink(missing_ok=True)
+
+    def discard(self) -> None:
+        """Undo `keep`, once it is certain that no row refers to the file."""
+        self._kept = False
+
+    def close(self) -> None:
+        self._file.close()
+        if not self._kept:
+            self.path.unlink(missing_ok=True)
+            self._marker.unlink(missing_ok=True)
+
+
+def refuse_above(max_bytes: int, size: int) -> None:
+    if size > max_bytes:
+        raise TooLarge(f"The audio is larger than the limit of {max_bytes / 2**30:g} GB.")
+
+
+class AudioStore:
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._markers = folder, folder / "pending"
+
+    def path(self, name: str) -> Path:
+        return self._folder / name[:2] / name
+
+    def place(self, name: str) -> Path:
+        """The path of a new file, with its folders made."""
+        for folder in (self._folder, self._markers, self.path(name).parent):
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700, exist_ok=True)
+                sync_folder(folder.parent)
+        return self.path(name)
+
+    def receive(self, max_bytes: int) -> Upload:
+        name = new_id()
+        return Upload(self.place(name), self._markers / f"{name}.upload", max_bytes)
+
+    def condemn(self, names: Iterable[str]) -> None:
+        """Mark files whose rows are about to go. Call `sweep` after the commit."""
+        for name in names:
+            (self._markers / f"{name}.erase").touch(mode=0o600)
+
+    def sweep(self, referred_to: Callable[[str], bool]) -> None:
+        for marker in self._markers.glob("*"):
+            path = self.path(marker.stem)
+            # Another process may settle it first, and Windows keeps a file that is being read.
+            with suppress(FileNotFoundError, PermissionError):
+                changed = (path if marker.suffix == ".upload" and path.exists() else marker).stat().st_mtime
+                abandoned = time.time() - changed > _ABANDONED_SECONDS
+                if not abandoned and marker.suffix == ".upload":
+                    continue
+                if not referred_to(marker.stem):
+                    path.unlink(missing_ok=True)
+                    marker.unlink()
+                elif abandoned:
+                    marker.unlink()

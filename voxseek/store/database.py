@@ -1,0 +1,133 @@
+"""Connections and transactions, with the same meaning on SQLite and PostgreSQL."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from voxseek.errors import InvalidInput, Unavailable
+from voxseek.machine import network_filesystem
+
+T = TypeVar("T")
+Row = sa.Row[*tuple[Any, ...]]
+
+_WAIT_SECONDS = 20
+
+# Writers take turns on both databases, so counters rise in commit order and no two can deadlock.
+# PostgreSQL also cuts off a writer that freezes while it has the turn.
+_BEGIN_WRITE = {
+    "sqlite": "BEGIN IMMEDIATE",
+    "postgresql": f"BEGIN; SET LOCAL lock_timeout = '{_WAIT_SECONDS}s';"
+    " SET LOCAL idle_in_transaction_session_timeout = '{idle}s'; SELECT pg_advisory_xact_lock(7460953);",
+}
+_BEGIN_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+_NOW = {
+    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
+    "postgresql": "date_part('epoch', clock_timestamp())",
+}
+
+
+def now(connection: sa.Connection) -> sa.ColumnElement[float]:
+    """The database's clock in POSIX seconds, so that machines need not agree on the time."""
+    return sa.literal_column(_NOW[connection.dialect.name], sa.Double())
+
+
+def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+    """Slices short enough for one IN clause."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def database_url(url: str | None, data: Path) -> sa.URL:
+    if url is None:
+        return sa.URL.create("sqlite", database=str(data / "voxseek.db"))
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InvalidInput("--database takes a URL such as postgresql://user:password@host/name.") from None
+    if parsed.get_backend_name() in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.get_backend_name() != "sqlite" or parsed.database in (None, "", ":memory:"):
+        raise InvalidInput("The database must be PostgreSQL or an SQLite file.")
+    return parsed
+
+
+class Database:
+    def __init__(self, url: sa.URL) -> None:
+        self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.location = str(self.file or url.set(query={}).render_as_string(hide_password=True))
+        if self.file and (kind := network_filesystem(self.file)):
+            raise InvalidInput(
+                f"{self.file} is on a network filesystem ({kind}), where SQLite loses data."
+                " Put --data on a local disk, or use PostgreSQL with --database."
+            )
+        self._engine = sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, in the mode that they need.
+            hide_parameters=True,  # Prints and names stay out of error messages.
+            pool_size=8,
+            max_overflow=32,
+            pool_pre_ping=self.file is None,
+            connect_args={"timeout": _WAIT_SECONDS} if self.file else {"connect_timeout": 10},
+        )
+        self._writing = threading.Lock()
+        if self.file:
+            sa.event.listen(self._engine, "connect", _configure_sqlite)
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """Each statement sees what was committed when it began."""
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            outage = isinstance(error, (sa.exc.OperationalError, sa.exc.TimeoutError))
+            if not outage and not getattr(error, "connection_invalidated", False):
+                raise
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise Unavailable(f"The database cannot be used right now: {cause}") from error
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """All statements see the same state."""
+        with self.read() as connection, connection.begin():
+            connection.exec_driver_sql(_BEGIN_SNAPSHOT[connection.dialect.name])
+            yield connection
+
+    @contextmanager
+    def write(self, *, migrating: bool = False) -> Iterator[sa.Connection]:
+        # SQLite's own wait for the lock sleeps and polls; threads of one process can do better.
+        if not self._writing.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("The database cannot be used right now: another write is taking too long.")
+        try:
+            with self.read() as connection, connection.begin():
+                if migrating and self.file:
+                    connection.detach()
+                    # With them on, rebuilding a table deletes the rows that refer to it.
+                    connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                begin = _BEGIN_WRITE[connection.dialect.name].format(idle=0 if migrating else 10)
+                connection.exec_driver_sql(begin)
+                yield connection
+        finally:
+            self._writing.release()
+
+    def scrub(self) -> bool:
+        """Empty SQLite's WAL, which keeps deleted bytes. False if another connection stood in the way."""
+        if not self.file:
+            return True
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200")  # Writers queue up behind this wait.
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _configure_sqlite(connection: Any, _record: Any) -> None:
+    for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+        connection.execute(f"PRAGMA {setting}")

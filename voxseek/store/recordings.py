@@ -1,0 +1,133 @@
+"""Recordings and their metadata."""
+
+import hashlib
+import json
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek import limits
+from voxseek.errors import InvalidInput, NotFound
+from voxseek.inputs import Filter
+from voxseek.store import state, voices
+from voxseek.store.database import Row, batches
+from voxseek.store.tables import erased_files, labels, outlines, recordings, tags
+from voxseek.store.tables import voices as voices_table
+
+RECORDED = recordings.c.is_sample == sa.false()
+HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
+
+_BY_KEY = recordings.c.key == sa.bindparam("wanted")
+_GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
+
+
+def get(connection: sa.Connection, recording_id: str) -> Row:
+    found = first(connection, RECORDED, recordings.c.id == recording_id)
+    if found is None:
+        raise NotFound(f"There is no recording {recording_id!r}.")
+    return found
+
+
+def by_key(connection: sa.Connection, key: int) -> Row:
+    return connection.execute(_GET, {"wanted": key}).one()
+
+
+def first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Row | None:
+    return connection.execute(sa.select(recordings).where(*conditions).limit(1)).first()
+
+
+def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
+    query = sa.select(recordings.c.key, recordings.c.id).where(*conditions).order_by(recordings.c.key)
+    return dict(connection.execute(query).tuples().all())
+
+
+def tag_digest(key: str, value: str) -> int:
+    return int.from_bytes(hashlib.sha256(json.dumps([key, value]).encode()).digest()[:8], signed=True)
+
+
+def path_digest(path: bytes) -> str:
+    return hashlib.sha256(b"path:" + path).hexdigest()
+
+
+def tagged(key: str, value: str) -> sa.Select[Any]:
+    return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
+
+
+def matching(wanted: Filter) -> sa.ColumnElement[bool]:
+    conditions = [RECORDED, *(recordings.c.key.in_(tagged(*pair)) for pair in wanted.metadata.items())]
+    if wanted.after:
+        conditions.append(recordings.c.recorded_at >= wanted.after.timestamp())
+    if wanted.before:
+        conditions.append(recordings.c.recorded_at < wanted.before.timestamp())
+    return sa.and_(*conditions)
+
+
+def add(connection: sa.Connection, new: Sequence[dict[str, Any]]) -> range:
+    """Store recordings, each given as the same set of columns, and return their keys."""
+    keys, created_at = state.new_keys(connection, len(new)), time.time()
+    rows = [
+        {"id": state.new_id(), "created_at": created_at} | row | {"key": key}
+        for key, row in zip(keys, new, strict=True)
+    ]
+    connection.execute(recordings.insert(), rows)
+    _tag(connection, {key: row.get("metadata", {}) for key, row in zip(keys, new, strict=True)})
+    return keys
+
+
+def update(connection: sa.Connection, key: int, **values: Any) -> None:
+    connection.execute(_UPDATE, values | {"wanted": key})
+
+
+def describe(
+    connection: sa.Connection, recording: Row, metadata: Mapping[str, str | None], recorded_at: float | None
+) -> None:
+    """Merge in metadata, where None removes a key, and set the date if one is given."""
+    merged = {key: value for key, value in (recording.metadata | dict(metadata)).items() if value is not None}
+    if len(merged) > limits.METADATA_KEYS:
+        raise InvalidInput(f"A recording takes at most {limits.METADATA_KEYS} metadata keys.")
+    recorded_at = recording.recorded_at if recorded_at is None else recorded_at
+    if (merged, recorded_at) != (recording.metadata, recording.recorded_at):
+        update(connection, recording.key, metadata=merged, recorded_at=recorded_at)
+        connection.execute(tags.delete().filter_by(recording_key=recording.key))
+        _tag(connection, {recording.key: merged})
+        voices.touch(connection, recording.key)
+
+
+def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
+    """Delete recordings with all that hangs on them, and note those that an import could bring back."""
+    chosen = recordings.c.key.in_(keys)
+    if connection.scalar(sa.select(labels.c.key).where(labels.c.recording_key.in_(keys)).limit(1)):
+        state.advance(connection, "speakers_revision")
+    voices.remove(connection, voices_table.c.recording_key.in_(keys))
+    gone = connection.execute(
+        recordings.delete().where(chosen).returning(*recordings.c["digest", "path"])
+    ).all()
+    digests = {digest for row in gone if row.path for digest in (row.digest, path_digest(row.path))}
+    if digests:
+        connection.execute(erased_files.delete().where(erased_files.c.digest.in_(digests)))
+        connection.execute(erased_files.insert(), [{"digest": digest} for digest in digests])
+
+
+def set_outline(connection: sa.Connection, key: int, levels: bytes) -> None:
+    connection.execute(outlines.delete().filter_by(recording_key=key))
+    connection.execute(outlines.insert(), {"recording_key": key, "levels": levels})
+
+
+def read_outlines(connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
+    return {
+        key: levels
+        for batch in batches(keys)
+        for key, levels in connection.execute(sa.select(outlines).where(outlines.c.recording_key.in_(batch)))
+    }
+
+
+def _tag(connection: sa.Connection, metadata: Mapping[int, Mapping[str, str]]) -> None:
+    rows = [
+        {"recording_key": key, "digest": tag_digest(*pair)}
+        for key, pairs in metadata.items()
+        for pair in pairs.items()
+    ]
+    if rows:
+        connection.execute(tags.insert(), rows)

@@ -1,0 +1,53 @@
+"""Creates the tables and brings older ones up to date."""
+
+from contextlib import nullcontext
+from importlib import resources
+
+import sqlalchemy as sa
+from filelock import FileLock
+
+from voxseek.errors import Conflict
+from voxseek.store.database import Database
+
+# The newest migration. Naming it here spares every start the import of Alembic.
+HEAD = "0001"
+
+_VERSION = sa.table("alembic_version", sa.column("version_num"))
+
+
+def schema_version(database: Database) -> str | None:
+    """None where there is no archive. Looking creates nothing."""
+    if database.file and not database.file.exists():
+        return None
+    with database.read() as connection:
+        if not sa.inspect(connection).has_table(_VERSION.name):
+            return None
+        version: str | None = connection.scalar(sa.select(_VERSION.c.version_num))
+        return version
+
+
+def migrate(database: Database) -> None:
+    """Upgrade in one transaction under the write lock, so that processes may start together or be killed."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config()
+    config.set_main_option("script_location", str(resources.files("voxseek.migrations")).replace("%", "%%"))
+    if database.file:
+        database.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not database.file.exists():  # Opening and closing it would drop this process's locks on it.
+            database.file.touch(mode=0o600)
+    # Switching to WAL does not wait for other connections; it fails.
+    with FileLock(f"{database.file}.lock", mode=0o600) if database.file else nullcontext():
+        if database.file:
+            with database.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        with database.write(migrating=True) as connection:
+            config.attributes["connection"] = connection
+            try:
+                command.upgrade(config, HEAD)
+            except CommandError as error:
+                raise Conflict(f"{database.location} is from a newer Voxseek: upgrade ({error}).") from error
+            if database.file and connection.exec_driver_sql("PRAGMA foreign_key_check").first():
+                raise Conflict(f"Upgrading {database.location} would break its references, and was undone.")

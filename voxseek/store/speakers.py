@@ -1,0 +1,121 @@
+"""Speakers, and what users said of them: which stretches of audio are theirs, and which are not."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek.errors import NotFound
+from voxseek.spans import Span, duration, overlap
+from voxseek.store import state
+from voxseek.store.database import Row
+from voxseek.store.tables import alerts, labels, recordings, speakers, voices
+
+
+def find(connection: sa.Connection, name: str) -> Row | None:
+    return connection.execute(sa.select(speakers).filter_by(name=name)).first()
+
+
+def get(connection: sa.Connection, name: str) -> Row:
+    found = find(connection, name)
+    if found is None:
+        raise NotFound(f"No speaker is named {name!r}.")
+    return found
+
+
+def get_or_add(connection: sa.Connection, name: str) -> Row:
+    if find(connection, name) is None:
+        connection.execute(speakers.insert().values(key=state.new_key(connection), name=name))
+    return get(connection, name)
+
+
+def update(connection: sa.Connection, key: int, **values: Any) -> None:
+    connection.execute(speakers.update().filter_by(key=key).values(values))
+    state.advance(connection, "speakers_revision")
+
+
+def remove(connection: sa.Connection, key: int) -> None:
+    connection.execute(speakers.delete().filter_by(key=key))
+    state.advance(connection, "speakers_revision")
+
+
+def merge(connection: sa.Connection, source: Row, target: Row) -> None:
+    """Give `target` all that was said of `source`. Where the two disagree on a voice, "yes" wins."""
+    for table in (labels, alerts):
+        connection.execute(table.update().filter_by(speaker_key=source.key).values(speaker_key=target.key))
+    said = (
+        sa.select(labels).filter_by(speaker_key=target.key).order_by(labels.c.confirmed.desc(), labels.c.key)
+    )
+    seen = set()
+    for row in connection.execute(said).all():
+        if row.voice_id in seen:
+            unlabel(connection, labels.c.key == row.key)
+        elif row.voice_id:
+            seen.add(row.voice_id)
+    if source.watch and not target.watch:
+        update(connection, target.key, watch=source.watch, watched_from=source.watched_from)
+    remove(connection, source.key)
+
+
+def watched(connection: sa.Connection) -> list[Row]:
+    return list(connection.execute(sa.select(speakers).where(speakers.c.watch > 0)))
+
+
+def span_of(voice: Row) -> dict[str, Any]:
+    """The columns that tie a label or an alert to a voice's stretch of audio."""
+    place = {"recording_key": voice.recording_key, "channel": voice.channel, "segments": voice.segments}
+    return place | {"voice_id": voice.id}
+
+
+def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed: bool) -> int:
+    """Record that a voice is or is not this speaker. It replaces what it contradicts."""
+    contradicted = (labels.c.speaker_key == speaker_key) | (labels.c.confirmed if confirmed else sa.false())
+    unlabel(connection, (labels.c.voice_id == voice.id) & contradicted)
+    key = state.new_key(connection)
+    connection.execute(
+        labels.insert().values(key=key, speaker_key=speaker_key, confirmed=confirmed, **span_of(voice))
+    )
+    return key
+
+
+def unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+    connection.execute(labels.delete().where(chosen))
+    state.advance(connection, "speakers_revision")
+
+
+def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Row]:
+    about = (recordings.c.id.label("recording_id"), *recordings.c["name", "is_sample"])
+    query = sa.select(labels, *about).join(recordings).where(labels.c.speaker_key.in_(speaker_keys))
+    return list(connection.execute(query.order_by(labels.c.key)))
+
+
+def named_slots(connection: sa.Connection) -> list[Row]:
+    """Every voice that has a name, with its speaker."""
+    query = (
+        sa.select(*voices.c["model_id", "slot"], *speakers.c["key", "name", "ignored"])
+        .join_from(labels, voices, labels.c.voice_id == voices.c.id)
+        .join(speakers)
+        .where(labels.c.confirmed)
+    )
+    return list(connection.execute(query.order_by(labels.c.key)))
+
+
+def covering(channel: int, segments: Sequence[Span], candidates: Sequence[Any]) -> Any | None:
+    """The voice that talks most in these segments, unless it misses most of them."""
+    shares = [overlap(segments, voice.segments) * (voice.channel == channel) for voice in candidates]
+    best = max(shares, default=0.0)
+    return candidates[shares.index(best)] if best > 0.3 * duration(segments) else None
+
+
+def relink(connection: sa.Connection, recording_key: int) -> None:
+    """Point a recording's labels and alerts at its new voices."""
+    for table in (labels, alerts):
+        said = connection.execute(sa.select(table).filter_by(recording_key=recording_key)).all()
+        if not said:
+            continue
+        query = sa.select(*voices.c["id", "channel", "segments"]).filter_by(recording_key=recording_key)
+        current = connection.execute(query).all()
+        for row in said:
+            voice = covering(row.channel, row.segments, current)
+            connection.execute(table.update().filter_by(key=row.key).values(voice_id=voice and voice.id))
+        state.advance(connection, "speakers_revision")

@@ -1,0 +1,64 @@
+"""The archive's one row of counters, and its models."""
+
+import secrets
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek.store.database import Row
+from voxseek.store.tables import archive, model_files, models
+
+_STATE = sa.select(archive)
+_IN_USE = (
+    sa.select(archive, models.c.id.label("model"), models.c.voices, models.c.recipe)
+    .join(models, (models.c.voices > 0) | (models.c.id == archive.c.model_id))
+    .order_by(models.c.id != archive.c.model_id, models.c.id)
+)
+_ADVANCE = {
+    column.name: archive.update().values({column: column + sa.bindparam("by")}).returning(column)
+    for column in archive.c
+    if isinstance(column.type, (sa.BigInteger, sa.Double))
+}
+
+
+def read(connection: sa.Connection) -> Row:
+    return connection.execute(_STATE).one()
+
+
+def models_in_use(connection: sa.Connection) -> list[Row]:
+    """The state once for each model that has prints, and first for the active one."""
+    return list(connection.execute(_IN_USE))
+
+
+def change(connection: sa.Connection, **values: Any) -> None:
+    connection.execute(archive.update().values(values))
+
+
+def advance(connection: sa.Connection, counter: str, by: float = 1) -> int:
+    return int(connection.execute(_ADVANCE[counter], {"by": by}).scalar_one())
+
+
+def new_keys(connection: sa.Connection, count: int) -> range:
+    last = advance(connection, "last_key", count)
+    return range(last - count + 1, last + 1)
+
+
+def new_key(connection: sa.Connection) -> int:
+    return advance(connection, "last_key")
+
+
+def new_id() -> str:
+    return secrets.token_hex(10)
+
+
+def activate_model(connection: sa.Connection, model_id: str, recipe: str, content: bytes) -> None:
+    """Make it the model of new prints. The first one founds the archive."""
+    if not connection.scalar(sa.select(models.c.id).where(models.c.id == model_id)):
+        connection.execute(models.insert().values(id=model_id, recipe=recipe))
+        connection.execute(model_files.insert().values(id=model_id, content=content))
+    if not connection.execute(archive.update().values(model_id=model_id)).rowcount:
+        connection.execute(archive.insert().values(key=1, cache_id=new_id(), model_id=model_id))
+
+
+def model_content(connection: sa.Connection, model_id: str) -> bytes:
+    return bytes(connection.execute(sa.select(model_files.c.content).filter_by(id=model_id)).scalar_one())

@@ -1,0 +1,207 @@
+"""The tables. A change here needs a migration."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+# On SQLite only INTEGER makes a primary key the row id.
+_Key = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _key() -> sa.Column[int]:
+    """Keys come from one counter under the write lock: in commit order, and never used twice."""
+    return sa.Column("key", _Key, primary_key=True, autoincrement=False)
+
+
+def _required(name: str, kind: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False, **options)
+
+
+def _owner(name: str, **options: Any) -> sa.Column[int]:
+    parent = sa.ForeignKey(f"{name}s.key", ondelete="CASCADE")
+    return sa.Column(f"{name}_key", _Key, parent, nullable=False, autoincrement=False, **options)
+
+
+archive = sa.Table(
+    "archive",
+    metadata,
+    _key(),
+    _required("cache_id", sa.Text),  # names the scan caches that follow this history
+    _required("last_key", sa.BigInteger, default=0),
+    _required("revision", sa.BigInteger, default=0),  # of the slots
+    _required("speakers_revision", sa.BigInteger, default=0),
+    _required("erasures", sa.BigInteger, default=0),
+    _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
+    _required("indexed_seconds", sa.Double, default=0),
+    _required("model_id", sa.Text),
+    sa.Column("neural_id", sa.Text),
+    sa.Column("neural_source", sa.Text),
+    _required("neural_bytes", sa.Integer, default=0),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("recipe", sa.Text),
+    _required("slots", sa.BigInteger, default=0),
+    _required("voices", sa.BigInteger, default=0),
+)
+
+# Apart from the counters above, since SQLite rewrites a whole row to change one column.
+model_files = sa.Table(
+    "model_files",
+    metadata,
+    sa.Column("id", sa.Text, sa.ForeignKey("models.id"), primary_key=True),
+    _required("content", sa.LargeBinary),
+)
+
+recordings = sa.Table(
+    "recordings",
+    metadata,
+    _key(),
+    _required("id", sa.Text, unique=True),
+    _required("is_sample", sa.Boolean, default=False),  # an enrolled clip, which no search finds
+    _required("name", sa.Text),
+    _required("status", sa.Text, default="queued"),
+    sa.Column("error", sa.Text),
+    sa.Column("error_code", sa.Text),
+    _required("metadata", sa.JSON, default={}),
+    sa.Column("recorded_at", sa.Double),
+    _required("created_at", sa.Double, index=True),
+    _required("digest", sa.Text, index=True),
+    sa.Column("stored", sa.Text, index=True),  # file name of an upload
+    sa.Column("path", sa.LargeBinary),  # of audio indexed in place, as the file system spells it
+    sa.Column("file_size", sa.BigInteger),
+    sa.Column("file_changed", sa.BigInteger),
+    _required("offline", sa.Boolean, default=False),
+    sa.Column("seconds", sa.Double),
+    sa.Column("channels", sa.Integer),
+    _required("damage", sa.JSON, default=[]),
+    sa.Column("model_id", sa.Text),
+    sa.Column("neural_id", sa.Text),
+    sa.Index(None, "is_sample", "status", "key"),
+)
+
+# One row for each metadata pair. Digests keep the index small whatever the length of a value.
+tags = sa.Table(
+    "tags",
+    metadata,
+    sa.Column("digest", sa.BigInteger, primary_key=True, autoincrement=False),
+    _owner("recording", primary_key=True, index=True),
+)
+
+outlines = sa.Table(
+    "outlines", metadata, _owner("recording", primary_key=True), _required("levels", sa.LargeBinary)
+)
+
+voices = sa.Table(
+    "voices",
+    metadata,
+    _key(),
+    _required("id", sa.Text, unique=True),
+    _owner("recording", index=True),
+    sa.Column("model_id", sa.Text, sa.ForeignKey("models.id"), nullable=False),
+    _required("slot", sa.BigInteger),
+    _required("since", sa.BigInteger),  # the revision at which it took its slot
+    _required("channel", sa.Integer),
+    _required("seconds", sa.Double),
+    _required("segments", sa.JSON),
+    _required("surest", sa.JSON),
+    _required("print", sa.LargeBinary),
+    sa.Column("neural_id", sa.Text, index=True),
+    sa.Column("neural_print", sa.LargeBinary),
+    sa.UniqueConstraint("model_id", "slot"),
+)
+
+# The change log that scan caches follow. Holding each slot's last change only, it never needs trimming.
+slots = sa.Table(
+    "slots",
+    metadata,
+    sa.Column("model_id", sa.Text, sa.ForeignKey("models.id"), primary_key=True),
+    sa.Column("slot", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("revision", sa.BigInteger),
+    _required("free", sa.Boolean),
+    sa.Index(None, "model_id", "revision", "slot"),
+    sa.Index(None, "model_id", "free", "slot"),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    _owner("recording", primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    _required("lane", sa.Integer),
+    _required("queued_at", sa.Double),
+    _required("attempts", sa.Integer),
+    sa.Column("token", sa.Text),
+    _required("held_until", sa.Double),  # the end of a lease, or of a delay
+    sa.Index(None, "lane", "recording_key"),
+)
+
+speakers = sa.Table(
+    "speakers",
+    metadata,
+    _key(),
+    _required("name", sa.Text, unique=True),
+    _required("ignored", sa.Boolean, default=False),
+    _required("watch", sa.Double, default=0, index=True),
+    _required("watched_from", sa.BigInteger, default=0),  # recordings with a higher key are new to the watch
+)
+
+
+def _time_span() -> list[sa.Column[Any]]:
+    """What users said is tied to a stretch of audio. `voice_id` is whichever voice covers it now."""
+    return [
+        _owner("speaker", index=True),
+        _owner("recording", index=True),
+        _required("channel", sa.Integer),
+        _required("segments", sa.JSON),
+        sa.Column("voice_id", sa.Text, index=True),
+    ]
+
+
+labels = sa.Table("labels", metadata, _key(), *_time_span(), _required("confirmed", sa.Boolean))
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    _key(),
+    *_time_span(),
+    _required("at", sa.Double),
+    _required("score", sa.Double),
+    _required("expected_false", sa.Double),
+)
+
+# Digests of the content and path of erased recordings, which a later import leaves out.
+erased_files = sa.Table("erased_files", metadata, sa.Column("digest", sa.Text, primary_key=True))
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("digest", sa.Text, unique=True),
+    _required("scope", sa.Text),
+    _required("created_at", sa.Double),
+    _required("revoked", sa.Boolean, default=False),
+)
+
+audit = sa.Table(
+    "audit",
+    metadata,
+    _key(),
+    _required("at", sa.Double),
+    _required("actor", sa.Text),
+    _required("action", sa.Text),
+    _required("subject", sa.Text),
+    sa.Column("speaker_key", sa.BigInteger),  # not the name, so that erasing a speaker erases it here too
+)

@@ -1,0 +1,151 @@
+"""Voices and their slots. Every change is logged in `slots`, which the scan caches follow."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek.errors import NotFound
+from voxseek.store import state
+from voxseek.store.database import Row, batches
+from voxseek.store.tables import labels, models, recordings, slots, speakers, voices
+
+_SPEAKER = (
+    sa.select(speakers.c.name)
+    .join(labels)
+    .where(labels.c.voice_id == voices.c.id, labels.c.confirmed)
+    .order_by(labels.c.key.desc())
+    .limit(1)
+    .correlate(voices)
+    .scalar_subquery()
+)
+_PLACED = sa.select(
+    voices,
+    _SPEAKER.label("speaker"),
+    recordings.c.id.label("recording_id"),
+    recordings.c.seconds.label("recording_seconds"),
+    *recordings.c["name", "metadata", "recorded_at", "is_sample", "stored", "path"],
+).join_from(voices, recordings)
+_IN_SLOTS = _PLACED.where(
+    voices.c.model_id == sa.bindparam("model"),
+    voices.c.slot.in_(sa.bindparam("slots", expanding=True)),
+    voices.c.since <= sa.bindparam("revision"),
+)
+_OF_RECORDINGS = _PLACED.where(voices.c.recording_key.in_(sa.bindparam("keys", expanding=True))).order_by(
+    voices.c.seconds.desc(), voices.c.key
+)
+_SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
+_LOG = slots.update().where(_SLOT)
+_FREE = (
+    sa.select(slots.c.slot)
+    .where(slots.c.model_id == sa.bindparam("model"), slots.c.free == sa.true())
+    .order_by(slots.c.slot)
+    .limit(sa.bindparam("count"))
+)
+_COUNT = (
+    models.update()
+    .where(models.c.id == sa.bindparam("model"))
+    .values(slots=models.c.slots + sa.bindparam("new_slots"), voices=models.c.voices + sa.bindparam("change"))
+    .returning(models.c.slots)
+)
+
+
+def get(connection: sa.Connection, voice_id: str) -> Row:
+    found = connection.execute(_PLACED.where(voices.c.id == voice_id)).first()
+    if found is None:
+        raise NotFound(f"There is no voice {voice_id!r}.")
+    return found
+
+
+def of_recordings(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
+    return list(connection.execute(_OF_RECORDINGS, {"keys": keys}))
+
+
+def labelled(connection: sa.Connection, speaker_key: int, *, confirmed: bool) -> list[Row]:
+    said = sa.select(labels.c.voice_id).filter_by(speaker_key=speaker_key, confirmed=confirmed)
+    query = _PLACED.where(voices.c.id.in_(said)).order_by(voices.c.seconds.desc(), voices.c.key)
+    return list(connection.execute(query))
+
+
+def in_slots(
+    connection: sa.Connection, model_id: str, wanted: Sequence[int], revision: int
+) -> dict[int, Row]:
+    """The voices that held these slots at `revision` and still do."""
+    return {
+        row.slot: row
+        for batch in batches(wanted)
+        for row in connection.execute(_IN_SLOTS, {"model": model_id, "slots": batch, "revision": revision})
+    }
+
+
+def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]]) -> None:
+    """Store voices, each given as its columns, in the lowest free slots."""
+    if not new:
+        return
+    revision = state.advance(connection, "revision")
+    reused = list(connection.scalars(_FREE, {"model": model_id, "count": len(new)}))
+    growth = {"model": model_id, "new_slots": len(new) - len(reused), "change": len(new)}
+    end = connection.execute(_COUNT, growth).scalar_one()
+    fresh = range(end - len(new) + len(reused), end)
+    _log(connection, revision, [(model_id, slot) for slot in reused], free=False)
+    if fresh:
+        entries = [
+            {"model_id": model_id, "slot": slot, "revision": revision, "free": False} for slot in fresh
+        ]
+        connection.execute(slots.insert(), entries)
+    places = zip(new, state.new_keys(connection, len(new)), [*reused, *fresh], strict=True)
+    shared = {"model_id": model_id, "since": revision}
+    connection.execute(
+        voices.insert(), [voice | shared | {"key": key, "slot": slot} for voice, key, slot in places]
+    )
+
+
+def remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+    freed = connection.execute(
+        voices.delete().where(chosen).returning(voices.c.model_id, voices.c.slot)
+    ).all()
+    if freed:
+        _log(connection, state.advance(connection, "revision"), freed, free=True)
+        for model_id, count in Counter(model_id for model_id, _ in freed).items():
+            connection.execute(_COUNT, {"model": model_id, "new_slots": 0, "change": -count})
+
+
+def update(connection: sa.Connection, voice_key: int, **values: Any) -> None:
+    """Change a voice. `touch` its recording afterwards."""
+    connection.execute(voices.update().where(voices.c.key == voice_key).values(values))
+
+
+def touch(connection: sa.Connection, recording_key: int) -> None:
+    """Have the caches read a recording's voices again."""
+    query = sa.select(voices.c.model_id, voices.c.slot).filter_by(recording_key=recording_key)
+    if held := connection.execute(query).all():
+        _log(connection, state.advance(connection, "revision"), held, free=False)
+
+
+def changes(connection: sa.Connection, model_id: str, since: int) -> Iterator[Sequence[Row]]:
+    """The slots that changed after a revision, in commit order and in pages. A free slot has no print."""
+    held = (voices.c.model_id == slots.c.model_id) & (voices.c.slot == slots.c.slot)
+    query = (
+        sa.select(
+            *slots.c["revision", "slot"],
+            *voices.c["print", "neural_id", "neural_print", "channel", "seconds", "recording_key"],
+            *recordings.c["recorded_at", "is_sample"],
+        )
+        .select_from(slots.outerjoin(voices, held).outerjoin(recordings))
+        .where(slots.c.model_id == model_id)
+        .order_by(slots.c.revision, slots.c.slot)
+        .limit(8192)
+    )
+    position, last = sa.tuple_(slots.c.revision, slots.c.slot), (since + 1, -1)
+    while page := connection.execute(query.where(position > last)).all():
+        yield page
+        last = (page[-1].revision, page[-1].slot)
+
+
+def _log(connection: sa.Connection, revision: int, changed: Sequence[Sequence[Any]], *, free: bool) -> None:
+    if changed:
+        entries = [
+            {"model": model, "number": slot, "revision": revision, "free": free} for model, slot in changed
+        ]
+        connection.execute(_LOG, entries)
