@@ -1,0 +1,41 @@
+"""The housekeeping that every long-running process does in the background."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from voxseek.archive import Archive
+from voxseek.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 1.0
+_EXPIRE_SECONDS = 60.0
+
+
+@contextmanager
+def chores(archive: Archive, *, expire: bool) -> Iterator[None]:
+    done = threading.Event()
+
+    def run() -> None:
+        expire_at = 0.0
+        while not done.wait(_TIDY_SECONDS):
+            try:
+                archive.tidy()
+                if expire and time.monotonic() >= expire_at:
+                    archive.expire()
+                    expire_at = time.monotonic() + _EXPIRE_SECONDS
+            except (Unavailable, OSError) as error:
+                log.warning("Housekeeping is put off: %s", error)
+            except Exception:
+                log.exception("Housekeeping met a fault in Voxseek, and goes on")
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join(5)

@@ -1,0 +1,126 @@
+"""From ranked slots to a page of hits: without ignored and rejected voices, folded and grouped."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from voxseek.arrays import Mask
+from voxseek.inputs import Search
+from voxseek.results import Hit, Place
+from voxseek.services import present
+from voxseek.services.airings import fold
+from voxseek.services.core import Core
+from voxseek.services.queries import Wanted
+from voxseek.services.roster import roster
+from voxseek.services.shelves import View
+from voxseek.store import voices
+from voxseek.store.database import Row
+
+_MOST_CANDIDATES = 50_000
+
+
+class _Found(NamedTuple):
+    expected_false: float
+    score: float
+    voice: Row
+
+
+@dataclass
+class Page:
+    hits: list[Hit] = field(default_factory=list)
+    more: bool = False
+    searched: int = 0
+    rescored: int = 0
+    engines: list[str] = field(default_factory=lambda: ["ace"])
+    phases: Counter[str] = field(default_factory=Counter)
+
+
+def best_hits(core: Core, views: Sequence[View], wanted: Wanted, search: Search) -> Page:
+    masks = [
+        (view, _allowed(core, view, wanted, search))
+        for view in views
+        if view.model_id in wanted.evidence.samples
+    ]
+    end, page = search.offset + search.limit, Page()
+    count = end + 8
+    while True:  # Ask for more until enough are left.
+        found = _ranked(core, masks, wanted, search, count, page)
+        exhausted = count >= min(page.searched, _MOST_CANDIDATES)
+        if search.matches_only:
+            exhausted |= any(entry.expected_false > search.max_false for entry in found)
+            found = [entry for entry in found if entry.expected_false <= search.max_false]
+        groups = _grouped(_folded(core, views, found, wanted, search), search)
+        if len(groups) > end or exhausted:
+            page.hits, page.more = (
+                [_hit(group, search) for group in groups[search.offset : end]],
+                len(groups) > end,
+            )
+            return page
+        count = min(4 * count, _MOST_CANDIDATES)
+
+
+def _allowed(core: Core, view: View, wanted: Wanted, search: Search) -> Mask:
+    allowed = core.filters.allowed(view, search)
+    if search.hit_channel is not None:
+        allowed &= view.slots.fact("channel")[: len(allowed)] == search.hit_channel
+    rejected = [voice.slot for voice in wanted.rejected if voice.model_id == view.model_id]
+    allowed[[slot for slot in rejected if slot < len(allowed)]] = False
+    return allowed
+
+
+def _ranked(
+    core: Core, masks: Sequence[tuple[View, Mask]], wanted: Wanted, search: Search, count: int, page: Page
+) -> list[_Found]:
+    rankings = [
+        wanted.evidence.rank(view, allowed, count, method=search.method, exhaustive=search.exhaustive)
+        for view, allowed in masks
+    ]
+    page.searched = sum(ranking.searched for ranking in rankings)
+    page.rescored = sum(ranking.rescored for ranking in rankings)
+    found = []
+    for (view, _), ranking in zip(masks, rankings, strict=True):
+        page.phases.update(ranking.phases)
+        page.engines = list(dict.fromkeys(page.engines + ranking.engines))
+        slots = ranking.slots.tolist()
+        with core.database.read() as connection:
+            rows = voices.in_slots(connection, view.model_id, slots, view.state.revision)
+        expected = ranking.expected_false * (page.searched / max(1, ranking.searched))
+        scored = zip(expected.tolist(), ranking.scores.tolist(), slots, strict=True)
+        found += [_Found(false, score, rows[slot]) for false, score, slot in scored if slot in rows]
+    # Scores of different models are on different scales; their chances are not.
+    return sorted(found, key=lambda entry: entry.expected_false)[:count] if len(masks) > 1 else found
+
+
+def _folded(
+    core: Core, views: Sequence[View], found: list[_Found], wanted: Wanted, search: Search
+) -> list[list[_Found]]:
+    """Each list holds the airings of one piece of audio, best first."""
+    entries = {entry.voice.key: entry for entry in found}
+    name = wanted.speaker.name if wanted.speaker else None
+    kept = roster(core, views).without_ignored(core, views, [entry.voice for entry in found], but=name)
+    if not search.fold:
+        return [[entries[voice.key]] for voice in kept]
+    rows = wanted.rejected + kept  # An airing of a rejected voice is rejected with it.
+    groups = [group for group in fold(core, rows) if group[0] >= len(wanted.rejected)]
+    return [[entries[rows[position].key] for position in group] for group in groups]
+
+
+def _grouped(folded: list[list[_Found]], search: Search) -> list[list[list[_Found]]]:
+    groups: dict[int, list[list[_Found]]] = {}
+    for airings in folded:
+        voice = airings[0].voice
+        groups.setdefault(voice.recording_key if search.group else voice.key, []).append(airings)
+    return list(groups.values())
+
+
+def _hit(group: list[list[_Found]], search: Search) -> Hit:
+    best, *airings = group[0]
+    return Hit(
+        **present.place(best.voice),
+        score=round(best.score, 4),
+        expected_false=best.expected_false,
+        match=best.expected_false <= search.max_false,
+        airings=[Place(**present.place(airing.voice)) for airing in airings],
+        other_voices=[_hit([other], search) for other in group[1:]],
+    )

@@ -1,0 +1,112 @@
+"""Storing what a job made of a recording. Each function runs in the transaction that ends the job."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from voxseek.analysis import Analysis, Hearing, PrintedVoice
+from voxseek.model.parts import Comparer
+from voxseek.neural import prints as neural_prints
+from voxseek.spans import duration, merged
+from voxseek.store import recordings, speakers, state, voices
+from voxseek.store.database import Row
+from voxseek.store.tables import labels
+from voxseek.store.tables import voices as table
+
+# A voice whose new print is this unlike its old one is someone else: the file was replaced.
+_SAME_VOICE_COSINE = 0.3
+
+
+def voice_columns(recording_key: int, voice: PrintedVoice, voice_id: str | None = None) -> dict[str, Any]:
+    return {
+        "id": voice_id or state.new_id(),
+        "recording_key": recording_key,
+        "channel": voice.channel,
+        "seconds": duration(voice.segments),
+        "segments": voice.segments,
+        "surest": voice.surest,
+        "print": voice.print,
+    }
+
+
+def store_analysis(
+    connection: sa.Connection, key: int, analysis: Analysis, model_id: str, comparer: Comparer
+) -> None:
+    recording = recordings.by_key(connection, key)
+    earlier = voices.of_recordings(connection, [key]) if recording.model_id else []
+    inherited: dict[int, str] = {}
+    for old in earlier:
+        heir = speakers.covering(old.channel, old.segments, analysis.voices)
+        if (
+            heir
+            and old.model_id == model_id
+            and _cosine(comparer, old.print, heir.print) < _SAME_VOICE_COSINE
+        ):
+            speakers.unlabel(connection, labels.c.voice_id == old.id)
+        elif heir:
+            inherited.setdefault(id(heir), old.id)
+    if earlier:
+        voices.remove(connection, table.c.recording_key == key)
+    voices.add(
+        connection,
+        model_id,
+        [voice_columns(key, voice, inherited.get(id(voice))) for voice in analysis.voices],
+    )
+    if recording.model_id:
+        speakers.relink(connection, key)
+    else:
+        state.advance(connection, "indexed_seconds", analysis.seconds)
+    tagged_at = analysis.recorded_at.timestamp() if analysis.recorded_at else None
+    recordings.set_outline(connection, key, analysis.outline)
+    recordings.update(
+        connection,
+        key,
+        status="ready",
+        error=None,
+        error_code=None,
+        offline=False,
+        seconds=round(analysis.seconds, 3),
+        channels=analysis.channels,
+        damage=analysis.damage,
+        recorded_at=tagged_at if recording.recorded_at is None else recording.recorded_at,
+        model_id=model_id,
+        neural_id=None,
+    )
+
+
+def store_hearing(
+    connection: sa.Connection, heard: Sequence[Row], hearing: Hearing, neural_id: str, comparer: Comparer
+) -> None:
+    """Store the neural prints, and make one voice of each group. `heard` comes most talk first."""
+    key = heard[0].recording_key
+    named = {voice.id: voice.speaker for voice in voices.of_recordings(connection, [key])}
+    groups = []
+    for group in hearing.groups:
+        names = {named[heard[position].id] for position in group} - {None}
+        groups += [[position] for position in group] if len(names) > 1 else [group]  # Users know better.
+    for group in groups:
+        members, prints = (
+            [heard[position] for position in group],
+            [hearing.prints[position] for position in group],
+        )
+        values: dict[str, Any] = {"neural_print": prints[0]}
+        if len(group) > 1:
+            segments = merged((span for voice in members for span in voice.segments), gap=0.05)
+            values = {
+                "neural_print": neural_prints.joined(prints, [voice.seconds for voice in members]),
+                "print": comparer.joined([voice.print for voice in members]),
+                "segments": segments,
+                "seconds": duration(segments),
+            }
+            voices.remove(connection, table.c.key.in_([voice.key for voice in members[1:]]))
+        voices.update(connection, members[0].key, neural_id=neural_id, **values)
+    voices.touch(connection, key)
+    speakers.relink(connection, key)
+    recordings.update(connection, key, neural_id=neural_id, offline=False)
+
+
+def _cosine(comparer: Comparer, first: bytes, second: bytes) -> float:
+    one, other = comparer.vectors(np.frombuffer(first + second, np.uint8).reshape(2, -1))
+    return float(one @ other)

@@ -1,0 +1,105 @@
+"""The enrolled speakers, ready to be told apart from a voice."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from voxseek.arrays import Mask
+from voxseek.results import Candidate
+from voxseek.services import evidence
+from voxseek.services.core import Core
+from voxseek.services.evidence import Evidence
+from voxseek.services.shelves import View
+from voxseek.store import speakers
+from voxseek.store.database import Row
+
+# The share of other people's voices that may be taken for an ignored speaker's, all of those together.
+_IGNORED_CHANCE = 0.002
+
+
+@dataclass
+class Roster:
+    names: dict[str, dict[int, str]]  # model -> slot -> name
+    ignored: dict[str, int]  # name -> speaker key
+    _masks: dict[str, Mask] = field(default_factory=dict)
+    _evidence: dict[str, Evidence] = field(default_factory=dict)
+
+    def candidates(
+        self, views: Sequence[View], voice: Evidence, limit: int, max_false: float
+    ) -> list[Candidate]:
+        """The speakers whose samples sound most like the voice, each at their best sample."""
+        samples = sum(map(len, self.names.values()))
+        found: list[tuple[float, float, str]] = []
+        for view in views:
+            names = self.names.get(view.model_id)
+            if not names or view.model_id not in voice.samples:
+                continue
+            if view.model_id not in self._masks:
+                self._masks[view.model_id] = view.only(list(names))
+            ranking = voice.rank(view, self._masks[view.model_id], 16 * limit)
+            expected = ranking.expected_false * samples / max(1, ranking.searched)
+            found += zip(
+                expected.tolist(),
+                (-ranking.scores).tolist(),
+                map(names.__getitem__, ranking.slots.tolist()),
+                strict=True,
+            )
+        best: dict[str, Candidate] = {}
+        for false, negated, name in sorted(found):
+            if name not in best and len(best) < limit:
+                best[name] = Candidate(
+                    name=name, score=round(-negated, 3), expected_false=false, match=false <= max_false
+                )
+        return list(best.values())
+
+    def ignored_name(self, views: Sequence[View], voice: Evidence) -> str | None:
+        """The ignored speaker whom the voice belongs to, if any."""
+        if not self.ignored:
+            return None
+        tolerance = _IGNORED_CHANCE * sum(map(len, self.names.values())) / len(self.ignored)
+        best = self.candidates(views, voice, 1, tolerance)
+        return next((found.name for found in best if found.match and found.name in self.ignored), None)
+
+    def without_ignored(
+        self, core: Core, views: Sequence[View], voices: Sequence[Row], but: str | None = None
+    ) -> list[Row]:
+        """Drop the voices that are, or sound like, an ignored speaker other than `but`."""
+        ignored = {name: key for name, key in self.ignored.items() if name != but}
+        dropped = {voice.key for voice in voices if voice.speaker in ignored}
+        for view in views if ignored else []:
+            unnamed = {
+                row.slot: row.key for row in voices if row.model_id == view.model_id and not row.speaker
+            }
+            for name, key in ignored.items():
+                if name not in self._evidence:
+                    self._evidence[name] = evidence.from_voices(core, views, evidence.samples_of(core, key))
+                for slot, (_, chance) in self._evidence[name].chances(view, list(unnamed)).items():
+                    if chance <= _IGNORED_CHANCE / len(ignored):
+                        dropped.add(unnamed[slot])
+        return [voice for voice in voices if voice.key not in dropped]
+
+
+_rosters: WeakKeyDictionary[Core, tuple[object, Roster]] = WeakKeyDictionary()
+_reading = threading.Lock()
+
+
+def roster(core: Core, views: Sequence[View]) -> Roster:
+    """Read again only when a speaker, or a print of one, has changed."""
+    archive = views[0].state
+    version = (
+        archive.cache_id,
+        archive.speakers_revision,
+        archive.neural_id,
+        [view.model_id for view in views],
+    )
+    with _reading:
+        if core not in _rosters or _rosters[core][0] != version:
+            with core.database.read() as connection:
+                named = speakers.named_slots(connection)
+            names: dict[str, dict[int, str]] = defaultdict(dict)
+            for model_id, slot, _, name, _ in named:
+                names[model_id][slot] = name
+            _rosters[core] = version, Roster(dict(names), {row.name: row.key for row in named if row.ignored})
+        return _rosters[core][1]

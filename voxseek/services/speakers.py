@@ -1,0 +1,170 @@
+"""Named speakers: enrolling them, correcting them, and watching for them."""
+
+from typing import Unpack
+
+import sqlalchemy as sa
+
+from voxseek.errors import Conflict, InvalidInput, NotFound
+from voxseek.inputs import Audio, Enrolment, Paging, Part, PartOptions, SpeakerChange, checked_name
+from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
+from voxseek.services import erasing, evidence, present, queries, speaker_file
+from voxseek.services.core import Service
+from voxseek.services.samples import store_sample
+from voxseek.store import audit, speakers, state, voices
+from voxseek.store.database import Row
+from voxseek.store.paging import page
+from voxseek.store.tables import alerts, labels, recordings
+from voxseek.store.tables import speakers as table
+
+# A sample is doubted when this share of other people would sound as much like the rest.
+_DOUBTFUL_CHANCE = 0.05
+
+
+class Speakers(Service):
+    def enrol(
+        self,
+        name: str,
+        audio: Audio | None = None,
+        *,
+        voice: str | None = None,
+        **options: Unpack[PartOptions],
+    ) -> Enrolled:
+        """Add a sample to a speaker, new or known: a clip, or `voice=` to confirm a hit."""
+        name, asked = checked_name(name), Enrolment.checked(voice=voice, **options)
+        queries.exactly_one(audio=audio, voice=asked.voice)
+
+        def label(connection: sa.Connection, voice_id: str) -> None:
+            speaker = speakers.get_or_add(connection, name)
+            speakers.label(connection, speaker.key, voices.get(connection, voice_id), confirmed=True)
+            audit.record(connection, "enrol", f"voice {voice_id}", speaker_key=speaker.key)
+
+        if audio is None:
+            queries.refuse_part(asked, "a voice")
+            with self._core.database.write() as connection:
+                label(connection, voice_id := str(asked.voice))
+            warnings: list[str] = []
+        else:
+            part = Part(channel=asked.channel, start=asked.start, end=asked.end)
+            voice_id, warnings = store_sample(self._open(create=True), name, audio, part, label)
+        speaker = self.speaker(name)
+        sample = next((sample for sample in speaker.samples if sample.voice_id == voice_id), None)
+        if sample is None:
+            raise Conflict("The voice was erased or given to another speaker meanwhile.")
+        return Enrolled(speaker=speaker, sample=sample, warnings=warnings + self._doubts(name, voice_id))
+
+    def reject(self, name: str, *, voice: str) -> Speaker:
+        """Say that a voice is not this speaker, so that it stays out of their hits."""
+        with self._core.database.write() as connection:
+            speaker = speakers.get(connection, checked_name(name))
+            speakers.label(
+                connection, speaker.key, voices.get(connection, checked_name(voice)), confirmed=False
+            )
+            audit.record(connection, "reject", f"voice {voice}", speaker_key=speaker.key)
+        return self.speaker(name)
+
+    def remove_sample(self, name: str, sample_id: str) -> Speaker:
+        """Take back a sample or a rejection. An enrolled clip is erased."""
+        with erasing.erasure(self._core) as connection:
+            speaker = speakers.get(connection, checked_name(name))
+            label = next(
+                (row for row in speakers.labels_of(connection, [speaker.key]) if str(row.key) == sample_id),
+                None,
+            )
+            if label is None:
+                raise NotFound(f"{name!r} has no sample or rejection {sample_id!r}.")
+            speakers.unlabel(connection, labels.c.key == label.key)
+            erasing.erase_unused_samples(self._core, connection)
+            audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
+        return self.speaker(name)
+
+    def speaker(self, name: str) -> Speaker:
+        with self._core.database.snapshot() as connection:
+            return present.speakers(connection, [speakers.get(connection, checked_name(name))])[0]
+
+    def speakers(self, *, cursor: str | None = None, limit: int = 100) -> SpeakerPage:
+        with self._core.database.snapshot() as connection:
+            rows, cursor = page(connection, sa.select(table), Paging.checked(cursor=cursor, limit=limit))
+            return SpeakerPage(speakers=present.speakers(connection, rows), next=cursor)
+
+    def update_speaker(
+        self,
+        name: str,
+        *,
+        new_name: str | None = None,
+        ignored: bool | None = None,
+        watch: float | None = None,
+    ) -> Speaker:
+        """Rename, ignore or watch a speaker. `watch` is the false alarms a day to tolerate; 0 stops it."""
+        change = SpeakerChange.checked(name=new_name, ignored=ignored, watch=watch)
+        values = change.model_dump(exclude_none=True)
+        with self._core.database.write() as connection:
+            speaker = speakers.get(connection, checked_name(name))
+            if change.name not in (None, name) and speakers.find(connection, str(change.name)):
+                raise Conflict(
+                    f"There is a speaker named {change.name!r}. Merge them if they are one person."
+                )
+            if change.watch and not speaker.watch:
+                values["watched_from"] = state.read(connection).last_key
+            if values:
+                speakers.update(connection, speaker.key, **values)
+                audit.record(
+                    connection,
+                    "change",
+                    ", ".join(change.model_dump(exclude_none=True)),
+                    speaker_key=speaker.key,
+                )
+        return self.speaker(change.name or name)
+
+    def merge_speakers(self, name: str, *, into: str) -> Speaker:
+        """Move all that is known of `name` to `into`, and drop `name`."""
+        if checked_name(name) == checked_name(into):
+            raise InvalidInput("A speaker cannot be merged into themselves.")
+        with self._core.database.write() as connection:
+            source, target = speakers.get(connection, name), speakers.get(connection, into)
+            speakers.merge(connection, source, target)
+            audit.record(connection, "merge", f"speaker #{source.key}", speaker_key=target.key)
+        return self.speaker(into)
+
+    def forget(self, name: str) -> None:
+        """Erase a speaker with their name, enrolled clips and alerts. Recordings stay."""
+        with erasing.erasure(self._core) as connection:
+            speaker = speakers.get(connection, checked_name(name))
+            speakers.remove(connection, speaker.key)
+            erasing.erase_unused_samples(self._core, connection)
+            audit.record(connection, "erase", "speaker", speaker_key=speaker.key)
+
+    def speaker_model(self, name: str) -> bytes:
+        """A speaker as a small file, which `search` takes in place of audio."""
+        speaker = self._speaker_row(name)
+        content = speaker_file.dump(queries.enrolled_voices(self._core, speaker))
+        self._core.read_log.record("export", "speaker model", speaker_key=speaker.key)
+        return content
+
+    def feed(self, *, cursor: str | None = None, limit: int = 100, speaker: str | None = None) -> Feed:
+        """The matches of watched speakers after `cursor`, oldest first."""
+        paging = Paging.checked(cursor=cursor, limit=limit)
+        about = (table.c.name.label("speaker"), recordings.c.id.label("recording_id"), recordings.c.name)
+        query = sa.select(alerts, *about).join_from(alerts, table).join_from(alerts, recordings)
+        if speaker is not None:
+            query = query.where(alerts.c.speaker_key == self._speaker_row(speaker).key)
+        with self._core.database.read() as connection:
+            rows, _ = page(connection, query, paging)
+        return Feed(
+            alerts=list(map(present.alert, rows)), next=str(rows[-1].key) if rows else paging.cursor or "0"
+        )
+
+    def _speaker_row(self, name: str) -> Row:
+        with self._core.database.read() as connection:
+            return speakers.get(connection, checked_name(name))
+
+    def _doubts(self, name: str, voice_id: str) -> list[str]:
+        core = self._core
+        with core.database.read() as connection:
+            voice = voices.get(connection, voice_id)
+        rest = [row for row in evidence.samples_of(core, self._speaker_row(name).key) if row.id != voice_id]
+        views = [view for view in core.shelves.views() if view.model_id == voice.model_id] if rest else []
+        for view in views:
+            for _, chance in evidence.from_voices(core, views, rest).chances(view, [voice.slot]).values():
+                if chance > _DOUBTFUL_CHANCE:
+                    return ["This sample does not sound like the others. Remove it if it is someone else."]
+        return []
