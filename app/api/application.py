@@ -1,0 +1,67 @@
+"""Puts the API together."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+
+from voxseek.archive import Archive
+from voxseek.chores import chores
+from voxseek.logs import log_as_json
+
+from . import operations, recordings, search, speakers
+from .context import Service
+from .gate import Gate
+from .problems import MEDIA_TYPE, Problem, answer_with_problems
+
+_WEB = Path(__file__).parent.parent / "web"
+
+
+def create_app(archive: Archive) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        with archive.create():
+            archive.start_network()
+            archive.warm_up()
+            gc.freeze()  # A full collection would otherwise walk every imported module mid-search.
+            with chores(archive, expire=archive.settings.workers == 0):
+                yield
+
+    refusals = {
+        "description": "A problem document.",
+        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
+    }
+    app = FastAPIOffline(
+        title="Voxseek",
+        summary="Find where a person speaks in an audio archive.",
+        version=version("voxseek"),
+        lifespan=lifespan,
+        redoc_url=None,
+        responses={"4XX": refusals, "503": refusals},
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.service = service = Service(archive)
+    app.add_middleware(Gate, archive.settings, service.metrics)
+    answer_with_problems(app)
+    for routes in (search, recordings, speakers, operations):
+        app.include_router(routes.router)
+    app.mount("/web", StaticFiles(directory=_WEB))
+
+    @app.get("/", include_in_schema=False)
+    def page() -> FileResponse:
+        return FileResponse(_WEB / "index.html")
+
+    return app
+
+
+def app_from_environment() -> FastAPI:
+    """What uvicorn calls in each API process."""
+    log_as_json()
+    return create_app(Archive(serving=True))

@@ -1,0 +1,84 @@
+"""Query strings and JSON bodies, checked against the engine's own input models and documented from them."""
+
+import json
+from typing import Any
+
+from fastapi import Request
+
+from voxseek.errors import InvalidInput, TooLarge
+from voxseek.inputs import Input
+
+from .bodies import chunks
+
+_META = "meta."
+_JSON_BYTES = 2**22
+_BINARY = {"type": "string", "format": "binary"}
+
+
+def query(request: Request, model: type[Input]) -> dict[str, Any]:
+    """The parameters that were given, as keywords for `Archive`. `meta.KEY=` fills `metadata`."""
+    given: dict[str, Any] = {}
+    for name, value in request.query_params.multi_items():
+        if name == "metadata":
+            raise InvalidInput("Write metadata as meta.KEY=VALUE.")
+        target = given.setdefault("metadata", {}) if name.startswith(_META) else given
+        if target.setdefault(name.removeprefix(_META), value) != value:
+            raise InvalidInput(f"{name} is given twice, with different values.")
+    return model.checked(**given).model_dump(exclude_unset=True)
+
+
+async def json_body(request: Request, model: type[Input]) -> dict[str, Any]:
+    content = bytearray()
+    async for chunk in chunks(request):
+        content += chunk
+        if len(content) > _JSON_BYTES:
+            raise TooLarge(f"The body is larger than the limit of {_JSON_BYTES // 2**20} MB.")
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The body is not JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise InvalidInput("The body must be a JSON object.")
+    return model.checked(**fields).model_dump(exclude_unset=True)
+
+
+def documented(
+    parameters: type[Input] | None = None, *, body: type[Input] | None = None, files: tuple[str, ...] = ()
+) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads these by itself."""
+    extra: dict[str, Any] = {}
+    if parameters:
+        schema = parameters.model_json_schema()
+        required = schema.get("required", [])
+        extra["parameters"] = [
+            _parameter(name, field, name in required) for name, field in schema["properties"].items()
+        ]
+    if body:
+        extra["requestBody"] = {
+            "required": True,
+            "content": {"application/json": {"schema": body.model_json_schema()}},
+        }
+    if files:
+        form = {
+            "multipart/form-data": {"schema": {"type": "object", "properties": dict.fromkeys(files, _BINARY)}}
+        }
+        raw = {"application/octet-stream": {"schema": _BINARY}} if len(files) == 1 else {}
+        extra["requestBody"] = {"content": raw | form}
+    return extra
+
+
+def _parameter(name: str, field: dict[str, Any], required: bool) -> dict[str, Any]:
+    description = field.pop("description", "")
+    if name == "metadata":
+        pairs = {
+            "type": "object",
+            "propertyNames": {"pattern": r"^meta\..+"},
+            "additionalProperties": {"type": "string"},
+        }
+        description, field = (
+            'Any number of meta.KEY=VALUE, such as {"meta.show": "news"}.',
+            pairs | {"default": {}},
+        )
+    elif "anyOf" in field:  # A query string has no null.
+        field = field["anyOf"][0]
+    return {"name": name, "in": "query", "required": required, "description": description, "schema": field}

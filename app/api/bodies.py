@@ -1,0 +1,155 @@
+"""Audio in a request: the raw body whatever its content type, or multipart fields. It is never held whole."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import anyio
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+
+from voxseek import limits
+from voxseek.archive import Archive
+from voxseek.errors import InvalidInput
+from voxseek.store.audio import Upload, refuse_above
+
+_IN_MEMORY = 2**21
+_STALL_SECONDS = 60
+_FORM_OVERHEAD = 2**16
+
+
+class Sink(Protocol):
+    filename: str | None
+
+    def write(self, chunk: bytes) -> None: ...
+
+
+class Clip:
+    """A query's audio: in memory while it is small, then in the data folder."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.filename: str | None = None
+        self._archive, self._content = archive, b""
+        self._file: Upload | None = None
+
+    @property
+    def source(self) -> Path | bytes:
+        return self._file.path if self._file else self._content
+
+    def write(self, chunk: bytes) -> None:
+        if self._file is None and len(self._content) + len(chunk) <= _IN_MEMORY:
+            self._content += chunk
+            return
+        self._file = self._file or self._archive.receive(limits.QUERY_BYTES)
+        self._file.write(self._content + chunk)
+        self._content = b""
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+
+@asynccontextmanager
+async def clips(request: Request, archive: Archive, *fields: str) -> AsyncIterator[list[Path | bytes]]:
+    with ExitStack() as stack:
+        sinks = {field: stack.enter_context(closing(Clip(archive))) for field in fields}
+        await receive(request, sinks, limits.QUERY_BYTES)
+        yield [sink.source for sink in sinks.values()]
+
+
+async def chunks(request: Request) -> AsyncIterator[bytes]:
+    """The body. A sender that falls silent does not keep its place."""
+    stream = request.stream()
+    while True:
+        with anyio.move_on_after(_STALL_SECONDS) as waiting:
+            chunk = await anext(stream, None)
+        if waiting.cancelled_caught:
+            raise InvalidInput(f"The request stalled for {_STALL_SECONDS} s.")
+        if chunk is None:
+            return
+        yield chunk
+
+
+async def receive(request: Request, sinks: Mapping[str, Sink], max_bytes: int) -> None:
+    max_bytes, size = max_bytes * len(sinks), 0
+    refuse_above(max_bytes, int(request.headers.get("content-length", 0)) - _FORM_OVERHEAD)
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    form = (
+        _Form(options[b"boundary"], sinks)
+        if kind == b"multipart/form-data" and options.get(b"boundary")
+        else None
+    )
+    if form is None and len(sinks) > 1:
+        raise InvalidInput(f"Send the multipart fields {' and '.join(sinks)}.")
+    write, pending = (form or next(iter(sinks.values()))).write, bytearray()
+    async for chunk in chunks(request):
+        size += len(chunk)
+        refuse_above(max_bytes, size - _FORM_OVERHEAD)
+        pending += chunk
+        if len(pending) >= 2**20:
+            await anyio.to_thread.run_sync(write, bytes(pending))
+            pending.clear()
+    write(bytes(pending))  # Too little to be worth a thread.
+    if form and size and not form.ended:
+        raise InvalidInput("The multipart body is cut off.")
+
+
+class _Form:
+    """Passes each multipart field straight to its sink."""
+
+    def __init__(self, boundary: bytes, sinks: Mapping[str, Sink]) -> None:
+        self.ended = False
+        self._waiting, self._fields = dict(sinks), " and ".join(sinks)
+        self._name = self._value = self._disposition = b""
+        self._sink: Sink | None = None
+        with _form_errors():
+            self._parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_field": self._header_name,
+                    "on_header_value": self._header_value,
+                    "on_header_end": self._header_end,
+                    "on_headers_finished": self._begin,
+                    "on_part_data": self._data,
+                    "on_end": lambda: setattr(self, "ended", True),
+                },
+            )
+
+    def write(self, chunk: bytes) -> None:
+        with _form_errors():
+            self._parser.write(chunk)
+
+    def _header_name(self, data: bytes, start: int, end: int) -> None:
+        self._name += data[start:end]
+
+    def _header_value(self, data: bytes, start: int, end: int) -> None:
+        self._value += data[start:end]
+
+    def _header_end(self) -> None:
+        if self._name.lower() == b"content-disposition":
+            self._disposition = self._value
+        self._name = self._value = b""
+
+    def _begin(self) -> None:
+        options, self._disposition = parse_options_header(self._disposition)[1], b""
+        name, filename = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
+        if name not in self._waiting:
+            raise InvalidInput(
+                f"Unexpected multipart field {name!r}: send {self._fields} once, and the rest in the URL."
+            )
+        self._sink = self._waiting.pop(name)
+        self._sink.filename = filename or None
+
+    def _data(self, data: bytes, start: int, end: int) -> None:
+        assert self._sink
+        self._sink.write(bytes(data[start:end]))
+
+
+@contextmanager
+def _form_errors() -> Iterator[None]:
+    try:
+        yield
+    except FormParserError as error:
+        raise InvalidInput(f"The multipart body is malformed: {error}") from None

@@ -1,0 +1,78 @@
+"""What routes share: the archive, who may use it, and how much may run at once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from voxseek.archive import Archive
+from voxseek.errors import Forbidden, Overloaded, Unauthorized
+from voxseek.inputs import Scope
+from voxseek.services.access import SCOPES
+from voxseek.store.audit import actor
+
+from .gate import is_exposed
+from .metrics import Metrics
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Service:
+    def __init__(self, archive: Archive) -> None:
+        self.archive, self.metrics = archive, Metrics()
+        self._computing = CapacityLimiter(archive.settings.threads + 1)
+        self._admitted = {"upload": 0, "query": 0, "playback": 0}
+
+    @contextmanager
+    def admit(self, kind: str) -> Iterator[None]:
+        """Refuse at once what cannot be served soon. A flood of one kind leaves the others alone."""
+        if self._admitted[kind] >= self.archive.settings.max_requests:
+            raise Overloaded("The service is busy. Try again in a moment.")
+        self._admitted[kind] += 1
+        try:
+            yield
+        finally:
+            self._admitted[kind] -= 1
+
+    async def compute(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run work that fills a core. More at once would only make each slower, and take memory."""
+        return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._computing)
+
+    def caller(self, secret: str | None) -> tuple[str, Scope]:
+        if not is_exposed(self.archive.settings) and not self.archive.has_keys():
+            return "anonymous", "admin"
+        if secret is None:
+            raise Unauthorized("Send an API key as `Authorization: Bearer KEY`.")
+        if (key := self.archive.authenticate(secret)) is None:
+            raise Unauthorized("The API key is wrong, or was revoked.")
+        return f"key:{key[0]}", key[1]
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Served = Annotated[Service, Depends(_service)]
+_Key = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _needs(scope: Scope) -> list[Any]:
+    """Routes read their own bodies, so this runs before a byte of one is taken."""
+
+    async def check(request: Request, service: Served, key: _Key) -> None:
+        name, allowed = await to_thread.run_sync(service.caller, key.credentials if key else None)
+        if SCOPES.index(allowed) < SCOPES.index(scope):
+            raise Forbidden(f"This needs a {scope} key; yours allows {allowed}.")
+        request.state.caller = name, allowed
+        actor.set(name)
+
+    return [Depends(check)]
+
+
+SEARCH, WRITE, ADMIN = map(_needs, SCOPES)

@@ -1,0 +1,112 @@
+"""Routes for recordings."""
+
+from contextlib import closing
+
+import anyio
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from voxseek import limits
+from voxseek.inputs import Filter, Input, Listing, Name, NewRecording, Part, RecordingChange
+from voxseek.results import Affected, Recording, RecordingPage, Waveform
+
+from .arguments import documented, json_body, query
+from .bodies import receive
+from .context import ADMIN, SEARCH, WRITE, Served
+from .playback import Playback
+
+router = APIRouter(prefix="/v1", tags=["Recordings"])
+
+
+class UploadOptions(NewRecording):
+    wait: bool = Field(default=False, description="Answer when it is fully indexed and searchable.")
+
+
+class RetryOptions(Input):
+    recording: Name | None = Field(default=None, description="Default: all that failed.")
+
+
+class WaveformOptions(Input):
+    count: int = Field(default=1000, description="The most points to return.")
+
+
+class ErasureOptions(Filter):
+    dry_run: bool = Field(default=True, description="Only say what would be erased.")
+
+
+@router.post(
+    "/recordings",
+    status_code=202,
+    dependencies=WRITE,
+    openapi_extra=documented(UploadOptions, files=("file",)),
+    responses={200: {"model": Recording, "description": "With `wait=true`: indexed."}},
+)
+async def add(request: Request, response: Response, service: Served) -> Recording:
+    """Store audio and queue it. Once this answers, the audio is safe on disk."""
+    options, archive = query(request, UploadOptions), service.archive
+    wait = options.pop("wait", False)
+    with service.admit("upload"):
+        await run_in_threadpool(archive.refuse_when_queue_is_full)
+        with closing(archive.receive()) as upload:
+            await receive(request, {"file": upload}, limits.RECORDING_BYTES)
+            recording = await service.compute(archive.add, upload, wait=False, **options)
+    pause = 0.005
+    while wait and not await request.is_disconnected():
+        await anyio.sleep(pause := min(0.5, 1.1 * pause))
+        if indexed := await run_in_threadpool(archive.settled, recording.id):
+            response.status_code = 200
+            return indexed
+    return recording
+
+
+@router.get("/recordings", dependencies=SEARCH, openapi_extra=documented(Listing))
+def recordings(request: Request, service: Served) -> RecordingPage:
+    """List recordings, oldest first."""
+    return service.archive.recordings(**query(request, Listing))
+
+
+@router.get("/recordings/{id}", dependencies=SEARCH)
+def recording(id: str, service: Served) -> Recording:
+    return service.archive.recording(id)
+
+
+@router.patch("/recordings/{id}", dependencies=WRITE, openapi_extra=documented(body=RecordingChange))
+async def update(id: str, request: Request, service: Served) -> Recording:
+    """Change a recording's name, date or metadata."""
+    return await run_in_threadpool(service.archive.update, id, **await json_body(request, RecordingChange))
+
+
+@router.delete("/recordings/{id}", status_code=204, dependencies=WRITE)
+def erase(id: str, service: Served) -> None:
+    """Erase a recording with its uploaded audio, prints and metadata."""
+    service.archive.erase(id)
+
+
+@router.get(
+    "/recordings/{id}/audio",
+    dependencies=SEARCH,
+    openapi_extra=documented(Part),
+    response_class=Response,
+    responses={200: {"content": {"audio/wav": {}}}, 206: {"content": {"audio/wav": {}}}},
+)
+def excerpt(id: str, request: Request, service: Served) -> Response:
+    """Audio that a browser can play."""
+    return Playback(service, service.archive.stream_excerpt(id, **query(request, Part)))
+
+
+@router.get("/recordings/{id}/waveform", dependencies=SEARCH, openapi_extra=documented(WaveformOptions))
+def waveform(id: str, request: Request, service: Served) -> Waveform:
+    return service.archive.waveform(id, **query(request, WaveformOptions))
+
+
+@router.post("/retries", dependencies=WRITE, openapi_extra=documented(RetryOptions))
+def retry(request: Request, service: Served) -> Affected:
+    """Queue failed recordings again."""
+    return service.archive.retry(query(request, RetryOptions).get("recording"))
+
+
+@router.post("/erasures", dependencies=ADMIN, openapi_extra=documented(ErasureOptions))
+def erase_matching(request: Request, service: Served) -> Affected:
+    """Erase every recording that a filter matches."""
+    return service.archive.erase_matching(**query(request, ErasureOptions))

@@ -1,0 +1,92 @@
+"""Routes for named speakers."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from voxseek.inputs import Enrolment, Input, Name, Paging, SpeakerChange
+from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
+
+from .arguments import documented, json_body, query
+from .bodies import clips
+from .context import SEARCH, WRITE, Served
+from .search import MODEL_FILE, model_file
+
+router = APIRouter(prefix="/v1", tags=["Speakers"])
+
+
+class Rejection(Input):
+    voice: Name = Field(description="The voice that is not this speaker.")
+
+
+class Merger(Input):
+    into: Name = Field(description="The speaker who stays.")
+
+
+class FeedOptions(Paging):
+    speaker: Name | None = Field(default=None, description="Only this speaker's alerts.")
+
+
+@router.get("/speakers", dependencies=SEARCH, openapi_extra=documented(Paging))
+def speakers(request: Request, service: Served) -> SpeakerPage:
+    return service.archive.speakers(**query(request, Paging))
+
+
+@router.get("/speakers/{name}", dependencies=SEARCH)
+def speaker(name: str, service: Served) -> Speaker:
+    return service.archive.speaker(name)
+
+
+@router.patch("/speakers/{name}", dependencies=WRITE, openapi_extra=documented(body=SpeakerChange))
+async def update_speaker(name: str, request: Request, service: Served) -> Speaker:
+    """Rename, ignore or watch a speaker."""
+    change = await json_body(request, SpeakerChange)
+    return await run_in_threadpool(
+        service.archive.update_speaker, name, new_name=change.pop("name", None), **change
+    )
+
+
+@router.delete("/speakers/{name}", status_code=204, dependencies=WRITE)
+def forget(name: str, service: Served) -> None:
+    """Erase a speaker and their enrolled clips. Recordings stay."""
+    service.archive.forget(name)
+
+
+@router.post(
+    "/speakers/{name}/samples", dependencies=WRITE, openapi_extra=documented(Enrolment, files=("file",))
+)
+async def enrol(name: str, request: Request, service: Served) -> Enrolled:
+    """Enrol audio, or a `voice` of the archive, under a name."""
+    options = query(request, Enrolment)
+    with service.admit("query"):
+        async with clips(request, service.archive, "file") as (audio,):
+            return await service.compute(service.archive.enrol, name, audio or None, **options)
+
+
+@router.delete("/speakers/{name}/samples/{id}", dependencies=WRITE)
+def remove_sample(name: str, id: str, service: Served) -> Speaker:
+    """Take back a sample or a rejection."""
+    return service.archive.remove_sample(name, id)
+
+
+@router.post("/speakers/{name}/rejections", dependencies=WRITE, openapi_extra=documented(Rejection))
+def reject(name: str, request: Request, service: Served) -> Speaker:
+    """Keep a voice out of this speaker's hits."""
+    return service.archive.reject(name, **query(request, Rejection))
+
+
+@router.post("/speakers/{name}/merge", dependencies=WRITE, openapi_extra=documented(Merger))
+def merge_speakers(name: str, request: Request, service: Served) -> Speaker:
+    return service.archive.merge_speakers(name, **query(request, Merger))
+
+
+@router.get("/speakers/{name}/model", dependencies=SEARCH, **MODEL_FILE)
+def speaker_model(name: str, service: Served) -> Response:
+    """A speaker as a small file to search with, later or elsewhere."""
+    return model_file(service.archive.speaker_model(name))
+
+
+@router.get("/feed", dependencies=SEARCH, openapi_extra=documented(FeedOptions))
+def feed(request: Request, service: Served) -> Feed:
+    """The matches of watched speakers in new recordings, after `cursor`."""
+    return service.archive.feed(**query(request, FeedOptions))

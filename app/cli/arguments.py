@@ -1,0 +1,54 @@
+"""Flags made from the engine's input models, so that they read and are checked as in the API."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from voxseek.inputs import Audio, Input
+from voxseek.options import F
+
+
+def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    split = [text.partition("=") for text in given]
+    if not all(sign for _, sign, _ in split) or len({key for key, _, _ in split}) < len(split):
+        raise click.BadParameter("write it as KEY=VALUE, once for each key.")
+    return {key: value for key, _, value in split}
+
+
+def fields_of(model: type[Input], *, but: tuple[str, ...] = ()) -> Callable[[F], F]:
+    """A flag for each field. Pass what arrives through `given`."""
+
+    def decorate(command: F) -> F:
+        for name, field in reversed(model.model_fields.items()):
+            flag, text = f"--{name.replace('_', '-')}", field.description or ""
+            if name in but:
+                continue
+            if name == "metadata":
+                option = click.option(
+                    "--meta",
+                    name,
+                    multiple=True,
+                    metavar="KEY=VALUE",
+                    callback=pairs,
+                    help="Metadata; repeatable.",
+                )
+            elif field.annotation in (bool, bool | None):
+                option = click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=text)
+            else:
+                option = click.option(
+                    flag, help=f"{text} Default: {field.default}." if field.default else text
+                )
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def audio(argument: str) -> Audio:
+    return sys.stdin.buffer if argument == "-" else argument

@@ -1,0 +1,62 @@
+"""Hits in the formats that other tools read."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+
+from voxseek.results import Hit, Place
+from voxseek.tables import spreadsheet_safe
+
+from .output import plain
+
+_EXTENSION = re.compile(r"(?<=.)\.[A-Za-z][A-Za-z0-9]{1,3}$")
+
+
+def as_csv(hits: Sequence[Hit]) -> str:
+    """One row a segment."""
+    keys = sorted({key for _, _, place in _places(hits) for key in place.metadata})
+    text = io.StringIO()
+    writer = csv.writer(text)
+    columns = (
+        "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at"
+    )
+    writer.writerow([*columns.split(), *(f"meta.{key}" for key in keys)])
+    for rank, hit, place in _places(hits):
+        names = map(spreadsheet_safe, (place.name, place.recording_id, place.voice_id))
+        where = [rank, *names, place.channel]
+        verdict = [hit.score, f"{hit.expected_false:.3g}", str(hit.match).lower()]
+        about = [place.speaker or "", place.recorded_at.isoformat() if place.recorded_at else ""]
+        about = list(map(spreadsheet_safe, about + [place.metadata.get(key, "") for key in keys]))
+        writer.writerows([*where, part.start, part.end, *verdict, *about] for part in place.segments)
+    return text.getvalue()
+
+
+def as_rttm(hits: Sequence[Hit]) -> str:
+    """RTTM splits at spaces, and counts channels from 1."""
+
+    def word(text: str) -> str:
+        return re.sub(r"\s", "_", plain(text))
+
+    return "".join(
+        f"SPEAKER {word(_EXTENSION.sub('', place.name))} {place.channel + 1} {part.start:.3f}"
+        f" {part.end - part.start:.3f} <NA> <NA> {word(place.speaker or place.voice_id)} <NA> <NA>\n"
+        for _, _, place in _places(hits)
+        for part in place.segments
+    )
+
+
+def as_audacity(hits: Sequence[Hit]) -> str:
+    return "".join(
+        f"{part.start:.3f}\t{part.end:.3f}\t"
+        f"{plain(place.name)}: hit {rank}{'' if hit.match else ', no match'}\n"
+        for rank, hit, place in _places(hits)
+        for part in place.segments
+    )
+
+
+def _places(hits: Sequence[Hit]) -> Iterator[tuple[int, Hit, Place]]:
+    for rank, best in enumerate(hits, 1):
+        for hit in (best, *best.other_voices):
+            for place in (hit, *hit.airings):
+                yield rank, hit, place

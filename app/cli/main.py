@@ -1,0 +1,62 @@
+"""The `voxseek` command. Commands are loaded by name, and import the engine only when they run."""
+
+import importlib
+import logging
+import os
+from typing import Any
+
+import click
+
+from voxseek.errors import VoxseekError
+
+_COMMANDS = {
+    "serve": ".serve",
+    "index": "voxseek.indexer.index",
+    "search": ".search",
+    "identify": ".search",
+    "compare": ".search",
+    "recurring": ".search",
+    "recordings": ".recordings",
+    "speakers": ".speakers",
+    "feed": ".speakers",
+    "demo": ".demo",
+    "worker": "voxseek.indexer.worker",
+    "status": ".operations",
+    "keys": ".operations",
+    "audit": ".operations",
+    "backup": ".operations",
+    "restore": ".operations",
+    "reindex": "voxseek.indexer.reindex",
+    "train": ".train",
+    "evaluate": ".evaluate",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(_COMMANDS[cmd_name], __package__), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly.
+        except (VoxseekError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group("voxseek", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="voxseek")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Find where a person speaks in an audio archive."""
+    logging.basicConfig(format="%(message)s")
+    if context.invoked_subcommand not in ("train", "evaluate", "recurring"):
+        # Searches multiply small matrices, where BLAS threads only spin against the scan's own.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,0 +1,112 @@
+"""The commands for whoever runs an archive."""
+
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from voxseek.inputs import Paging, Scope
+from voxseek.options import announce, with_archive
+
+from . import output
+from .arguments import fields_of, given
+from .output import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from voxseek.archive import Archive
+
+_LOCATION = ("data", "database")
+
+
+@click.command()
+@output.as_json
+@with_archive()
+def status(archive: "Archive", as_json: bool) -> None:
+    """Show counts, the queue and the engines."""
+    found = archive.status()
+    if as_json:
+        print_json(found)
+        return
+    queue = found.queue
+    lines = {
+        "Archive": archive.location,
+        "Recordings": ", ".join(f"{count:,} {name}" for name, count in found.recordings.items()),
+        "Audio indexed": f"{found.audio_hours:,.2f} hours",
+        "Voices": f"{found.voices:,}",
+        "Speakers": f"{found.speakers:,}",
+        "Queue": f"{queue.indexing:,} to index, {queue.neural:,} neural,"
+        f" {queue.watch:,} to watch; oldest {queue.oldest_seconds:,.0f} s",
+        "Engines": ", ".join(found.engines),
+        "Neural model": f"{found.neural.model or 'none'} ({found.neural.state}), {found.neural.voices:,} voices",
+        "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} voices)" for one in found.models),
+    }
+    for name, text in lines.items():
+        click.echo(f"{name + ':':15}{text}")
+
+
+@click.group()
+def keys() -> None:
+    """Make and revoke API keys. Once there is one, every request needs one."""
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--scope", type=click.Choice(get_args(Scope)), default="search", show_default=True)
+@with_archive(*_LOCATION, "model")
+def create(archive: "Archive", name: str, scope: Scope) -> None:
+    """Make a key and print it. It is stored hashed, and never shown again."""
+    announce(archive)
+    click.echo(archive.create_key(name, scope=scope))
+
+
+@keys.command()
+@click.argument("name")
+@with_archive(*_LOCATION)
+def revoke(archive: "Archive", name: str) -> None:
+    """Stop a key from working, at once."""
+    archive.revoke_key(name)
+    note("Revoked.")
+
+
+@keys.command("list")
+@with_archive(*_LOCATION)
+def list_keys(archive: "Archive") -> None:
+    """List the keys, without their secrets."""
+    rows = (
+        [key.name, key.scope, f"{key.created_at:%Y-%m-%d}", "yes" if key.revoked else ""]
+        for key in archive.api_keys()
+    )
+    print_table(["name", "scope", "created", "revoked"], rows, empty="No keys.")
+
+
+@click.command()
+@output.as_json
+@fields_of(Paging)
+@with_archive(*_LOCATION)
+def audit(archive: "Archive", as_json: bool, **options: Any) -> None:
+    """Show who searched, enrolled, exported or erased, newest first."""
+    page = archive.audit(**given(options))
+    if as_json:
+        print_json(page)
+        return
+    rows = ([f"{one.at:%Y-%m-%d %H:%M:%S}", one.actor, one.action, one.subject] for one in page.entries)
+    print_table(["time (UTC)", "who", "did", "what"], rows, empty="Nothing yet.")
+    if page.next:
+        note(f"There are more: add --cursor {page.next}")
+
+
+@click.command()
+@click.argument("file")
+@with_archive(*_LOCATION)
+def backup(archive: "Archive", file: str) -> None:
+    """Write the archive, even while it is in use, to a new zip FILE."""
+    archive.backup(file)
+    note(f"Wrote {file}. Audio that was indexed in place is not in it.")
+
+
+@click.command()
+@click.argument("file")
+@with_archive(*_LOCATION)
+def restore(archive: "Archive", file: str) -> None:
+    """Make a new archive, on SQLite or PostgreSQL, from a backup FILE."""
+    archive.restore(file)
+    note(f"Restored into {archive.location}, with the data folder {archive.settings.data}.")

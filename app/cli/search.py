@@ -1,0 +1,130 @@
+"""The commands that look for people."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from voxseek.inputs import Identification, Recurrence, Search
+from voxseek.options import with_archive
+
+from . import output
+from .arguments import audio, fields_of, given
+from .output import clock, note, print_json, print_table, times
+
+if TYPE_CHECKING:
+    from voxseek.archive import Archive
+    from voxseek.results import Hit, SearchResult
+
+
+@click.command()
+@click.argument("clip", required=False)
+@click.option(
+    "--format", "style", type=click.Choice(["table", "json", "csv", "rttm", "audacity"]), default="table"
+)
+@output.as_json
+@fields_of(Search)
+@with_archive()
+def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **options: Any) -> None:
+    """Find the person in CLIP: audio, a speaker model, or - for standard input."""
+    result = archive.search(None if clip is None else audio(clip), **given(options))
+    for notice in result.notices:
+        note(notice)
+    if as_json or style == "json":
+        print_json(result)
+    elif style == "table":
+        print_hits(result, int(options["offset"] or 0))
+    else:
+        from . import exports
+
+        writers = {"csv": exports.as_csv, "rttm": exports.as_rttm, "audacity": exports.as_audacity}
+        click.echo(writers[style](result.hits).encode(), nl=False)
+
+
+def print_hits(result: "SearchResult", offset: int = 0) -> None:
+    def rows(rank: object, hit: "Hit") -> list[Sequence[object]]:
+        verdict = ["yes" if hit.match else "no", f"{hit.score:.1f}", f"{hit.expected_false:.2g}"]
+        return [
+            [rank, *verdict, hit.name, hit.channel, hit.speaker, times(hit.segments), hit.voice_id],
+            *(
+                ["", "", "", "also in", at.name, at.channel, at.speaker, times(at.segments), at.voice_id]
+                for at in hit.airings
+            ),
+            *(row for other in hit.other_voices for row in rows("", other)),
+        ]
+
+    print_table(
+        ["#", "match", "score", "exp. false", "recording", "ch.", "speaker", "talks at", "voice"],
+        (row for rank, hit in enumerate(result.hits, offset + 1) for row in rows(rank, hit)),
+        empty="No hits.",
+    )
+    note(f"Searched {result.searched:,} voices with {' and '.join(result.engines)}.")
+
+
+@click.command()
+@click.argument("clip", required=False)
+@output.as_json
+@fields_of(Identification)
+@with_archive()
+def identify(archive: "Archive", clip: str | None, as_json: bool, **options: Any) -> None:
+    """Name the voices in CLIP or --recording among the enrolled speakers."""
+    result = archive.identify(None if clip is None else audio(clip), **given(options))
+    if as_json:
+        print_json(result)
+        return
+    rows = (
+        [
+            voice.speaker or "(unknown)",
+            voice.channel,
+            times(voice.segments),
+            ", ".join(f"{one.name} ({one.expected_false:.2g})" for one in voice.candidates),
+        ]
+        for voice in result.voices
+    )
+    print_table(
+        ["speaker", "ch.", "talks at", "candidates (expected false)"], rows, empty="Nobody talks there."
+    )
+
+
+@click.command()
+@click.argument("first")
+@click.argument("second")
+@output.as_json
+@with_archive("model")
+def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
+    """Say whether two files hold the same person. It needs no archive."""
+    result = archive.compare(audio(first), audio(second))
+    for notice in result.notices:
+        note(notice)
+    if as_json:
+        print_json(result)
+        return
+    verdict = "Probably the same person" if result.match else "No match"
+    click.echo(
+        f"{verdict}: score {result.score:.1f}, which {100 * result.chance:.2g}% of other people would reach."
+    )
+
+
+@click.command()
+@output.as_json
+@fields_of(Recurrence)
+@with_archive()
+def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
+    """Group the archive's voices into people, most talk first."""
+    result = archive.recurring(**given(options))
+    if as_json:
+        print_json(result)
+        return
+    rows = (
+        [
+            person.speaker,
+            person.recordings,
+            clock(person.seconds),
+            f"{person.voices[0].name} at {times(person.voices[0].segments[:1])}",
+            person.voices[0].voice_id,
+        ]
+        for person in result.people
+    )
+    print_table(["speaker", "recordings", "talk", "hear them in", "voice"], rows, empty="Nobody recurs.")
+    if result.people:
+        note("Name one with `voxseek speakers enrol NAME --voice VOICE`.")

@@ -1,0 +1,163 @@
+"""The `speakers` and `feed` commands."""
+
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from voxseek.inputs import Paging, Part, SpeakerChange
+from voxseek.options import with_archive
+
+from . import output
+from .arguments import audio, fields_of, given
+from .output import clock, note, print_json, print_table, times
+
+if TYPE_CHECKING:
+    from voxseek.archive import Archive
+    from voxseek.results import Speaker
+
+
+@click.group()
+def speakers() -> None:
+    """Name people, correct them, ignore them or watch for them."""
+
+
+@speakers.command("list")
+@output.as_json
+@fields_of(Paging)
+@with_archive()
+def list_speakers(archive: "Archive", as_json: bool, **options: Any) -> None:
+    """List the enrolled speakers."""
+    page = archive.speakers(**given(options))
+    if as_json:
+        print_json(page)
+        return
+    _print_speakers(page.speakers)
+    if page.next:
+        note(f"There are more: add --cursor {page.next}")
+
+
+@speakers.command()
+@click.argument("name")
+@output.as_json
+@with_archive()
+def show(archive: "Archive", name: str, as_json: bool) -> None:
+    """Show a speaker's samples and rejections."""
+    speaker = archive.speaker(name)
+    if as_json:
+        print_json(speaker)
+        return
+    said = [("sample", one) for one in speaker.samples] + [("not them", one) for one in speaker.rejections]
+    rows = ([one.id, kind, one.name, times(one.segments), one.voice_id] for kind, one in said)
+    print_table(["id", "kind", "recording", "talks at", "voice"], rows, empty="No samples.")
+
+
+@speakers.command()
+@click.argument("name")
+@click.argument("clips", nargs=-1)
+@click.option("--voice", "voices", multiple=True, help="A voice of the archive; repeatable.")
+@fields_of(Part)
+@with_archive()
+def enrol(
+    archive: "Archive", name: str, clips: tuple[str, ...], voices: tuple[str, ...], **options: Any
+) -> None:
+    """Add CLIPS, or voices that a search found, to the speaker NAME."""
+    if not clips and not voices:
+        raise click.UsageError("Give a clip or --voice.")
+    samples: list[dict[str, Any]] = [{"audio": audio(clip)} for clip in clips] + [
+        {"voice": one} for one in voices
+    ]
+    for label, sample in zip(clips + voices, samples, strict=True):
+        for warning in archive.enrol(name, **sample, **given(options)).warnings:
+            note(f"{label}: {warning}")
+    _print_speakers([archive.speaker(name)])
+
+
+@speakers.command()
+@click.argument("name")
+@click.argument("voice")
+@with_archive()
+def reject(archive: "Archive", name: str, voice: str) -> None:
+    """Say that VOICE is not the speaker NAME."""
+    _print_speakers([archive.reject(name, voice=voice)])
+
+
+@speakers.command("remove-sample")
+@click.argument("name")
+@click.argument("sample")
+@with_archive()
+def remove_sample(archive: "Archive", name: str, sample: str) -> None:
+    """Take back a SAMPLE or rejection, by its id in `speakers show`."""
+    _print_speakers([archive.remove_sample(name, sample)])
+
+
+@speakers.command()
+@click.argument("speaker")
+@fields_of(SpeakerChange)
+@with_archive()
+def update(archive: "Archive", speaker: str, name: str | None, **options: Any) -> None:
+    """Rename, ignore or watch a SPEAKER."""
+    _print_speakers([archive.update_speaker(speaker, new_name=name, **options)])
+
+
+@speakers.command()
+@click.argument("name")
+@click.argument("into")
+@with_archive()
+def merge(archive: "Archive", name: str, into: str) -> None:
+    """Move all that is known of NAME to INTO."""
+    _print_speakers([archive.merge_speakers(name, into=into)])
+
+
+@speakers.command()
+@click.argument("name")
+@with_archive()
+def forget(archive: "Archive", name: str) -> None:
+    """Erase a speaker and their enrolled clips. Recordings stay."""
+    archive.forget(name)
+    note("Erased.")
+
+
+@speakers.command("model")
+@click.argument("name")
+@click.option(
+    "--out", type=click.File("xb", lazy=True), required=True, help="A new file, or - for standard output."
+)
+@with_archive()
+def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
+    """Write a speaker model, to search with later or elsewhere."""
+    content = archive.speaker_model(name)
+    out.write(content)
+
+
+@click.command()
+@click.option("--speaker", help="Only this speaker's alerts.")
+@output.as_json
+@fields_of(Paging)
+@with_archive()
+def feed(archive: "Archive", as_json: bool, **options: Any) -> None:
+    """List the matches of watched speakers in new recordings."""
+    result = archive.feed(**given(options))
+    if as_json:
+        print_json(result)
+        return
+    rows = (
+        [f"{one.at:%Y-%m-%d %H:%M}", one.speaker, one.name, times(one.segments), one.voice_id]
+        for one in result.alerts
+    )
+    print_table(["found (UTC)", "speaker", "recording", "talks at", "voice"], rows, empty="Nothing new.")
+    note(f"Next time, add --cursor {result.next}")
+
+
+def _print_speakers(listed: list["Speaker"]) -> None:
+    rows = (
+        [
+            one.name,
+            len(one.samples),
+            clock(one.seconds),
+            len(one.rejections),
+            "yes" if one.ignored else "",
+            one.watch or "",
+        ]
+        for one in listed
+    )
+    print_table(["name", "samples", "speech", "rejections", "ignored", "watch"], rows, empty="No speakers.")

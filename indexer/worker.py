@@ -1,0 +1,46 @@
+"""The `worker` command."""
+
+import logging
+import os
+import signal
+import threading
+from typing import Any
+
+import click
+
+from voxseek.options import WORKER, announce, flags
+
+# Container runtimes kill a process some time after SIGTERM; the compose file allows 30 s.
+_GRACE_SECONDS = 20
+
+
+@click.command()
+@flags(*WORKER)
+@click.option("--attached", is_flag=True, hidden=True, help="Stop when standard input closes.")
+def worker(attached: bool, **settings: Any) -> None:
+    """Index queued recordings until stopped."""
+    from voxseek.archive import Archive
+    from voxseek.chores import chores
+    from voxseek.logs import log_as_json
+
+    from .crew import Crew
+
+    log_as_json()
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    with Archive(serving=True, **settings) as archive:
+        if attached:
+            logging.getLogger("voxseek.services.networks").disabled = True  # The server says it once.
+            threading.Thread(target=_stop_with_parent, args=[stop], daemon=True).start()
+        else:
+            announce(archive)
+        archive.start_network()
+        with Crew(archive, grace=_GRACE_SECONDS), chores(archive, expire=True):
+            while not stop.wait(1):  # Windows delivers signals only between waits.
+                pass
+
+
+def _stop_with_parent(stop: threading.Event) -> None:
+    os.read(0, 1)
+    stop.set()

@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import postgres
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=50,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+# No test may reach the developer's own archive, or the network.
+POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
+for name in [name for name in os.environ if name.startswith("VOXSEEK_")]:
+    del os.environ[name]
+os.environ["VOXSEEK_NEURAL"] = "off"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def need(found, what):
+    """Skip where an outside program is missing, except in CI, which installs them all."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+    return found
+
+
+@pytest.fixture(scope="session")
+def speech_folder():
+    folder = Path(__file__).parents[2] / "shared" / "speech"
+    if not folder.is_dir():
+        pytest.skip("there is no real speech in ../shared/speech")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if POSTGRES_URL:
+        yield POSTGRES_URL
+        return
+    need(postgres.programs(), "PostgreSQL")
+    with postgres.Cluster() as cluster:
+        yield cluster.url
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    with postgres.new_database(postgres_server) as url:
+        yield url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """The URL of an empty database of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'data' / 'voxseek.db'}"
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def archive(tmp_path, database):
+    from voxseek import Archive
+
+    with Archive(tmp_path / "data", database=database) as opened:
+        yield opened.create()

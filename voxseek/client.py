@@ -1,0 +1,232 @@
+"""An archive over HTTP, with the method names of `Archive`."""
+
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date
+from typing import Any, BinaryIO, Self, TypeVar, Unpack
+from urllib.parse import quote
+
+import httpx
+
+from voxseek import results
+from voxseek.errors import Unavailable, VoxseekError, error_from
+from voxseek.inputs import (
+    Audio,
+    FilterOptions,
+    IdentifyOptions,
+    ListingOptions,
+    PartOptions,
+    RecurringOptions,
+    SearchOptions,
+    When,
+    checked_name,
+    existing_file,
+    file_name,
+)
+
+R = TypeVar("R", bound=results.Result)
+
+_BUSY_SECONDS = 60
+
+
+class Client:
+    """`url` and `key` default to VOXSEEK_URL and VOXSEEK_API_KEY. Errors are those of `Archive`."""
+
+    def __init__(
+        self, url: str | None = None, *, key: str | None = None, timeout: float | None = None
+    ) -> None:
+        url = url or os.environ.get("VOXSEEK_URL") or "http://127.0.0.1:8000"
+        key = key or os.environ.get("VOXSEEK_API_KEY")
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=httpx.Timeout(timeout, connect=10),
+            # Voices meant for this machine must not travel through a proxy from the environment.
+            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+        )
+
+    def add(
+        self,
+        audio: Audio,
+        *,
+        name: str | None = None,
+        id: str | None = None,
+        recorded_at: When | None = None,
+        metadata: Mapping[str, str] | None = None,
+        wait: bool = True,
+    ) -> results.Recording:
+        options = {
+            "name": name or file_name(audio),
+            "id": id,
+            "recorded_at": recorded_at,
+            "metadata": metadata,
+            "wait": wait,
+        }
+        return self._ask(results.Recording, "POST", ["recordings"], options, audio=audio)
+
+    def recording(self, recording_id: str) -> results.Recording:
+        return self._ask(results.Recording, "GET", ["recordings", recording_id])
+
+    def recordings(self, **options: Unpack[ListingOptions]) -> results.RecordingPage:
+        return self._ask(results.RecordingPage, "GET", ["recordings"], options)
+
+    def update(
+        self,
+        recording_id: str,
+        *,
+        name: str | None = None,
+        recorded_at: When | None = None,
+        metadata: Mapping[str, str | None] | None = None,
+    ) -> results.Recording:
+        change = {"name": name, "recorded_at": _wire(recorded_at), "metadata": dict(metadata or {})}
+        return self._ask(results.Recording, "PATCH", ["recordings", recording_id], json=change)
+
+    def retry(self, recording_id: str | None = None) -> results.Affected:
+        return self._ask(results.Affected, "POST", ["retries"], {"recording": recording_id})
+
+    def excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> bytes:
+        return self._send("GET", ["recordings", recording_id, "audio"], options)
+
+    def waveform(self, recording_id: str, *, count: int = 1000) -> results.Waveform:
+        return self._ask(results.Waveform, "GET", ["recordings", recording_id, "waveform"], {"count": count})
+
+    def erase(self, recording_id: str) -> None:
+        self._send("DELETE", ["recordings", recording_id])
+
+    def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> results.Affected:
+        return self._ask(results.Affected, "POST", ["erasures"], {**options, "dry_run": dry_run})
+
+    def search(self, audio: Audio | None = None, **options: Unpack[SearchOptions]) -> results.SearchResult:
+        return self._ask(results.SearchResult, "POST", ["search"], options, audio=audio)
+
+    def identify(self, audio: Audio | None = None, **options: Unpack[IdentifyOptions]) -> results.Identified:
+        return self._ask(results.Identified, "POST", ["identify"], options, audio=audio)
+
+    def compare(self, first: Audio, second: Audio) -> results.Comparison:
+        with _opened(first) as one, _opened(second) as other:
+            return self._ask(results.Comparison, "POST", ["compare"], files={"first": one, "second": other})
+
+    def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
+        return self._ask(results.Recurring, "GET", ["recurring"], options)
+
+    def voice_model(self, voice_id: str) -> bytes:
+        return self._send("GET", ["voices", voice_id, "model"])
+
+    def enrol(
+        self,
+        name: str,
+        audio: Audio | None = None,
+        *,
+        voice: str | None = None,
+        **options: Unpack[PartOptions],
+    ) -> results.Enrolled:
+        return self._ask(
+            results.Enrolled, "POST", ["speakers", name, "samples"], {**options, "voice": voice}, audio=audio
+        )
+
+    def reject(self, name: str, *, voice: str) -> results.Speaker:
+        return self._ask(results.Speaker, "POST", ["speakers", name, "rejections"], {"voice": voice})
+
+    def remove_sample(self, name: str, sample_id: str) -> results.Speaker:
+        return self._ask(results.Speaker, "DELETE", ["speakers", name, "samples", sample_id])
+
+    def speaker(self, name: str) -> results.Speaker:
+        return self._ask(results.Speaker, "GET", ["speakers", name])
+
+    def speakers(self, *, cursor: str | None = None, limit: int = 100) -> results.SpeakerPage:
+        return self._ask(results.SpeakerPage, "GET", ["speakers"], {"cursor": cursor, "limit": limit})
+
+    def update_speaker(
+        self,
+        name: str,
+        *,
+        new_name: str | None = None,
+        ignored: bool | None = None,
+        watch: float | None = None,
+    ) -> results.Speaker:
+        change = {"name": new_name, "ignored": ignored, "watch": watch}
+        return self._ask(results.Speaker, "PATCH", ["speakers", name], json=change)
+
+    def merge_speakers(self, name: str, *, into: str) -> results.Speaker:
+        return self._ask(results.Speaker, "POST", ["speakers", name, "merge"], {"into": into})
+
+    def forget(self, name: str) -> None:
+        self._send("DELETE", ["speakers", name])
+
+    def speaker_model(self, name: str) -> bytes:
+        return self._send("GET", ["speakers", name, "model"])
+
+    def feed(
+        self, *, cursor: str | None = None, limit: int = 100, speaker: str | None = None
+    ) -> results.Feed:
+        return self._ask(
+            results.Feed, "GET", ["feed"], {"cursor": cursor, "limit": limit, "speaker": speaker}
+        )
+
+    def status(self) -> results.Status:
+        return self._ask(results.Status, "GET", ["status"])
+
+    def audit(self, *, cursor: str | None = None, limit: int = 100) -> results.AuditPage:
+        return self._ask(results.AuditPage, "GET", ["audit"], {"cursor": cursor, "limit": limit})
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _ask(
+        self,
+        kind: type[R],
+        method: str,
+        path: list[str],
+        options: Mapping[str, Any] | None = None,
+        **body: Any,
+    ) -> R:
+        return kind.model_validate_json(self._send(method, path, options, **body))
+
+    def _send(
+        self,
+        method: str,
+        path: list[str],
+        options: Mapping[str, Any] | None = None,
+        audio: Audio | None = None,
+        **body: Any,
+    ) -> bytes:
+        url = "/v1/" + "/".join(quote(checked_name(step), safe="") for step in path)
+        params = {name: _wire(value) for name, value in (options or {}).items() if value is not None}
+        params |= {f"meta.{key}": value for key, value in params.pop("metadata", {}).items()}
+        deadline = time.monotonic() + _BUSY_SECONDS
+        repeatable = not hasattr(audio, "read") and "files" not in body
+        while True:
+            with _opened(audio or b"") as content:
+                try:
+                    reply = self._http.request(method, url, params=params, content=content or None, **body)
+                except httpx.TransportError as error:
+                    raise Unavailable(f"No answer from {self._http.base_url}: {error}") from error
+            if reply.status_code != 429 or not repeatable or time.monotonic() > deadline:
+                break
+            time.sleep(1)
+        if reply.is_success:
+            return reply.content
+        if reply.headers.get("content-type") != "application/problem+json":
+            raise VoxseekError(f"{self._http.base_url} answered {reply.status_code} {reply.reason_phrase}.")
+        raise error_from(reply.json()["code"], reply.json()["detail"])
+
+
+def _wire(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+@contextmanager
+def _opened(audio: Audio) -> Iterator[bytes | BinaryIO]:
+    if isinstance(audio, (str, os.PathLike)):
+        with existing_file(audio).open("rb") as file:
+            yield file
+    else:
+        yield audio

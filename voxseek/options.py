@@ -1,0 +1,67 @@
+"""The command-line flags for `Settings`, shared by every command."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from voxseek.settings import Settings, variable
+
+if TYPE_CHECKING:
+    from voxseek.archive import Archive
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+ARCHIVE = ("data", "database", "model", "neural", "threads", "ray")
+WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints")
+
+_METAVARS = {
+    "data": "FOLDER",
+    "database": "URL",
+    "model": "FILE",
+    "keep_audio": "DAYS",
+    "keep_prints": "DAYS",
+}
+
+
+def flags(*names: str) -> Callable[[F], F]:
+    """Flags for some settings. They arrive as text or None, for `Settings.load`."""
+
+    def decorate(command: F) -> F:
+        for name in reversed(names):
+            field = Settings.model_fields[name]
+            default = "" if field.default_factory or field.default is None else f" Default: {field.default}."
+            text = f"{field.description}{default} [{variable(name)}]"
+            command = click.option(f"--{name.replace('_', '-')}", metavar=_METAVARS.get(name), help=text)(
+                command
+            )
+        return command
+
+    return decorate
+
+
+def with_archive(*names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the flags of these settings, and the `Archive` they name as its first argument."""
+    names = names or ARCHIVE
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @flags(*names)
+        @wraps(command)
+        def run(**arguments: Any) -> None:
+            from voxseek.archive import Archive
+
+            with Archive(**{name: arguments.pop(name) for name in names}) as archive:
+                command(archive, **arguments)
+
+        return run
+
+    return decorate
+
+
+def announce(archive: "Archive") -> None:
+    """Say which archive a command is about to fill, creating it if need be."""
+    archive.create()
+    click.echo(f"Data folder: {archive.settings.data}", err=True)
+    if archive.settings.database:
+        click.echo(f"Database: {archive.location}", err=True)
