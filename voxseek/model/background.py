@@ -1,6 +1,6 @@
 """The default background model: aligns frames to Gaussians and sums them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from voxseek.arrays import Floats, Ints
 from voxseek.jit import kernel
 from voxseek.model.gmm import Gmm
+from voxseek.model.network import Network, patches_of
 from voxseek.model.parts import Alignment, Background, Frames, Statistics
 
 _KEPT = 6  # Gaussians per frame
@@ -36,6 +37,17 @@ class Mixture(Background, kind="default/mixture"):
         sums = np.zeros((len(counts), describing.shape[1]), np.float32)
         _accumulate(describing, alignment.gaussians, alignment.posteriors, chosen, counts, sums)
         return Statistics(counts, sums, np.zeros(0, np.float32))
+
+
+@dataclass(frozen=True)
+class MixtureWithNetwork(Mixture, kind="default/mixture-with-network"):
+    """Also keeps the summed outputs of a network, as the statistics' `extra`."""
+
+    network: Network
+
+    def statistics(self, alignment: Alignment, chosen: Ints | None = None) -> Statistics:
+        pooled = self.network.pooled(patches_of(alignment.frames, chosen))
+        return replace(super().statistics(alignment, chosen), extra=pooled)
 
 
 @kernel

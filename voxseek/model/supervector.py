@@ -1,0 +1,87 @@
+"""From a voice's statistics to one unit vector: adapted means, then the network's embedding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.arrays import Floats
+from voxseek.jit import kernel
+from voxseek.model.parts import Part, Statistics
+
+ROOT_FLOOR = np.float32(0.01)  # keeps the square root of a pooled output from being steep at zero
+
+
+@dataclass(frozen=True)
+class Adaptation(Part, kind="default/adaptation"):
+    """How far MAP adaptation moves each Gaussian's mean, whitened."""
+
+    means: Floats  # [G, D]
+    whiteners: Floats  # [G, K, D]
+    own_share: Floats  # [D], how much of the voice's own mean comes off each feature
+    relevance: float
+
+    def offsets(self, counts: Floats, sums: Floats) -> Floats:
+        """[G * K]"""
+        own = self.own_share * (sums.sum(axis=0) - counts @ self.means) / max(float(counts.sum()), 1)
+        shifts = (sums - counts[:, None] * (self.means + own)) / (counts[:, None] + self.relevance)
+        return np.asarray(self.whiteners @ shifts[:, :, None], np.float32).ravel()
+
+
+@dataclass(frozen=True)
+class Compensation(Part, kind="default/compensation"):
+    """Takes off the mean vector, and rescales some orthogonal directions."""
+
+    centre: Floats  # [n]
+    directions: NDArray[np.int8]  # [k, n]
+    changes: Floats  # [k], each direction's scale less 1, over its squared length
+
+    def applied(self, offsets: Floats) -> Floats:
+        return _rescaled(offsets - self.centre, self.directions, self.changes)
+
+
+@dataclass(frozen=True)
+class Embedding(Part, kind="default/embedding"):
+    centre: Floats  # [H]
+    projection: Floats  # [H, E]
+    spreading: Floats  # [E, n], orthonormal rows: over more dimensions it takes more bits of the print
+
+    def of(self, pooled: Floats) -> Floats:
+        return (pooled_roots(pooled) - self.centre) @ self.projection @ self.spreading
+
+
+@dataclass(frozen=True)
+class Supervector(Part, kind="default/supervector"):
+    adaptation: Adaptation
+    compensation: Compensation
+    embedding: Embedding
+    embedding_share: float  # of the vector's energy, and so of a score
+
+    def vector(self, statistics: Statistics) -> Floats:
+        offsets = self.compensation.applied(self.adaptation.offsets(statistics.counts, statistics.sums))
+        embedded = self.embedding.of(statistics.extra)
+        return np.concatenate(
+            [_with_energy(offsets, 1 - self.embedding_share), _with_energy(embedded, self.embedding_share)]
+        )
+
+
+def pooled_roots(pooled: Floats) -> Floats:
+    """From the network's summed outputs and their count to the square roots of their means."""
+    return np.sqrt(pooled[:-1] / max(float(pooled[-1]), 1) + ROOT_FLOOR)
+
+
+def _with_energy(vector: Floats, energy: float) -> Floats:
+    return vector * np.float32(np.sqrt(energy / (float(vector @ vector) + 1e-20)))
+
+
+@kernel
+def _rescaled(vector: Floats, directions: NDArray[np.int8], changes: Floats) -> Floats:
+    result = vector.copy()
+    for k in range(len(directions)):
+        along = np.float32(0)
+        for n in range(len(vector)):
+            along += np.float32(directions[k, n]) * vector[n]
+        along *= changes[k]
+        for n in range(len(vector)):
+            result[n] += along * np.float32(directions[k, n])
+    return result

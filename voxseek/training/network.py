@@ -1,0 +1,118 @@
+"""Train the network to tell the training voices apart, by a softmax over cosines with a margin."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from voxseek.arrays import Floats, Ints
+from voxseek.jit import kernel
+from voxseek.model.network import PATCH, Network, rectify
+from voxseek.model.supervector import ROOT_FLOOR
+from voxseek.training.examples import PATCH_STEPS, Examples
+from voxseek.training.optimisers import Adam, Muon
+
+_WIDTHS = (192, 192, 384)
+_EMBEDDING = 128
+_BATCH = 192
+_PATCHES = 24  # drawn from each example of a batch
+_SHARPNESS = 25.0
+_MARGIN = 0.15
+_RATE, _DECAY = 0.02, 0.05
+
+
+class Learner:
+    """The network with a head that only training needs: standardise, project, compare with each voice."""
+
+    def __init__(self, voices: int, rng: np.random.Generator) -> None:
+        shapes = list(pairwise((PATCH, *_WIDTHS, _EMBEDDING)))
+        *self.weights, self.projection = (rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in shapes)
+        self.biases = [np.zeros(width, np.float32) for width in _WIDTHS]
+        self.voices = rng.standard_normal((voices, _EMBEDDING), np.float32)
+        self._normalise_voices()
+        self._optimisers: list[Adam | Muon] = [
+            *(Muon(matrix, _RATE, _DECAY) for matrix in (*self.weights, self.projection)),
+            *(Adam(biases, 3e-3) for biases in self.biases),
+            Adam(self.voices, 1e-2),
+        ]
+
+    def learn(self, patches: Floats, labels: Ints, *, margin: float, pace: float) -> None:
+        _, gradients = self.gradients(patches, labels, margin)
+        for optimiser, gradient in zip(self._optimisers, gradients, strict=True):
+            optimiser.step(gradient, pace)
+        self._normalise_voices()
+
+    def gradients(self, patches: Floats, labels: Ints, margin: float) -> tuple[float, list[Floats]]:
+        """The loss on [examples, n, PATCH], and its gradients by weights, projection, biases and voices."""
+        size, count, _ = patches.shape
+        layers = [patches.reshape(-1, PATCH)]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            layers.append(layers[-1] @ weights)
+            rectify(layers[-1], biases)
+        slope = layers.pop()
+        roots = np.sqrt(np.full(count, 1 / count, np.float32) @ slope.reshape(size, count, -1) + ROOT_FLOOR)
+        loss, by_roots, by_projection, by_voices = self._head(roots, labels, margin)
+        _through_rectifier(by_roots / (2 * count * roots), slope)
+        by_weights, by_biases = [], []
+        for weights in reversed(self.weights):
+            inputs = layers.pop()
+            by_weights.append(inputs.T @ slope)
+            by_biases.append(np.ones(len(slope), np.float32) @ slope)
+            if layers:
+                _through_rectifier(slope @ weights.T, inputs)
+                slope = inputs
+        return loss, [*by_weights[::-1], by_projection, *by_biases[::-1], by_voices]
+
+    def _head(self, roots: Floats, labels: Ints, margin: float) -> tuple[float, Floats, Floats, Floats]:
+        spread = np.sqrt(roots.var(axis=0) + 1e-4)
+        standard = (roots - roots.mean(axis=0)) / spread
+        embedded = standard @ self.projection
+        lengths = np.linalg.norm(embedded, axis=1, keepdims=True) + 1e-12
+        units, right = embedded / lengths, (np.arange(len(labels)), labels)
+        errors = (_SHARPNESS * units) @ self.voices.T
+        errors[right] -= _SHARPNESS * margin
+        np.exp(errors, out=errors)
+        errors /= errors.sum(axis=1, keepdims=True)
+        loss = -float(np.log(errors[right]).sum())
+        errors[right] -= 1
+
+        slope = _SHARPNESS * (errors @ self.voices)
+        slope = (slope - units * (slope * units).sum(axis=1, keepdims=True)) / lengths
+        by_projection, slope = standard.T @ slope, slope @ self.projection.T
+        by_roots = (slope - slope.mean(axis=0) - standard * (slope * standard).mean(axis=0)) / spread
+        return loss, by_roots, by_projection, errors.T @ (_SHARPNESS * units)
+
+    def _normalise_voices(self) -> None:
+        self.voices /= np.sqrt(np.einsum("ve,ve->v", self.voices, self.voices))[:, None]
+
+
+def fit_network(examples: Examples, *, passes: float, rng: np.random.Generator) -> tuple[Network, Floats]:
+    """The network, and the projection that it learnt for its standardised pooled outputs."""
+    voices = examples.voices
+    lengths = np.array([len(patches) for patches in examples.patches])
+    chances = lengths * np.bincount(voices, lengths)[voices] ** -0.3  # Long talkers count for a little less.
+    steps = max(30, round(passes * lengths.sum() / (_BATCH * _PATCHES)))
+    learner = Learner(int(voices.max()) + 1, rng)
+    for step, rows in enumerate(rng.choice(len(voices), (steps, _BATCH), p=chances / chances.sum())):
+        places = (np.arange(_PATCHES) + rng.random((_BATCH, _PATCHES))) / _PATCHES * lengths[rows, None]
+        drawn = [examples.patches[row][at] for row, at in zip(rows, places.astype(int), strict=True)]
+        learner.learn(
+            np.array(drawn, np.float32) / PATCH_STEPS,
+            voices[rows],
+            margin=_MARGIN * min(1, 3 * step / steps),
+            pace=min(1, (step + 1) / 20, 1.5 * (1 - step / steps)),
+        )
+    # The first layer takes over the standardisation of the patches.
+    first = learner.weights[0] / (PATCH_STEPS * examples.patch_step[:, None])
+    biases = (learner.biases[0] - examples.patch_centre @ first, *learner.biases[1:])
+    return Network((first, *learner.weights[1:]), biases), learner.projection
+
+
+@kernel
+def _through_rectifier(slopes: Floats, units: Floats) -> None:
+    """Overwrite `units` with the slopes of those that were active. Consecutive rows may share a slope."""
+    sharing = len(units) // len(slopes)
+    for n in range(len(units)):
+        row = n // sharing
+        for u in range(units.shape[1]):
+            slope = slopes[row, u]
+            units[n, u] = slope if units[n, u] > 0 else np.float32(0)
