@@ -134,6 +134,7 @@ FORMATS = {
     "m4a": _of("ipod", "aac", 22_050, bit_rate=48_000),
     "webm-browser": _of("webm", "libopus", 48_000, bit_rate=48_000, pipe=True),
     "wma": _of("asf", "wmav2", 44_100, bit_rate=64_000),
+    "gsm": partial(sound_file, kind="RAW", subtype="GSM610", rate=8000),
     "g722": _of("g722", "g722", RATE),
     "mp4-video": _of("mp4", "aac", 24_000, bit_rate=48_000, video="mpeg4"),
     "mkv-video": _of("matroska", "ac3", 48_000, bit_rate=96_000, video="mpeg4"),

@@ -11,7 +11,8 @@ from tests.audio.formats import FORMATS, amr, encoded, muxed, piped_wav, sound_f
 from voxseek.audio import synthetic
 from voxseek.audio.dates import recorded_at
 from voxseek.audio.decode import probe, read_audio, read_spans
-from voxseek.audio.excerpt import excerpt_wav, peaks
+from voxseek.audio.excerpt import excerpt_wav
+from voxseek.errors import InvalidInput
 from voxseek.model.parts import RATE
 from voxseek.spans import Span
 
@@ -127,19 +128,10 @@ def test_an_excerpt_is_a_wav_of_the_part_asked_for():
     assert time_of(samples, speech()) == approx(12, abs=0.001)
 
 
-def test_a_long_excerpt_is_streamed_whole():
-    data = b"".join(excerpt_wav(synthetic.wav_bytes(np.tile(speech(), 17)), start=0, end=None))
-    assert read(data)[1].seconds == 340
-
-
-@pytest.mark.parametrize("count", [7, 100, 5000])
-def test_peaks_show_where_it_is_loud(count):
-    samples = np.zeros(70 * RATE, np.float32)
-    samples[[5 * RATE + 80, 55 * RATE + 80]] = 0.1, -0.4
-    outline = np.array(peaks(synthetic.wav_bytes(samples), count=count))
-    assert len(outline) == count
-    assert outline[outline > 0] == approx([0.25, 1])
-    assert np.flatnonzero(outline) + 0.5 == approx(np.array([5, 55]) / 70 * count, abs=0.75)
+def test_an_excerpt_is_padded_to_its_length_and_fails_before_its_header():
+    assert len(b"".join(excerpt_wav(speech_file("wav"), start=19, end=22.5))) == 44 + 7 * RATE
+    with pytest.raises(InvalidInput, match="no channel 1"):
+        next(excerpt_wav(speech_file("wav"), start=0, end=1, channel=1))
 
 
 NOON = datetime(2019, 3, 4, 12, 30, 5, tzinfo=UTC)

@@ -19,6 +19,7 @@ from voxseek.audio.timeline import pieces
 from voxseek.audio.track import Track
 from voxseek.errors import InvalidInput, TooLong, UnreadableAudio
 from voxseek.model.parts import RATE
+from voxseek.sandbox import pulse
 from voxseek.spans import Span, merged
 
 _BLOCK = 20 * RATE
@@ -106,6 +107,7 @@ class AudioStream:
                     first, last = within[index]
                     found[index].append(block[wanted[index][0], first:last].copy())
                 position += block.shape[1]
+                pulse(position / RATE)
         return [_joined(parts) for parts in found]
 
     def _check_channel(self, channel: int) -> None:
@@ -134,6 +136,8 @@ class AudioStream:
         for position, samples in pieces(track, start, end, damage):
             if min(position + samples.shape[1], last) > limit * RATE:
                 raise self._too_long()
+            if position < start * RATE:
+                pulse(0)  # It can take long to reach the start in a file that cannot be sought.
             while reached < min(position, last):
                 gap = min(position - reached, last - reached, _BLOCK)
                 yield np.zeros((track.channels, gap), np.float32)

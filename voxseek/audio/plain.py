@@ -1,4 +1,4 @@
-"""WAV and raw G.722, in which time is a count of bytes."""
+"""WAV, raw G.722 and raw GSM, in which time is a count of bytes."""
 
 import struct
 from collections.abc import Iterator
@@ -135,6 +135,12 @@ def _true_size(content: Content, offset: int, stated: int) -> int:
         if len(head) < 8 or (named and fits) or head.startswith((b"ID3", b"TAG")):
             return stated
     return present
+
+
+def is_gsm(content: Content) -> bool:
+    """Each 33-byte frame of raw GSM starts with the same four bits."""
+    data = content.read(0, 33 * 100)
+    return len(data) >= 33 * 10 and all(first >> 4 == 0xD for first in data[::33]) and min(data) < 0xD0
 
 
 def is_g722(content: Content) -> bool:

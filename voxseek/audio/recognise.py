@@ -13,7 +13,7 @@ from voxseek.audio import framed, ogg
 from voxseek.audio.chained import ChainedTrack
 from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
 from voxseek.audio.dates import recorded_at
-from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, wav_header
+from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
 from voxseek.audio.source import Content
 from voxseek.audio.track import Track
 from voxseek.errors import TooLarge, UnreadableAudio
@@ -41,6 +41,9 @@ def recognise(content: Content, resources: ExitStack) -> Media:
         return Media([track], track.present_seconds, _wav_date(content) if wav.dated else None)
     if is_g722(content):
         track = PlainTrack(content, "g722", 16_000, 1, 0, content.size, step_bytes=1, step_samples=2)
+        return Media([track], track.seconds)
+    if is_gsm(content):
+        track = PlainTrack(content, "gsm", 8000, 1, 0, content.size, step_bytes=33, step_samples=160)
         return Media([track], track.seconds)
     return _demuxed(content, wav, resources)
 
@@ -72,8 +75,8 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
     tracks: list[Track] = [
         ContainerTrack(content, stream, resources, ignore_length=ignore_length) for stream in streams
     ]
-    if wav and wav.bytes_per_second:
-        tracks[0].seconds = seconds = wav.size / wav.bytes_per_second
+    if wav and wav.bytes_per_second and wav.offset + wav.size > content.size:
+        tracks[0].seconds = wav.size / wav.bytes_per_second
     return Media(tracks, seconds, date)
 
 
@@ -110,7 +113,10 @@ def _refusal(content: Content) -> UnreadableAudio:
     head = content.read(0, 4096)
     if head[4:8] == b"ftyp" and head[8:12] not in (b"heic", b"avif", b"mif1"):
         return UnreadableAudio("The MP4 file has no readable index: it is unfinished, cut short or damaged.")
-    if head.startswith((b"RF64", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3")) or head[8:12] == b"WAVE":
+    if head.startswith((b"RF64", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3")) or head[8:12] in (
+        b"WAVE",
+        b"AIFF",
+    ):
         return UnreadableAudio("The file starts like audio, but its header is damaged or no sound follows.")
     if b"\0" in head:
         return UnreadableAudio("The file is not audio, or not in a format that can be read.")
