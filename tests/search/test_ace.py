@@ -9,7 +9,7 @@ from voxseek.model.file import Model, dump_model, load_model
 from voxseek.search.ace import survivor_count
 from voxseek.search.cohort import standing
 from voxseek.search.kernels import tile_of
-from voxseek.search.prints import Trailer, pack, trailer_of
+from voxseek.search.prints import Head, codes_of, head_of, pack
 from voxseek.training.comparer import fit_comparer
 
 
@@ -26,8 +26,8 @@ def archive():
 
 def test_scores_follow_the_formula_in_floating_point(comparer, archive):
     vectors, _, prints = archive
-    cohort = comparer.codec.decode(comparer.cohort.prints) * comparer.cohort.trailer.gain[:, None]
-    decoded = comparer.codec.decode(prints)
+    cohort = comparer.codec.decode(codes_of(comparer.cohort.prints)) * comparer.cohort.head.gain[:, None]
+    decoded = comparer.codec.decode(codes_of(prints))
     cosines = decoded @ vectors[0] / np.vecdot(decoded, vectors)
     weights, offsets = np.array([standing(cohort @ vector) for vector in vectors]).T
     expected = (cosines * weights - offsets + cosines * weights[0] - offsets[0]) / 2
@@ -77,7 +77,7 @@ def test_a_longer_sample_counts_more_but_does_not_drown_the_others(comparer, arc
 def test_a_joined_print_stands_for_both(comparer, archive):
     _, _, prints = archive
     joined = np.frombuffer(comparer.joined([prints[0].tobytes(), prints[1].tobytes()]), np.uint8)[None]
-    assert trailer_of(joined).seconds[0] == pytest.approx(16, rel=0.01)
+    assert head_of(joined).seconds[0] == pytest.approx(16, rel=0.01)
     assert (comparer.vectors(prints[:2]) @ comparer.vectors(joined)[0] > 0.7).all()
     assert comparer.joined([prints[0].tobytes()]) == prints[0].tobytes()
 
@@ -121,11 +121,9 @@ def test_bad_queries_name_the_cause(comparer, samples, method, cause):
         comparer.query(samples, method)
 
 
-def test_the_trailer_keeps_its_numbers():
+def test_the_head_keeps_its_numbers():
     numbers = np.float32([[1, 1.5, 4], [5, 80, 500], [-3, 2.5, 30], [0, 3.3, 86_400]])
-    np.testing.assert_allclose(
-        trailer_of(pack(np.zeros((3, 2), np.uint8), Trailer(*numbers))), numbers, rtol=1e-3
-    )
+    np.testing.assert_allclose(head_of(pack(np.zeros((3, 2), np.uint8), Head(*numbers))), numbers, rtol=1e-3)
 
 
 def test_queries_and_comparers_survive_being_stored(comparer, archive):

@@ -19,11 +19,16 @@ _LOSS = {0: 1.0, 1: 0.34, 2: 0.11, 4: 0.01}
 
 @dataclass(frozen=True)
 class Codec(Part, kind="search/codec"):
-    """Byte `b` holds the code of group `2b` in its low half and of group `2b + 1` in its high half."""
+    """Byte `b` holds the code of group `2b` in its low half and of group `2b + 1` in its high half.
+
+    Rounding to centroids shrinks a vector, and coarse groups more than fine ones. That would shift their
+    shares of a score, so each group is stretched back. The bytes with most energy come first.
+    """
 
     dimension: int
     layout: NDArray[np.int32]  # [groups, GROUP], each group's dimensions; `dimension` marks an unused place
-    codebooks: NDArray[np.float16]  # [groups, GROUP, CENTROIDS]
+    codebooks: NDArray[np.float16]  # [groups, GROUP, CENTROIDS], stretched
+    stretches: Floats  # [groups]
 
     @property
     def code_bytes(self) -> int:
@@ -39,13 +44,13 @@ class Codec(Part, kind="search/codec"):
 
     def encode(self, vector: Floats) -> Bytes:
         """[dimension] -> [code_bytes]"""
-        codes = _nearest_codes(self.grouped(vector), self.centroids)
+        codes = _nearest_codes(self.grouped(vector) * self.stretches[:, None], self.centroids)
         return codes[0::2] | (codes[1::2] << 4)
 
     def decode(self, codes: Bytes) -> Floats:
-        """[n, code_bytes or more] -> [n, dimension]"""
+        """[n, code_bytes] -> [n, dimension]"""
         vectors = np.zeros((len(codes), self.dimension), np.float32)
-        _decode(np.array(codes[:, : self.code_bytes], order="C"), self.layout, self.centroids, vectors)
+        _decode(np.array(codes, order="C"), self.layout, self.centroids, vectors)
         return vectors
 
     def products(self, vector: Floats) -> Floats:
@@ -60,23 +65,24 @@ def fit_codec(vectors: Floats, *, code_bytes: int, seed: int, rounds: int = 15) 
     count, dimension = vectors.shape
     layout = _layout(np.einsum("nd,nd->d", vectors, vectors) / count, 2 * code_bytes)
     codebooks = np.empty((len(layout), GROUP, CENTROIDS), np.float32)
-    for places, codebook in zip(layout, codebooks, strict=True):
+    stretches = np.ones(len(layout), np.float32)
+    for group, (places, codebook) in enumerate(zip(layout, codebooks, strict=True)):
         points = np.zeros((GROUP, count), np.float32)
         points[places < dimension] = vectors[:, places[places < dimension]].T
         codebook[:] = points[:, rng.choice(count, CENTROIDS, replace=count < CENTROIDS)]
         for _ in range(rounds):
-            _move_centroids(points, codebook)
-    return Codec(dimension, layout, codebooks.astype(np.float16))
+            sizes = _move_centroids(points, codebook)
+        if kept := (codebook**2).sum(axis=0) @ sizes:
+            stretches[group] = (points**2).sum() / kept
+    return Codec(dimension, layout, (codebooks * stretches[:, None, None]).astype(np.float16), stretches)
 
 
 def _layout(energy: Floats, budget: int) -> NDArray[np.int32]:
-    """Give each next code to the four neighbouring dimensions where it takes most noise out of a score.
-
-    A dimension's noise is multiplied by the query's value there, so it counts by its energy squared.
-    """
+    """Give each next code to the four neighbouring dimensions where it saves most energy."""
     dimension = len(energy)
     quartets = np.minimum(np.arange(dimension + -dimension % GROUP), dimension).reshape(-1, GROUP)
-    stakes = (np.append(energy, 0)[quartets] ** 2).sum(axis=1)
+    energy = np.append(energy, np.float32(0))
+    stakes = energy[quartets].sum(axis=1)
     costs = np.diff(list(_LOSS))
     worth = np.outer(-np.diff(list(_LOSS.values())) / costs, stakes)
     steps, owners = np.divmod(np.argsort(-worth, axis=None, kind="stable"), len(stakes))
@@ -86,7 +92,8 @@ def _layout(energy: Floats, budget: int) -> NDArray[np.int32]:
     for quartet, share, stop in zip(quartets, shares, np.cumsum(shares), strict=True):
         if share:
             layout[stop - share : stop, : GROUP // share] = quartet.reshape(share, -1)
-    return layout
+    pairs = layout.reshape(-1, 2, GROUP)
+    return pairs[np.argsort(-energy[pairs].sum(axis=(1, 2)), kind="stable")].reshape(-1, GROUP)
 
 
 @kernel
@@ -113,8 +120,8 @@ def _decode(codes: Bytes, layout: NDArray[np.int32], centroids: Floats, vectors:
 
 
 @kernel
-def _move_centroids(points: Floats, codebook: Floats) -> None:
-    """One round of k-means on [GROUP, n] points. The inner loops run over the points, so that they vectorise."""
+def _move_centroids(points: Floats, codebook: Floats) -> Ints:
+    """One round of k-means on [GROUP, n] points, laid out so to vectorise. Returns the clusters' sizes."""
     count = points.shape[1]
     least, codes = np.full(count, np.inf, np.float32), np.zeros(count, np.int32)
     for code in range(CENTROIDS):
@@ -134,3 +141,4 @@ def _move_centroids(points: Floats, codebook: Floats) -> None:
         if sizes[code]:
             for axis in range(GROUP):
                 codebook[axis, code] = sums[code, axis] / sizes[code]
+    return sizes

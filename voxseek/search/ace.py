@@ -14,18 +14,19 @@ from voxseek.search.cohort import Cohort, Standing, Tail, standing
 from voxseek.search.kernels import read_only
 from voxseek.search.lookup import Lookup
 from voxseek.search.prints import (
-    SCANNED_TRAILER_BYTES,
-    TRAILER_BYTES,
+    HEAD_BYTES,
+    Head,
     Terms,
-    Trailer,
+    codes_of,
+    head_of,
     pack,
     row_scores,
     tile_scores,
-    trailer_of,
 )
 
-_SCANNED_SHARE = 1 / 8
-_FEWEST_SCANNED = 32
+_SCAN_BYTES = 640  # The strongest columns, which the shelf also keeps in tiles.
+_ROUGH_COLUMNS = 96  # Those of them that one query reads in phase 1.
+_ROUGH_BOOST = np.float32(1.7)  # The columns left out tend to agree with those read.
 _HALF_WEIGHT_SECONDS = 5.0
 
 
@@ -45,7 +46,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def compressed(codec: Codec, vector: Floats) -> tuple[Bytes, float]:
-    """A unit vector's codes, and the gain that undoes how compression shrinks its dot products."""
+    """A unit vector's codes, and the gain with which their dot product with it is 1."""
     codes = codec.encode(vector)
     return codes, 1 / max(float(codec.decode(codes[None])[0] @ vector), 0.25)
 
@@ -77,11 +78,11 @@ class AceComparer(Comparer, kind="search/cohort-ace"):
 
     @property
     def print_bytes(self) -> int:
-        return self.codec.code_bytes + TRAILER_BYTES
+        return HEAD_BYTES + self.codec.code_bytes
 
     @property
     def scan_bytes(self) -> int:
-        return self.codec.code_bytes + SCANNED_TRAILER_BYTES
+        return min(self.print_bytes, _SCAN_BYTES)
 
     def encode(self, statistics: Statistics) -> bytes:
         return self.print_of(self.supervector.vector(statistics), statistics.seconds)
@@ -96,24 +97,24 @@ class AceComparer(Comparer, kind="search/cohort-ace"):
         return prints[0] if len(prints) == 1 else self.print_of(vector, seconds)
 
     def vectors(self, prints: Bytes) -> Floats:
-        return unit(self.codec.decode(prints))
+        return unit(self.codec.decode(codes_of(prints)))
 
     def print_of(self, vector: Floats, seconds: float) -> bytes:
         codes, gain = compressed(self.codec, vector)
         own = standing(
-            Lookup.of(self.codec.products(vector)).dots(self.cohort.prints) * self.cohort.trailer.gain
+            Lookup.of(self.codec.products(vector)).dots(self.cohort.prints) * self.cohort.head.gain
         )
         numbers = np.array([[gain], [own.weight], [own.offset], [seconds]], np.float32)
-        return pack(codes[None], Trailer(*numbers)).tobytes()
+        return pack(codes[None], Head(*numbers)).tobytes()
 
     def query_of(self, vector: Floats) -> AceQuery:
-        lookup, others = Lookup.of(self.codec.products(vector)), self.cohort.trailer
+        lookup, others = Lookup.of(self.codec.products(vector)), self.cohort.head
         cosines = lookup.dots(self.cohort.prints) * others.gain
         own = standing(cosines)
         scores = (cosines * (others.weight + own.weight) - others.offset - own.offset) / 2
-        columns = lookup.strongest(max(_FEWEST_SCANNED, round(_SCANNED_SHARE * self.codec.code_bytes)))
+        columns = lookup.strongest(_ROUGH_COLUMNS, self.scan_bytes)
         terms = Terms(lookup.step, lookup.biases.sum(), *own)
-        rough_terms = Terms(lookup.step, lookup.biases[columns].sum(), *own)
+        rough_terms = Terms(_ROUGH_BOOST * lookup.step, _ROUGH_BOOST * lookup.biases[columns].sum(), *own)
         return AceQuery(lookup, terms, columns, rough_terms, standing(scores), self.cohort.tail)
 
     def _added(self, samples: Sequence[Statistics | bytes]) -> tuple[Floats, float]:
@@ -133,4 +134,4 @@ class AceComparer(Comparer, kind="search/cohort-ace"):
         if len(sample) != self.print_bytes:
             raise InvalidInput(f"This model's prints have {self.print_bytes} bytes, not {len(sample)}.")
         row = np.frombuffer(sample, np.uint8)[None]
-        return self.codec.decode(row)[0], float(trailer_of(row).seconds[0])
+        return self.codec.decode(codes_of(row))[0], float(head_of(row).seconds[0])

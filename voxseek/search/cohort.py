@@ -8,7 +8,7 @@ import numpy as np
 
 from voxseek.arrays import Bytes, Doubles, Floats
 from voxseek.model.parts import Part
-from voxseek.search.prints import Trailer, trailer_of
+from voxseek.search.prints import Head, head_of
 
 _BEST_SHARE = 1 / 12
 _FEWEST_BEST = 20
@@ -53,5 +53,5 @@ class Cohort(Part, kind="search/cohort"):
     tail: Tail
 
     @cached_property
-    def trailer(self) -> Trailer:
-        return trailer_of(self.prints)
+    def head(self) -> Head:
+        return head_of(self.prints)

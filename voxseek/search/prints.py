@@ -1,4 +1,4 @@
-"""The layout of a print: product codes, then a trailer of four little-endian 16-bit fixed-point numbers."""
+"""The layout of a print: a head of four little-endian 16-bit fixed-point numbers, then product codes."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,7 @@ from voxseek.arrays import Bytes, Floats
 from voxseek.jit import kernel
 from voxseek.search.kernels import Sums
 
-TRAILER_BYTES = 8
-SCANNED_TRAILER_BYTES = 6  # Phase 1 has no use for the seconds.
+HEAD_BYTES = 8
 
 _GAIN_STEP = np.float32(2**-12)
 _WEIGHT_STEP = np.float32(2**-7)
@@ -19,7 +18,7 @@ _OFFSET_START = np.float32(32)  # The offset counts down from here, so that a pr
 _SECONDS_STEP = np.float32(2**-11)  # of log2(1 + seconds)
 
 
-class Trailer(NamedTuple):
+class Head(NamedTuple):
     gain: Floats  # turns a dot product with the codes into a cosine
     weight: Floats  # 1 / spread of the print's best cosines in the cohort
     offset: Floats  # their mean / their spread
@@ -35,23 +34,25 @@ class Terms(NamedTuple):
     offset: np.float32
 
 
-def pack(codes: Bytes, trailer: Trailer) -> Bytes:
-    """[n, code_bytes] -> [n, code_bytes + TRAILER_BYTES]"""
+def pack(codes: Bytes, head: Head) -> Bytes:
+    """[n, code_bytes] -> [n, HEAD_BYTES + code_bytes]"""
     steps = [
-        trailer.gain / _GAIN_STEP,
-        trailer.weight / _WEIGHT_STEP,
-        (_OFFSET_START - trailer.offset) / _OFFSET_STEP,
-        np.log2(1 + trailer.seconds) / _SECONDS_STEP,
+        head.gain / _GAIN_STEP,
+        head.weight / _WEIGHT_STEP,
+        (_OFFSET_START - head.offset) / _OFFSET_STEP,
+        np.log2(1 + head.seconds) / _SECONDS_STEP,
     ]
     numbers = np.stack(steps, axis=1).round().clip(0, 2**16 - 1).astype("<u2")
-    return np.hstack([codes, numbers.view(np.uint8)])
+    return np.hstack([numbers.view(np.uint8), codes])
 
 
-def trailer_of(prints: Bytes) -> Trailer:
-    gain, weight, offset, seconds = (
-        prints[:, -TRAILER_BYTES:].copy().view("<u2").T.astype(np.float32, order="C")
-    )
-    return Trailer(
+def codes_of(prints: Bytes) -> Bytes:
+    return prints[:, HEAD_BYTES:]
+
+
+def head_of(prints: Bytes) -> Head:
+    gain, weight, offset, seconds = prints[:, :HEAD_BYTES].copy().view("<u2").T.astype(np.float32, order="C")
+    return Head(
         gain * _GAIN_STEP,
         weight * _WEIGHT_STEP,
         _OFFSET_START - offset * _OFFSET_STEP,
@@ -78,7 +79,7 @@ def _score(
 def row_scores(sums: Sums, prints: Bytes, terms: Terms) -> Floats:
     scores = np.empty(len(sums), np.float32)
     for n in range(len(sums)):
-        own = prints[n, -TRAILER_BYTES:]
+        own = prints[n]
         scores[n] = _score(
             sums[n], _number(own[0], own[1]), _number(own[2], own[3]), _number(own[4], own[5]), terms
         )
@@ -89,7 +90,7 @@ def row_scores(sums: Sums, prints: Bytes, terms: Terms) -> Floats:
 def tile_scores(sums: Sums, tiles: Bytes, terms: Terms) -> Floats:
     scores = np.empty(sums.shape, np.float32)
     for tile in range(len(sums)):
-        own = tiles[tile, -SCANNED_TRAILER_BYTES:]
+        own = tiles[tile]
         for n in range(sums.shape[1]):
             gain, weight = _number(own[0, n], own[1, n]), _number(own[2, n], own[3, n])
             scores[tile, n] = _score(sums[tile, n], gain, weight, _number(own[4, n], own[5, n]), terms)

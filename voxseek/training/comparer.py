@@ -7,10 +7,10 @@ from voxseek.model.codec import fit_codec
 from voxseek.search.ace import AceComparer, Vectoriser, compressed
 from voxseek.search.cohort import Cohort, Tail, standing
 from voxseek.search.lookup import Lookup
-from voxseek.search.prints import Trailer, pack
+from voxseek.search.prints import HEAD_BYTES, Head, pack
 
-CODE_BYTES = 1024
-COHORT_SIZE = 4000
+CODE_BYTES = 1392
+COHORT_SIZE = 2900
 
 _CODEC_VECTORS = 8000
 _SHORTEST_SECONDS = 2.0
@@ -33,10 +33,11 @@ def fit_comparer(
     vectors, speakers = np.asarray(vectors[members], np.float32), speakers[members]
     codes, gains = map(np.array, zip(*(compressed(codec, vector) for vector in vectors), strict=True))
     gains = gains.astype(np.float32)
-    cosines = np.array([Lookup.of(codec.products(vector)).dots(codes) * gains for vector in vectors])
+    headless = np.pad(codes, ((0, 0), (HEAD_BYTES, 0)))
+    cosines = np.array([Lookup.of(codec.products(vector)).dots(headless) * gains for vector in vectors])
     others = speakers[:, None] != speakers
     weights, offsets = np.array([standing(row[mask]) for row, mask in zip(cosines, others, strict=True)]).T
-    prints = pack(codes, Trailer(gains, weights, offsets, seconds[members]))
+    prints = pack(codes, Head(gains, weights, offsets, seconds[members]))
 
     scores = (cosines * (weights[:, None] + weights) - offsets[:, None] - offsets) / 2
     tail = _fit_tail([row[mask] for row, mask in zip(scores, others, strict=True)])

@@ -1,0 +1,50 @@
+"""Prints of people who do not exist, drawn from the distribution of the model's training prints.
+
+Each is the sum of two random prints of the cohort over the square root of two, coded again. Such sums have the
+cohort's covariance, on which other people's scores depend; prints spliced from pieces would lose it.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from voxseek.arrays import Bytes, Floats, Ints
+from voxseek.jit import kernel
+from voxseek.model.codec import CENTROIDS
+from voxseek.search.ace import AceComparer
+from voxseek.search.prints import Head, codes_of, pack
+
+_BATCH = 32_768
+
+
+def distractors(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
+    """Batches of [n, print_bytes], `count` prints in all."""
+    rng, cohort = np.random.default_rng(seed), comparer.cohort
+    blends, kept = _blends(comparer.codec.centroids)
+    codes, heads = codes_of(cohort.prints).copy(), np.array(cohort.head)
+    for first in range(0, count, _BATCH):
+        one = rng.integers(len(codes), size=min(_BATCH, count - first))
+        other = (one + rng.integers(1, len(codes), size=len(one))) % len(codes)
+        gain, *rest = (heads[:, one] + heads[:, other]) / 2
+        yield pack(_blended(codes, one, other, blends), Head(gain / kept, *rest))
+
+
+def _blends(centroids: Floats) -> tuple[Bytes, float]:
+    """For each group and pair of codes the code of their sum, and how much of the sums those codes keep."""
+    sums = (centroids[:, :, :, None] + centroids[:, :, None, :]) / np.float32(np.sqrt(2))
+    sums = sums.reshape(*centroids.shape[:2], CENTROIDS**2)
+    dots = sums.transpose(0, 2, 1) @ centroids
+    codes = np.argmax(2 * dots - (centroids**2).sum(axis=1)[:, None], axis=2)
+    return codes.astype(np.uint8), float(np.take_along_axis(dots, codes[..., None], 2).sum() / (sums**2).sum())
+
+
+@kernel
+def _blended(codes: Bytes, one: Ints, other: Ints, blends: Bytes) -> Bytes:
+    result = np.empty((len(one), codes.shape[1]), np.uint8)
+    for n in range(len(one)):
+        first, second = codes[one[n]], codes[other[n]]
+        for at in range(codes.shape[1]):
+            low = blends[2 * at, (first[at] & 15) << 4 | second[at] & 15]
+            high = blends[2 * at + 1, first[at] & 240 | second[at] >> 4]
+            result[n, at] = low | high << 4
+    return result
