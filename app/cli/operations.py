@@ -26,7 +26,7 @@ def status(archive: "Archive", as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    queue = found.queue
+    queue, neural = found.queue, found.neural
     lines = {
         "Archive": archive.location,
         "Recordings": ", ".join(f"{count:,} {name}" for name, count in found.recordings.items()),
@@ -36,7 +36,7 @@ def status(archive: "Archive", as_json: bool) -> None:
         "Queue": f"{queue.indexing:,} to index, {queue.neural:,} neural,"
         f" {queue.watch:,} to watch; oldest {queue.oldest_seconds:,.0f} s",
         "Engines": ", ".join(found.engines),
-        "Neural model": f"{found.neural.model or 'none'} ({found.neural.state}), {found.neural.voices:,} voices",
+        "Neural model": f"{neural.model or 'none'} ({neural.state}), {neural.voices:,} voices",
         "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} voices)" for one in found.models),
     }
     for name, text in lines.items():

@@ -26,6 +26,9 @@ class Networks:
         self._loaded: Network | None = None
         self.source = ""
         self.state = "off"
+        self.offered: str | None = (
+            None  # A process offers its network to the archive once, so two never fight.
+        )
 
     @property
     def loading(self) -> bool:

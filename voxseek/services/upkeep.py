@@ -27,7 +27,7 @@ class Upkeep(Service):
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
             archive = in_use[0]
             by_status = sa.select(table.c.status, count).where(recordings.RECORDED).group_by(table.c.status)
-            statuses = dict(connection.execute(by_status).tuples().all())
+            statuses = dict(connection.execute(by_status).all())
             named = connection.execute(sa.select(count).select_from(speakers)).scalar_one()
             clips = sa.select(count).join_from(table, voices).where(table.c.is_sample == sa.true())
             enrolled = connection.execute(clips).scalar_one()

@@ -40,7 +40,6 @@ class Labourer:
     def __init__(self, core: Core, runner: Runner, stopping: threading.Event | None = None) -> None:
         self._core, self._runner, self._stopping = core, runner, stopping
         self._served = dict.fromkeys(Lane, time.monotonic())
-        self._adopted: str | None = None
         self.progress = 0.0  # seconds of audio done in the indexing job at hand
 
     def work(self) -> bool:
@@ -69,9 +68,10 @@ class Labourer:
             return [lane for lane in Lane if lane.kind != "neural"]
         with self._core.database.read() as connection:
             archive = state.read(connection)
-        network = self._core.networks.load(archive)
-        if network and self._adopted != network.id:
-            archive, self._adopted = self._adopt(network.id, network.dimension), network.id
+        networks = self._core.networks
+        network = networks.load(archive)
+        if network and networks.offered != network.id:
+            archive, networks.offered = self._adopt(network.id, network.dimension), network.id
         hears = network is not None and network.id == archive.neural_id
         return [lane for lane in Lane if hears or lane.kind != "neural"]
 

@@ -40,7 +40,7 @@ def first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Row
 
 def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
     query = sa.select(recordings.c.key, recordings.c.id).where(*conditions).order_by(recordings.c.key)
-    return dict(connection.execute(query).tuples().all())
+    return dict(connection.execute(query).all())
 
 
 def tag_digest(key: str, value: str) -> int:

@@ -1,0 +1,84 @@
+import inspect
+from datetime import date
+from typing import get_type_hints
+
+import pytest
+
+from tests.clips import clip
+from tests.postgres import free_port
+from voxseek import Archive, Client, inputs
+from voxseek.errors import NotFound, Unavailable
+
+METHODS = [name for name in vars(Client) if not name.startswith("_")]
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_client_and_archive_are_called_alike(name):
+    local, remote = (inspect.signature(getattr(door, name)) for door in (Archive, Client))
+    assert [(p.name, p.kind, p.default) for p in remote.parameters.values()] == [
+        (p.name, p.kind, p.default) for p in local.parameters.values()
+    ]
+    assert remote.return_annotation == local.return_annotation
+
+
+@pytest.mark.parametrize(
+    ("keywords", "model"),
+    [
+        (inputs.SearchOptions, inputs.Search),
+        (inputs.IdentifyOptions, inputs.Identification),
+        (inputs.ListingOptions, inputs.Listing),
+        (inputs.RecurringOptions, inputs.Recurrence),
+    ],
+)
+def test_typed_keywords_are_the_checked_fields(keywords, model):
+    assert set(get_type_hints(keywords)) == set(model.model_fields)
+
+
+def test_the_client_gets_what_the_archive_gives(server, tmp_path):
+    client, name = server.client, "host ?#%& ü"
+    (tmp_path / "tape.wav").write_bytes(clip(20))
+    added = client.add(tmp_path / "tape.wav", recorded_at=date(2020, 1, 2), metadata={"a b": "c&d"})
+    voice = added.voices[0].id
+    assert (added.name, added.recorded_at.year) == ("tape.wav", 2020)
+    assert client.update(added.id, recorded_at=date(2021, 1, 2), metadata={"e": "f"}).metadata == {
+        "a b": "c&d",
+        "e": "f",
+    }
+    client.enrol("draft", clip(20, 1), start=1)
+    client.enrol("twin", voice=voice)
+    client.update_speaker("draft", new_name=name, watch=1)
+    assert len(client.merge_speakers("twin", into=name).samples) == 2
+    rejected = client.reject(name, voice=client.add(clip(21)).voices[0].id)
+    assert client.remove_sample(name, rejected.rejections[0].id).rejections == []
+    with Archive(server.data) as archive:
+        for method, arguments, options in [
+            ("recording", [added.id], {}),
+            ("recordings", [], {"metadata": {"a b": "c&d"}, "after": date(2021, 1, 1)}),
+            ("excerpt", [added.id], {"start": 1, "end": 2}),
+            ("waveform", [added.id], {"count": 10}),
+            ("identify", [clip(20, 2)], {}),
+            ("compare", [tmp_path / "tape.wav", clip(20, 1)], {}),
+            ("recurring", [], {"min_recordings": 1}),
+            ("voice_model", [voice], {}),
+            ("speaker_model", [name], {}),
+            ("speaker", [name], {}),
+            ("speakers", [], {}),
+            ("retry", [], {}),
+            ("erase_matching", [], {"metadata": {"e": "f"}}),
+        ]:
+            assert getattr(client, method)(*arguments, **options) == getattr(archive, method)(
+                *arguments, **options
+            ), method
+        assert client.search(speaker=name).hits == archive.search(speaker=name).hits
+    assert client.feed(speaker=name).next
+    assert client.audit(limit=1).entries[0].action == "search"
+    client.forget(name)
+    client.erase(added.id)
+    assert client.status().engines == ["ace"]
+    with pytest.raises(NotFound, match="no recording"):
+        client.recording(added.id)
+
+
+def test_a_service_that_is_not_there_is_unavailable():
+    with pytest.raises(Unavailable, match="No answer"):
+        Client(f"http://127.0.0.1:{free_port()}").status()

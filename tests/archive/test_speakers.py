@@ -1,0 +1,101 @@
+import pytest
+
+from tests.archive.conftest import names, voice_of
+from tests.clips import clip, programme
+from voxseek.errors import Conflict, NotEnoughSpeech, NotFound
+
+
+def test_clips_and_found_voices_enrol_under_a_name(filled):
+    first = filled.enrol("host", clip(1, 8))
+    assert filled.enrol("host", clip(1, 8)).sample == first.sample
+    enrolled = filled.enrol("host", voice=voice_of(filled, "1-0"))
+    assert ([sample.name for sample in enrolled.speaker.samples], enrolled.warnings) == (
+        ["enrolled clip", "1-0"],
+        [],
+    )
+    result = filled.search(speaker="host")
+    assert (result.hits[0].name, result.hits[0].speaker, result.searched) == ("1-0", "host", 15)
+    assert set(names(result)[:3]) == {"1-0", "1-1", "1-2"}
+    assert result.speech_seconds == pytest.approx(enrolled.speaker.seconds, abs=0.1)
+    assert filled.search(filled.speaker_model("host")).hits == result.hits
+    assert len(filled.recordings().recordings) == filled.status().voices == 15
+
+
+def test_a_sample_of_someone_else_is_doubted_and_can_be_removed(filled):
+    filled.enrol("host", clip(1, 8))
+    unlike = filled.search(speaker="host").hits[-1]
+    wrong = filled.enrol("host", voice=unlike.voice_id)
+    assert "does not sound like" in wrong.warnings[0]
+    assert len(filled.remove_sample("host", wrong.sample.id).samples) == 1
+
+
+def test_a_rejected_voice_and_its_rebroadcasts_stay_out(filled):
+    filled.enrol("host", clip(1, 8))
+    rejection = filled.reject("host", voice=voice_of(filled, "1-1")).rejections[0]
+    filled.add(clip(1, 1), name="repeat")
+    assert not {"1-1", "repeat"} & set(names(filled.search(speaker="host")))
+    filled.remove_sample("host", rejection.id)
+    assert {"1-1", "repeat"} <= set(names(filled.search(speaker="host", fold=False)))
+
+
+def test_speakers_are_renamed_merged_and_forgotten(filled):
+    filled.enrol("a", voice=voice_of(filled, "1-0"))
+    filled.enrol("b", voice=voice_of(filled, "1-1"))
+    filled.reject("b", voice=voice_of(filled, "1-0"))
+    with pytest.raises(Conflict):
+        filled.update_speaker("a", new_name="b")
+    filled.update_speaker("a", new_name="host")
+    merged = filled.merge_speakers("b", into="host")
+    assert ([sample.name for sample in merged.samples], merged.rejections) == (["1-0", "1-1"], [])
+    assert [speaker.name for speaker in filled.speakers().speakers] == ["host"]
+    filled.forget("host")
+    with pytest.raises(NotFound):
+        filled.search(speaker="host")
+    assert filled.status().recordings["ready"] == 15
+
+
+def test_identify_names_each_voice_or_says_unknown(filled):
+    for speaker in range(4):
+        filled.enrol(f"speaker-{speaker}", clip(speaker, 8))
+    talk = programme((2, 20), (0, 15))
+    assert [voice.speaker for voice in filled.identify(talk).voices] == ["speaker-2", "speaker-0"]
+    stored = filled.identify(recording=filled.add(talk).id)
+    assert [voice.speaker for voice in stored.voices] == ["speaker-2", "speaker-0"]
+    best = stored.voices[0].candidates[0].expected_false
+    filled.forget("speaker-2")
+    (unknown, _) = filled.identify(talk, max_false=max(best, 1e-3)).voices
+    assert (unknown.speaker, len(unknown.candidates)) == (None, 3)
+
+
+def test_an_ignored_speaker_is_neither_a_hit_nor_the_query(filled):
+    for take in (7, 8):
+        filled.enrol("host", clip(1, take, 20))
+    filled.update_speaker("host", ignored=True)
+    result = filled.search(programme((1, 25), (3, 12)))
+    assert set(names(result)[:3]) == {"3-0", "3-1", "3-2"}
+    assert not [name for name in names(result) if name.startswith("1-")]
+    assert names(filled.search(speaker="host"))[0].startswith("1-")
+    with pytest.raises(NotEnoughSpeech, match="ignored"):
+        filled.search(clip(1, 9, 20))
+
+
+def test_the_feed_holds_each_new_match_of_a_watched_speaker_once(filled):
+    filled.enrol("guest", clip(2, 8, 20))
+    filled.update_speaker("guest", watch=0.1)
+    start = filled.feed()
+    assert start.alerts == []
+    for name, audio in (
+        ("first", clip(2, 5)),
+        ("other", clip(3, 5)),
+        ("second", programme((4, 15), (2, 15))),
+    ):
+        filled.add(audio, name=name)
+    page = filled.feed(cursor=start.next, limit=1)
+    rest = filled.feed(cursor=page.next)
+    assert [(alert.speaker, alert.name) for alert in page.alerts + rest.alerts] == [
+        ("guest", "first"),
+        ("guest", "second"),
+    ]
+    assert rest.alerts[0].segments[0].start == pytest.approx(15, abs=1.5)
+    end = filled.feed(cursor=rest.next)
+    assert (end.alerts, end.next) == ([], rest.next)

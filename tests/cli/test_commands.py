@@ -1,0 +1,140 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from tests.clips import clip
+from tests.processes import run
+from voxseek import Archive
+from voxseek.app.cli.main import main
+
+NAME = "=cmd|x \x1b[31m\nnews.wav"
+
+
+@pytest.fixture
+def voxseek(tmp_path, monkeypatch):
+    """Runs a command beside query.wav, on an archive with recordings `wanted` and `other`."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "query.wav").write_bytes(clip(0, 1))
+    with Archive(tmp_path / "data") as archive:
+        archive.add(clip(0), id="wanted", name=NAME, metadata={"note": "@SUM(A1)"})
+        archive.add(clip(1), id="other", name="other.wav")
+
+    def invoke(command, succeeds=True, **options):
+        result = CliRunner().invoke(
+            main, command, env={"VOXSEEK_DATA": "data"}, catch_exceptions=False, **options
+        )
+        assert (result.exit_code == 0) == succeeds, result.stderr
+        return result.stdout if succeeds else result.stderr
+
+    return invoke
+
+
+def test_help_imports_none_of_the_engine():
+    script = (
+        "import sys; from voxseek.app.cli.main import main; main(['--help'], standalone_mode=False);"
+        "print('heavy:', *{'numba', 'sqlalchemy', 'av', 'numpy', 'fastapi'} & set(sys.modules))"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert "search" in printed
+    assert printed.splitlines()[-1] == "heavy:"
+
+
+def test_a_search_makes_no_archive(tmp_path):
+    (tmp_path / "query.wav").write_bytes(clip(0))
+    failed = run("search", tmp_path / "query.wav", "--data", tmp_path / "typo", check=False)
+    assert (failed.returncode, failed.stdout, (tmp_path / "typo").exists()) == (1, "", False)
+    assert "There is no archive" in failed.stderr
+
+
+def test_the_demo_finds_its_synthetic_speaker():
+    printed = CliRunner().invoke(main, "demo", catch_exceptions=False).stdout
+    assert "synthetic" in printed
+    best = printed.partition("talks at")[2].splitlines()[1:4]
+    assert sorted(line.split()[4] for line in best) == [
+        "programme-1.wav",
+        "programme-3.wav",
+        "programme-5.wav",
+    ]
+
+
+def test_every_format_gives_the_same_hit_and_keeps_names_as_text(voxseek):
+    hit = json.loads(voxseek("search - --json --limit 1", input=clip(0, 1)))["hits"][0]
+    start, end = hit["segments"][0].values()
+    assert hit["name"] == NAME
+
+    table = voxseek("search query.wav")
+    assert len(table.splitlines()) == 3
+    assert "\x1b" not in table
+    assert f"0:{round(start):02}-0:{round(end):02}" in table.splitlines()[1]
+
+    row = next(csv.DictReader(io.StringIO(voxseek("search query.wav --format csv"))))
+    assert (row["name"], row["meta.note"], float(row["end"])) == (f"'{NAME}", "'@SUM(A1)", end)
+
+    rttm = voxseek("search query.wav --format rttm").splitlines()[0].split()
+    assert (len(rttm), rttm[2], float(rttm[3]), rttm[7]) == (10, "1", start, hit["voice_id"])
+    assert float(rttm[4]) == pytest.approx(end - start)
+
+    label = voxseek("search query.wav --format audacity").splitlines()[0].split("\t")
+    assert (len(label), float(label[0]), float(label[1])) == (3, start, end)
+
+
+def test_recordings_are_managed_from_the_terminal(voxseek, tmp_path):
+    added = json.loads(voxseek("recordings add query.wav --id third --meta show=news --json"))
+    assert (added["name"], added["status"]) == ("query.wav", "ready")
+    assert "meta.desk: 2" in voxseek("recordings update third --meta desk=2 --remove-meta show")
+    assert len(voxseek("recordings list --meta desk=2").splitlines()) == 2
+    voxseek("recordings excerpt third --start 1 --end 2 --out part.wav")
+    assert (tmp_path / "part.wav").stat().st_size == 44 + 32000
+    assert "exists" in voxseek("recordings excerpt third --out query.wav", succeeds=False)
+    voxseek(f"recordings model {added['voices'][0]['id']} --out voice.voxseek")
+    assert "query.wav" in voxseek("search voice.voxseek --limit 1")
+    assert voxseek("recordings erase --meta desk=2 --dry-run") == "third\n"
+    voxseek("recordings erase --meta desk=2", input="n\n", succeeds=False)
+    assert "3 ready" in voxseek("status")
+    voxseek("recordings erase --meta desk=2 --yes")
+    voxseek("recordings erase other")
+    assert json.loads(voxseek("status --json"))["recordings"]["ready"] == 1
+    assert "recording other" in voxseek("audit")
+    voxseek("backup all.zip")
+    voxseek("restore all.zip --data copy")
+    assert "id: wanted" in voxseek("recordings show wanted --data copy")
+
+
+def test_speakers_are_managed_from_the_terminal(voxseek):
+    voxseek("speakers enrol draft query.wav")
+    voxseek("speakers update draft --name host --watch 1")
+    wanted, other = json.loads(voxseek("search --speaker host --json"))["hits"]
+    voxseek(f"speakers enrol twin --voice {wanted['voice_id']}")
+    voxseek("speakers merge twin host")
+    voxseek(f"speakers reject host {other['voice_id']}")
+    assert "not them" in voxseek("speakers show host")
+    assert voxseek("identify --recording wanted").splitlines()[1].startswith("host")
+    voxseek("recordings add query.wav")
+    assert "query.wav" in voxseek("feed")
+    assert "host" in voxseek("recurring")
+    assert "same person" in voxseek("compare query.wav query.wav")
+    voxseek("speakers forget host")
+    assert voxseek("speakers list") == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("search absent.wav", "absent.wav is not there"),
+        ("search data", "a folder"),
+        ("search query.wav --limit many", "limit"),
+        ("search query.wav --meta show", "KEY=VALUE"),
+        ("search query.wav --model query.wav", "not a whole model"),
+        ("status --database mysql://localhost/db", "PostgreSQL"),
+        ("recordings erase", "Give either"),
+    ],
+)
+def test_mistakes_get_a_message(voxseek, command, cause):
+    assert cause in voxseek(command, succeeds=False)
