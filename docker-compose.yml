@@ -1,0 +1,56 @@
+# Set POSTGRES_PASSWORD and VOXSEEK_API_KEY, for instance in .env, then:
+#   docker compose up --detach --scale worker=4
+name: voxseek
+
+x-voxseek: &voxseek
+  build: .
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 30s
+  volumes:
+    - data:/data
+  depends_on:
+    database:
+      condition: service_healthy
+
+x-settings: &settings
+  VOXSEEK_DATABASE: postgresql://voxseek@database:5432/voxseek
+  # Kept out of the URL, where some characters would need escaping.
+  PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a secret of your own}
+  VOXSEEK_NEURAL: ${VOXSEEK_NEURAL:-auto}
+
+services:
+  api:
+    <<: *voxseek
+    command: ["serve", "--workers", "0"]
+    environment:
+      <<: *settings
+      VOXSEEK_API_KEY: ${VOXSEEK_API_KEY:?set VOXSEEK_API_KEY to a secret of 16 characters or more}
+    ports:
+      - "${VOXSEEK_PUBLISH:-127.0.0.1:8000}:8000"
+
+  worker:
+    <<: *voxseek
+    command: ["worker", "--workers", "1"]
+    environment: *settings
+    healthcheck:
+      disable: true
+
+  database:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: voxseek
+      POSTGRES_DB: voxseek
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a secret of your own}
+    volumes:
+      - database:/var/lib/postgresql/data
+    healthcheck:
+      # Over TCP, since the server that initialises the database listens on its socket only.
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "voxseek"]
+      interval: 2s
+      retries: 30
+
+volumes:
+  data:
+  database:
