@@ -6,6 +6,7 @@ from typing import Any, Self
 from voxseek.services.access import Access
 from voxseek.services.backup import Backups
 from voxseek.services.erasing import Erasing
+from voxseek.services.importing import Importing
 from voxseek.services.recordings import Recordings
 from voxseek.services.regulars import Regulars
 from voxseek.services.searching import Searching
@@ -14,7 +15,7 @@ from voxseek.services.upkeep import Upkeep
 from voxseek.settings import Settings
 
 
-class Archive(Recordings, Searching, Regulars, Speakers, Erasing, Access, Upkeep, Backups):
+class Archive(Recordings, Importing, Searching, Regulars, Speakers, Erasing, Access, Upkeep, Backups):
     """An archive of recordings, in this process. Thread-safe, and safe beside other processes.
 
     Keywords are `Settings`, such as `database=` and `neural=`. With `serving`, audio is decoded

@@ -1,0 +1,96 @@
+"""Walking folders. Nothing here opens a file."""
+
+# Paths are bytes here, as the archive stores them.
+# ruff: noqa: PTH110, PTH111, PTH114, PTH116, PTH118, PTH119
+
+import os
+import stat
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from voxseek.errors import InvalidInput
+
+
+class File(NamedTuple):
+    path: bytes
+    size: int
+    changed: int  # modification time in nanoseconds
+
+
+class LeftOut(NamedTuple):
+    path: bytes
+    reason: str
+    failed: bool  # False for what is no audio, or is left out on purpose
+
+
+def real_roots(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    """One spelling for each path, so that a file has the same one however it was asked for."""
+    if not paths or any(not os.fspath(path) or "\0" in os.fspath(path) for path in paths):
+        raise InvalidInput("Name the files or folders to index.")
+    return sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths})
+
+
+def file_at(path: bytes, facts: os.stat_result) -> File:
+    return File(path, facts.st_size, max(-(2**63), min(facts.st_mtime_ns, 2**63 - 1)))
+
+
+def inside(folders: Collection[bytes]) -> Callable[[bytes], bool]:
+    """A test for being one of these paths, or below one."""
+    separator = os.fsencode(os.sep)
+    bare = {folder.rstrip(separator) for folder in folders}
+
+    def test(path: bytes) -> bool:
+        while path and path not in bare:
+            path = path.rpartition(separator)[0]
+        return path in bare
+
+    return test
+
+
+def walk(roots: Sequence[Path], *, own: Collection[Path]) -> Iterator[File | LeftOut]:
+    """Each file once, in order of name. `own` is what the archive itself keeps on disk.
+
+    Links are followed last, so a file goes by a link's path only if it has no other under the roots.
+    """
+    is_own = inside([os.fsencode(os.path.realpath(path)) for path in own])
+    waiting = [(os.fsencode(root), os.fsencode(root)) for root in reversed(roots)]
+    asked = {path for path, _ in waiting}
+    links: deque[bytes] = deque()
+    met: set[bytes] = set()
+    while waiting or links:
+        path, real = waiting.pop() if waiting else (links[0], os.path.realpath(links.popleft()))
+        if real in met:
+            continue
+        met.add(real)
+        if is_own(real):
+            continue
+        try:
+            facts = os.stat(path)
+            if stat.S_ISREG(facts.st_mode):
+                yield file_at(path, facts)
+            elif not stat.S_ISDIR(facts.st_mode):
+                yield LeftOut(path, "It is a pipe, socket or device, not a file.", False)
+            elif os.path.basename(path).startswith(b".") and path not in asked:
+                # Bins and snapshots hide in these, and would bring back deleted files or multiply them.
+                met.discard(real)
+                yield LeftOut(path, "The folder is hidden. Name it to have it indexed.", False)
+            else:
+                with os.scandir(path) as listing:
+                    entries = sorted(listing, key=lambda entry: entry.name)
+                links.extend(entry.path for entry in entries if entry.is_symlink())
+                waiting += [
+                    (entry.path, os.path.join(real, entry.name))
+                    for entry in reversed(entries)
+                    if not entry.is_symlink()
+                ]
+        except OSError as error:
+            if os.path.islink(path) and not os.path.exists(path):
+                yield LeftOut(path, "The link leads nowhere.", False)
+            else:
+                yield unreadable(path, error)
+
+
+def unreadable(path: bytes, error: OSError) -> LeftOut:
+    return LeftOut(path, f"It cannot be read: {error.strerror}.", True)
