@@ -20,22 +20,19 @@ _BATCH = 32_768
 def distractors(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
     """Batches of [n, print_bytes], `count` prints in all."""
     rng, cohort = np.random.default_rng(seed), comparer.cohort
-    blends, kept = _blends(comparer.codec.centroids)
+    blends = _blends(comparer.codec.centroids)
     codes, heads = codes_of(cohort.prints).copy(), np.array(cohort.head)
     for first in range(0, count, _BATCH):
         one = rng.integers(len(codes), size=min(_BATCH, count - first))
         other = (one + rng.integers(1, len(codes), size=len(one))) % len(codes)
-        gain, *rest = (heads[:, one] + heads[:, other]) / 2
-        yield pack(_blended(codes, one, other, blends), Head(gain / kept, *rest))
+        yield pack(_blended(codes, one, other, blends), Head(*(heads[:, one] + heads[:, other]) / 2))
 
 
-def _blends(centroids: Floats) -> tuple[Bytes, float]:
-    """For each group and pair of codes the code of their sum, and how much of the sums those codes keep."""
+def _blends(centroids: Floats) -> Bytes:
+    """[groups, 256]: for each pair of codes, the code of their scaled sum."""
     sums = (centroids[:, :, :, None] + centroids[:, :, None, :]) / np.float32(np.sqrt(2))
-    sums = sums.reshape(*centroids.shape[:2], CENTROIDS**2)
-    dots = sums.transpose(0, 2, 1) @ centroids
-    codes = np.argmax(2 * dots - (centroids**2).sum(axis=1)[:, None], axis=2)
-    return codes.astype(np.uint8), float(np.take_along_axis(dots, codes[..., None], 2).sum() / (sums**2).sum())
+    dots = sums.reshape(*centroids.shape[:2], CENTROIDS**2).transpose(0, 2, 1) @ centroids
+    return np.asarray(np.argmax(2 * dots - (centroids**2).sum(axis=1)[:, None], axis=2), np.uint8)
 
 
 @kernel

@@ -89,7 +89,8 @@ def test_chance_bounds_the_share_of_other_people_even_on_a_shared_channel(compar
     wanted = clips(5, 60, samples, channel=channel)[0].reshape(60, samples, -1)
     queries = [comparer.query([statistics_of(vector) for vector in person]) for person in wanted]
     chances = np.concatenate([query.chance(query.exact(prints)) for query in queries])
-    assert 0.001 < np.mean(chances < 0.01) < 0.015
+    assert 0.001 < np.mean(chances < 0.1) < 0.1
+    assert np.mean(chances < 0.01) < 0.01
 
 
 def test_chance_falls_strictly_and_far(comparer, archive):

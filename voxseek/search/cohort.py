@@ -16,7 +16,7 @@ _LEAST_SPREAD = 2e-3
 
 
 class Standing(NamedTuple):
-    """Where a voice's best scores in the cohort lie. A score's standard score is `score * weight - offset`."""
+    """Where a voice's best scores in the cohort lie. A standard score is `score * weight - offset`."""
 
     weight: np.float32
     offset: np.float32

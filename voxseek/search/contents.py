@@ -59,7 +59,7 @@ class Header:
 
     @cached_property
     def tiles(self) -> list[Block]:
-        """Full tiles alone are stored, so that adding a voice writes one row and not a byte in every column."""
+        """Only full tiles are stored, so adding a voice writes one row, not a byte in every column."""
         return blocks(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
 
     @cached_property

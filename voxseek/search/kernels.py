@@ -34,7 +34,7 @@ SHUFFLES = {
 
 
 def path_for(triple: str, features: str) -> str:
-    """Go by what numba compiles for, not by the host: an instruction that the target lacks aborts the process."""
+    """Go by what numba compiles for, not by the host: an instruction that the target lacks is fatal."""
     listed = features.split(",")
     if triple.startswith(("aarch64", "arm64")):  # LLVM lists no features on some systems; all have NEON.
         return "plain" if "-neon" in listed else "neon"
@@ -94,7 +94,7 @@ class Emitter:
         self._store(sums, total)
 
     def _look_up(self, codes: Any, tables: list[Any], totals: list[Any]) -> list[Any]:
-        """Widening is costly. So add pairs of bytes as words, and the odd bytes again to tell them apart later."""
+        """Widening is costly: add pairs of bytes as words, and the odd bytes again to part them later."""
         build, (both, odd) = self.builder, totals
         low, high = (
             build.and_(codes, ir.Constant(self.bytes, 15)),
@@ -163,7 +163,7 @@ def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
 
 
 def arranged(tables: Bytes) -> Bytes:
-    """[columns, 2, 16] -> [16, 2, blocks, 16], the order in which transposed rows meet them, padded with zeros."""
+    """[columns, 2, 16] -> [16, 2, blocks, 16], as transposed rows meet them, padded with zeros."""
     padded = np.zeros((-(-len(tables) // WIDEST) * WIDEST, 2, 16), np.uint8)
     padded[: len(tables)] = tables
     return np.ascontiguousarray(padded.reshape(-1, 16, 2, 16).transpose(1, 2, 0, 3))
@@ -251,6 +251,8 @@ def sum_rows(rows: Bytes, tables: Bytes) -> Sums:
                 last[at] = flat[first * size + at]
             codes = _address(last)
         for at in range(0, span, _LANES):
+            for line in range(16 * at, 16 * (at + _LANES), _CACHE_LINE):
+                _prefetch(codes + 16 * size + line)
             _add_rows(_address(sums) + 4 * first, codes + at, size, _address(tables) + at, tables.strides[1])
     last[0] = 0  # Numba frees an array after its last use, and an address does not count as one.
     return sums[:count]

@@ -29,7 +29,7 @@ _HEADER_READS = 3
 
 
 class Shelf:
-    """Implements `Slots`. Readers take no lock. A folder that is missing or damaged reads as an empty shelf."""
+    """Implements `Slots`. Readers take no lock. A missing or damaged folder reads as an empty shelf."""
 
     def __init__(
         self,

@@ -13,7 +13,7 @@ from voxseek.search.blocks import Files, open_private, runs
 from voxseek.search.contents import FIELDS, HEADER_FILE, WIDTH, Contents
 from voxseek.search.slots import EMPTY, FACTS, Rows
 
-# Bounds the memory of a bulk write. Large writes also let Linux map the files in large pages, which scan faster.
+# Bounds the memory of a bulk write. Large writes also let Linux map large pages, which scan faster.
 _TILES_AT_ONCE = 16
 _ROWS_AT_ONCE = _TILES_AT_ONCE * WIDTH
 
@@ -45,7 +45,7 @@ class Writer:
             self._write(ascending[some], Rows(rows.prints[chosen], rows.neural[chosen], rows.facts[chosen]))
 
     def clear(self, slots: Ints) -> None:
-        """Zero every byte of these slots, even past the end, where an interrupted writer may have left some."""
+        """Zero every byte of these slots, even past the end: an interrupted writer may have left some."""
         ascending = np.unique(np.asarray(slots, np.int64))
         self._grow(ascending)
         self._zero(ascending)

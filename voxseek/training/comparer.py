@@ -17,8 +17,9 @@ _SHORTEST_SECONDS = 2.0
 _TAIL_SHARES = (0.9, 0.5, 0.1, 3e-2, 1e-2, 1e-3, 1e-4)
 _FEWEST_IN_TAIL = 5
 
-# The cohort mixes channels, but a whole archive may share the query's. That many more people are then alike.
-_SHARED_CHANNEL_ODDS = 4.0
+# The cohort mixes corpora and channels, but a whole archive may share the query's, which lifts all of its
+# standard scores. Held-out readers of one corpus rose by about 2 in wideband audio and 4 on one telephone line.
+_SHARED_CHANNEL_LIFT = 3.5
 
 
 def fit_comparer(
@@ -60,4 +61,4 @@ def _fit_tail(rows: list[Floats]) -> Tail:
     scores = np.quantile(pooled, 1 - shares) + 1e-3 * np.arange(
         len(shares)
     )  # Ties must not flatten the line.
-    return Tail(scores, np.log(shares / (1 - shares) * _SHARED_CHANNEL_ODDS))
+    return Tail(scores + _SHARED_CHANNEL_LIFT, np.log(shares / (1 - shares)))
