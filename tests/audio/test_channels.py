@@ -9,6 +9,7 @@ from tests.audio.formats import encoded
 from voxseek.audio.channels import distinct_channels
 from voxseek.audio.synthetic import utterance
 from voxseek.model.parts import RATE
+from voxseek.training.sounds import music
 
 LENGTH = 42 * RATE
 HOST_TURN = np.arange(LENGTH) // (3.5 * RATE) % 2 == 0
@@ -53,6 +54,7 @@ COPIES = {
     "panned": lambda: [HOST + GUEST / 2, HOST / 2 + GUEST],
     "spaced": lambda: [in_room(HOST + 0.7 * GUEST, 1) + hiss(0), in_room(0.7 * HOST + GUEST, 30) + hiss(1)],
     "surround": lambda: [BOTH / 5, BOTH / 5 + hiss(0), BOTH, hiss(1), late(BOTH, 10) / 9, 0 * BOTH],
+    "over stereo music": lambda: [BOTH + music(42, np.random.default_rng(seed)) / 100 for seed in (0, 1)],
     "rising gains": lambda: [BOTH, 2 * BOTH, 4 * BOTH],
 }
 
@@ -83,6 +85,11 @@ def test_each_side_of_a_call_keeps_its_channel_without_the_bleed(name):
 def test_people_who_talk_at_once_are_both_kept(gain, bleed, least):
     rows = [FIRST + bleed * SECOND, gain * (SECOND + bleed * FIRST)]
     assert kept_shares(rows, [FIRST, SECOND]).diagonal().min() > least
+
+
+def test_two_commentaries_over_the_same_music_are_both_kept():
+    bed = music(42, np.random.default_rng(0)) / 200
+    assert kept_shares([FIRST + bed, SECOND + bed], [FIRST, SECOND]).diagonal().min() > 0.9
 
 
 def test_mono_passes_untouched():

@@ -18,7 +18,7 @@ _FRAME = 512
 _WINDOW = np.hanning(_FRAME).astype(np.float32) ** 0.5
 _BINS = slice(5, 117)  # 150 to 3,650 Hz, which every channel has
 _REACH = 5  # frames on each side over which evidence is averaged
-_LONGEST_ECHO = 14  # frames
+_LONGEST_ECHO = _WORD = 14  # frames
 _ALIKE, _UNLIKE = 0.45, 0.25  # correlations of spectra
 _ACTIVE = 2.5  # times the power of the noise floor
 _OWN_FRAMES = 8  # the shortest sound that counts as a channel's own
@@ -82,6 +82,9 @@ class _Pair:
         second_leads = balance > self._margin()
 
         lost_first, lost_second = alike & second_leads, alike & ~second_leads
+        # Stereo music hides the likeness of a voice's weaker sounds, so their neighbours speak for them.
+        centred = lost_second & (balance > -_PANNED_DECIBELS)
+        lost_second |= (_averaged(centred, _WORD) > 0.25) & ~second_leads
         if (first.active & ~alike).mean() > 0.1 and (second.active & ~alike).mean() > 0.02:
             lost_second |= _echoed(first, second)
         if (second.active & ~alike).mean() > 0.1 and (first.active & ~alike).mean() > 0.02:
@@ -123,7 +126,7 @@ def _kept_frames(block: Floats, pairs: defaultdict[tuple[int, int], _Pair]) -> M
     return kept
 
 
-def _averaged(values: Floats | Doubles, reach: int = _REACH) -> Doubles:
+def _averaged(values: Floats | Doubles | Mask, reach: int = _REACH) -> Doubles:
     return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)), "same")
 
 
@@ -158,7 +161,7 @@ def _echoed(source: _Spectra, copy: _Spectra) -> Mask:
 def _own_runs(allowed: Mask, own: Mask, carried_over: bool) -> Mask:
     """The runs of allowed frames that hold sound of the channel's own, or go on from the last block."""
     runs = np.cumsum(~allowed)
-    lasting = _averaged((own & allowed).astype(np.float64), _OWN_FRAMES // 2) > 0.8
+    lasting = _averaged(own & allowed, _OWN_FRAMES // 2) > 0.8
     proven = np.bincount(runs, weights=lasting) > 0
     proven[0] |= carried_over and not allowed.all()
     return allowed & proven[runs]

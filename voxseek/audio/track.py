@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import av
 
@@ -52,7 +52,7 @@ def new_decoder(codec: str, *, rate: int, channels: int) -> av.AudioCodecContext
 
 def stamped(data: bytes, pts: int) -> Packet:
     # A packet that only wrapped `data` would lack the padding that decoders read.
-    packet: Packet = av.Packet(len(data))
+    packet = cast(Packet, av.Packet(len(data)))
     packet.update(data)
     packet.pts = pts
     return packet
