@@ -11,6 +11,7 @@ from tests.audio.formats import encoded, sound_file, speech, speech_file
 from voxseek import limits
 from voxseek.audio import synthetic
 from voxseek.audio.decode import open_audio, probe, read_audio
+from voxseek.audio.source import NotAudio
 from voxseek.errors import InvalidInput, TooLarge, TooLong, UnreadableAudio
 from voxseek.model.parts import RATE
 
@@ -43,8 +44,10 @@ NOT_AUDIO = {
 @pytest.mark.parametrize("name", NOT_AUDIO)
 def test_what_is_not_audio_is_named(name):
     make, cause = NOT_AUDIO[name]
-    with pytest.raises(UnreadableAudio, match=cause):
+    with pytest.raises(UnreadableAudio, match=cause) as refusal:
         read_audio(make())
+    is_damaged_audio = name in ("header only", "broken header", "unfinished m4a", "one hertz")
+    assert isinstance(refusal.value, NotAudio) != is_damaged_audio
 
 
 def test_random_bytes_are_never_audio():

@@ -76,7 +76,7 @@ class AudioStream:
         if count == 0 and self._start > 0:
             raise InvalidInput(f"The audio ends before the start, {self._start:g} s.")
         if count == 0:
-            raise UnreadableAudio("The file holds no sound: it is empty after its header, or damaged.")
+            raise UnreadableAudio("The file holds no sound: it stops after its header, or is damaged.")
 
     def mono(self, channel: int | None) -> Iterator[Floats]:
         """Blocks of one channel, or of all of them mixed so that copies neither double nor cancel."""

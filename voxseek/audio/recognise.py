@@ -14,7 +14,7 @@ from voxseek.audio.chained import ChainedTrack
 from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
 from voxseek.audio.dates import recorded_at
 from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
-from voxseek.audio.source import Content
+from voxseek.audio.source import Content, NotAudio
 from voxseek.audio.track import Track
 from voxseek.errors import TooLarge, UnreadableAudio
 
@@ -60,9 +60,7 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
     if not streams:
         if container.streams.audio and not bare:
             raise UnreadableAudio("The file's sound track is damaged, or in a codec that cannot be decoded.")
-        raise (
-            UnreadableAudio("The video has no sound track.") if container.streams.video else _refusal(content)
-        )
+        raise (NotAudio("The video has no sound track.") if container.streams.video else _refusal(content))
     _check_shape([stream.rate for stream in streams], sum(stream.channels for stream in streams))
 
     seconds = container.duration / av.time_base if container.duration and container.duration > 0 else None
@@ -119,7 +117,7 @@ def _refusal(content: Content) -> UnreadableAudio:
     ):
         return UnreadableAudio("The file starts like audio, but its header is damaged or no sound follows.")
     if b"\0" in head:
-        return UnreadableAudio("The file is not audio, or not in a format that can be read.")
+        return NotAudio("The file is not audio, or not in a format that can be read.")
     if _PLAYLIST.search(head):
-        return UnreadableAudio("The file is a playlist, not audio. Send the files that it lists.")
-    return UnreadableAudio("The file is text, not audio.")
+        return NotAudio("The file is a playlist, not audio. Send the files that it lists.")
+    return NotAudio("The file is text, not audio.")

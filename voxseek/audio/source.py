@@ -12,6 +12,10 @@ from voxseek.errors import TooLarge, UnreadableAudio
 Source = Path | bytes
 
 
+class NotAudio(UnreadableAudio):
+    """A file of another kind, as opposed to audio that is damaged."""
+
+
 class Content:
     """Random access to a file. It has no name, so an extension cannot mislead a decoder."""
 
@@ -24,7 +28,7 @@ class Content:
 
     def check_size(self) -> None:
         if self.size == 0:
-            raise UnreadableAudio("The file is empty.")
+            raise NotAudio("The file is empty.")
         if self.size > limits.RECORDING_BYTES:
             raise TooLarge(f"The file is larger than the limit of {limits.RECORDING_BYTES >> 30} GB.")
 
