@@ -54,7 +54,7 @@ def tones(seconds: float, rng: np.random.Generator) -> Floats:
 
 
 def noise(seconds: float, rng: np.random.Generator) -> Floats:
-    """Hiss or rumble: steady, in gusts or in knocks, and now and then with the hum of a machine."""
+    """Hiss or rumble: steady, in gusts, in knocks or under clatter, now and then with a machine's hum."""
     length = _length(seconds)
     sound = _coloured(rng.standard_normal(length), rng.uniform(0, 1.1), rng.uniform(0, 7), rng)
     kind = rng.random()
@@ -64,6 +64,8 @@ def noise(seconds: float, rng: np.random.Generator) -> Floats:
         knocks = (rng.random(length) < 10 ** rng.uniform(0, 1.5) / RATE) * rng.lognormal(0, 0.7, length)
         fading = np.exp(-np.arange(RATE // 2) / (RATE * 10 ** rng.uniform(-2.5, -0.8)))
         sound *= oaconvolve(knocks, fading)[:length] + 10 ** rng.uniform(-2.5, -1)
+    elif kind < 0.65:
+        sound = _clatter(length, rng) + 10 ** rng.uniform(-2.5, -0.7) * _unit(sound)
     if rng.random() < 0.2:
         hertz = rng.choice([50, 60, 100, 120, rng.uniform(30, 300)])
         cycle = irfft(np.r_[0, rng.standard_normal(24) / np.arange(1, 25)], 2048)
@@ -141,6 +143,17 @@ class _Piece:
                 made[seconds, hertz] = instrument.note(hertz, held * seconds, rng)
             _add(sound, start + rng.uniform(0, 0.02), made[seconds, hertz] * rng.lognormal(0, 0.25))
         return sound
+
+
+def _clatter(length: int, rng: np.random.Generator) -> Doubles:
+    """Rustles, breaths and bumps, each with a colour and a shape of its own."""
+    sound = np.zeros(length)
+    for start in rng.uniform(0, length / RATE, 1 + int(length / RATE * rng.uniform(0.5, 5))):
+        size = int(RATE * 10 ** rng.uniform(-1.4, 0))
+        burst = _unit(_coloured(rng.standard_normal(size), rng.uniform(0, 1.3), 7, rng))
+        shape = np.interp(np.arange(size) / size, (0, 0.7 * rng.random() ** 3, 1), (0, 1, 0)) ** 2
+        _add(sound, start, burst * shape * _swell(size, 40, rng.uniform(0, 1), rng) * rng.lognormal(0, 0.7))
+    return sound
 
 
 def _length(seconds: float) -> int:

@@ -1,0 +1,88 @@
+"""What tells speech from music, tones and noise: how much and how fast the features move."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.arrays import Floats, Ints
+from voxseek.jit import kernel
+from voxseek.voices.blocks import Blocks
+
+_REACH = 70  # frames on each side of a block in which its neighbours lie
+_QUICK, _SLOW = 2, 7  # lags in frames: within a phone, and from one to the next
+_OTHERS = 6
+
+
+def speech_cues(blocks: Blocks) -> Floats:
+    """[B, cues]: for each block, its own cues and then those of the two seconds around it."""
+    alignment = blocks.alignment
+    frames = alignment.frames
+    others = _others(frames.index, frames.loudness, alignment.gaussians, alignment.posteriors)
+    moments = np.concatenate(
+        [_moments(frames.describing, blocks.edges), _moments(others, blocks.edges)], axis=2
+    )
+    first = np.searchsorted(blocks.ends, blocks.starts - _REACH)
+    last = np.searchsorted(blocks.starts, blocks.ends + _REACH)
+    cues = _cues(moments, blocks.edges, first, last)
+    return np.log(cues, out=cues)
+
+
+@kernel
+def _others(index: Ints, loudness: Floats, gaussians: NDArray[np.int32], posteriors: Floats) -> Floats:
+    """Positive features of each frame, beside those that describe the voice."""
+    others = np.empty((len(index), _OTHERS), np.float32)
+    for t in range(len(index)):
+        others[t, 0] = max(loudness[t], 0) / 4
+        others[t, 1] = posteriors[t, 0]
+        others[t, 2] = gaussians[t, 0] != gaussians[max(t - 1, 0), 0]
+        others[t, 3] = gaussians[t, 0] == gaussians[max(t - _SLOW, 0), 0]
+        others[t, 4] = index[t] - index[max(t - 1, 0)] > 1
+        others[t, 5] = min(index[t] - index[max(t - 1, 0)], 30)
+    return others
+
+
+@kernel
+def _moments(features: Floats, edges: Ints) -> Floats:
+    """[B, 4, D]: sums of each feature, its square, and its quick and slow changes."""
+    moments = np.zeros((len(edges) - 1, 4, features.shape[1]), np.float32)
+    for block in range(len(moments)):
+        sums, squares, quick, slow = (
+            moments[block, 0],
+            moments[block, 1],
+            moments[block, 2],
+            moments[block, 3],
+        )
+        for t in range(edges[block], edges[block + 1]):
+            now, recent, earlier = features[t], features[max(t - _QUICK, 0)], features[max(t - _SLOW, 0)]
+            for d in range(len(now)):
+                sums[d] += now[d]
+                squares[d] += now[d] * now[d]
+            for d in range(len(now)):
+                quick[d] += abs(now[d] - recent[d])
+                slow[d] += abs(now[d] - earlier[d])
+    return moments
+
+
+@kernel
+def _cues(moments: Floats, edges: Ints, first: Ints, last: Ints) -> Floats:
+    """Spreads and changes, which a microphone's colour leaves alone; means only of the other features."""
+    count, _, width = moments.shape
+    cues = np.empty((count, 2, 3 * width + _OTHERS + 1), np.float32)
+    floor = np.float32(0.02)
+    for block in range(count):
+        for scale in range(2):
+            low, high = (first[block], last[block]) if scale else (block, block + 1)
+            size = np.float32(edges[high] - edges[low])
+            total = np.zeros((4, width), np.float32)
+            for other in range(low, high):
+                for moment in range(4):
+                    for d in range(width):
+                        total[moment, d] += moments[other, moment, d] / size
+            out = cues[block, scale]
+            for d in range(width):
+                out[d] = np.sqrt(max(total[1, d] - total[0, d] ** 2, np.float32(0))) + floor
+                out[width + d] = total[2, d] + floor
+                out[2 * width + d] = total[3, d] + floor
+            for d in range(_OTHERS):
+                out[3 * width + d] = total[0, width - _OTHERS + d] + floor
+            out[-1] = size
+    return cues.reshape(count, -1)

@@ -1,0 +1,72 @@
+"""Groups of blocks, each summed up in one row of tallies, and the evidence that two are one voice."""
+
+import numpy as np
+
+from voxseek.arrays import Floats, Ints
+from voxseek.jit import kernel
+
+# Columns of a row. Each is a sum over frames, and the point fills the rest of the row.
+FRAMES, JITTER, LOUDNESS, SPEECH, SQUARES, POINT = range(6)
+
+_BANDS = np.array([0, 0.04, 0.12, 0.26, 0.5, 1])  # the axes are compared in bands, as shares of their number
+_PLENTY = 2000  # frames; more are no surer, since a voice drifts
+_EVIDENCE = len(_BANDS) + 9
+
+
+def tallies(points: Floats, sizes: Ints, loudness: Floats, speech: Floats) -> Floats:
+    """One row for each block, from its point, its mean loudness and its log-odds of being speech."""
+    before = np.maximum(np.arange(len(sizes)) - 1, 0)
+    jitter = np.mean((points - points[before]) ** 2, axis=1) / (1 / sizes + 1 / sizes[before])
+    columns = [np.ones(len(sizes)), np.log(jitter + 30), loudness, speech, np.sum(points**2, axis=1), points]
+    return np.asarray(np.column_stack(columns) * sizes[:, None], np.float32)
+
+
+def centres(rows: Floats) -> Floats:
+    return rows[:, POINT:] / rows[:, FRAMES, None]
+
+
+@kernel
+def summed(rows: Floats, labels: Ints) -> Floats:
+    """Add up the rows of each label, from 0 to the highest."""
+    sums = np.zeros((labels.max() + 1, rows.shape[1]), np.float32)
+    for at, label in enumerate(labels):
+        for column in range(rows.shape[1]):
+            sums[label, column] += rows[at, column]
+    return sums
+
+
+@kernel
+def evidence(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
+    """[pairs, evidence] on whether rows `firsts` and rows `seconds` are one voice."""
+    axes = rows.shape[1] - POINT
+    means, scatter = np.empty_like(rows), np.empty(len(rows), np.float32)
+    for at in range(len(rows)):
+        for column in range(rows.shape[1]):
+            means[at, column] = rows[at, column] / rows[at, FRAMES]
+        scatter[at] = means[at, SQUARES]
+        for column in range(POINT, rows.shape[1]):
+            scatter[at] -= means[at, column] ** 2
+    out = np.empty((len(firsts), _EVIDENCE), np.float32)
+    for pair in range(len(firsts)):
+        small, large = firsts[pair], seconds[pair]
+        if rows[small, FRAMES] > rows[large, FRAMES]:
+            small, large = large, small
+        total = 0.0
+        for band in range(len(_BANDS) - 1):
+            low, high = POINT + int(_BANDS[band] * axes), POINT + int(_BANDS[band + 1] * axes)
+            one, other, distance = means[small, low:high], means[large, low:high], np.float32(0)
+            for axis in range(len(one)):
+                distance += (one[axis] - other[axis]) ** 2
+            out[pair, band] = np.log(distance / max(1, len(one)) + 0.1)
+            total += distance
+        out[pair, -10] = np.log(total / axes + 0.01)
+        out[pair, -9] = np.log(max(scatter[small], 0) / axes + 1)
+        out[pair, -8] = np.log(max(scatter[large], 0) / axes + 1)
+        out[pair, -7] = means[small, JITTER] + means[large, JITTER]
+        out[pair, -6] = np.log(min(rows[small, FRAMES], _PLENTY))
+        out[pair, -5] = np.log(min(rows[large, FRAMES], _PLENTY))
+        out[pair, -4] = means[small, LOUDNESS] + means[large, LOUDNESS]
+        out[pair, -3] = abs(means[small, LOUDNESS] - means[large, LOUDNESS])
+        out[pair, -2] = means[small, SPEECH]
+        out[pair, -1] = means[large, SPEECH]
+    return out

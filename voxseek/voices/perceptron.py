@@ -1,0 +1,20 @@
+"""A classifier with one hidden layer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from voxseek.arrays import Floats
+from voxseek.model.parts import Part
+
+
+@dataclass(frozen=True)
+class Perceptron(Part, kind="voices/perceptron"):
+    hidden: Floats  # [inputs, H]
+    thresholds: Floats  # [H]
+    output: Floats  # [H]
+    bias: float
+
+    def log_odds(self, inputs: Floats) -> Floats:
+        active = np.maximum(inputs @ self.hidden, self.thresholds)
+        return np.asarray(active @ self.output + np.float32(self.bias))
