@@ -1,7 +1,7 @@
 """Prints of people who do not exist, drawn from the distribution of the model's training prints.
 
-Each is the sum of two random prints of the cohort over the square root of two, coded again. Such sums have the
-cohort's covariance, on which other people's scores depend; prints spliced from pieces would lose it.
+Each is the sum of two random prints of the cohort, scaled about their mean and coded again. Such sums have
+the cohort's covariance, on which other people's scores depend; prints spliced from pieces would lose it.
 """
 
 from collections.abc import Iterator
@@ -20,17 +20,20 @@ _BATCH = 32_768
 def distractors(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
     """Batches of [n, print_bytes], `count` prints in all."""
     rng, cohort = np.random.default_rng(seed), comparer.cohort
-    blends = _blends(comparer.codec.centroids)
     codes, heads = codes_of(cohort.prints).copy(), np.array(cohort.head)
+    blends = _blends(
+        comparer.codec.centroids, comparer.codec.grouped(comparer.codec.decode(codes).mean(axis=0))
+    )
     for first in range(0, count, _BATCH):
         one = rng.integers(len(codes), size=min(_BATCH, count - first))
         other = (one + rng.integers(1, len(codes), size=len(one))) % len(codes)
         yield pack(_blended(codes, one, other, blends), Head(*(heads[:, one] + heads[:, other]) / 2))
 
 
-def _blends(centroids: Floats) -> Bytes:
+def _blends(centroids: Floats, means: Floats) -> Bytes:
     """[groups, 256]: for each pair of codes, the code of their scaled sum."""
-    sums = (centroids[:, :, :, None] + centroids[:, :, None, :]) / np.float32(np.sqrt(2))
+    offsets = (centroids - means[:, :, None]) / np.float32(np.sqrt(2))
+    sums = means[:, :, None, None] + offsets[:, :, :, None] + offsets[:, :, None, :]
     dots = sums.reshape(*centroids.shape[:2], CENTROIDS**2).transpose(0, 2, 1) @ centroids
     return np.asarray(np.argmax(2 * dots - (centroids**2).sum(axis=1)[:, None], axis=2), np.uint8)
 

@@ -125,7 +125,7 @@ def recall(shelf: Shelf, comparer: AceComparer, dev: Dev, places: Ints, queries:
 
 
 def likeness(comparer: AceComparer, vectors: Floats) -> dict[str, float]:
-    """The score that one in a thousand reaches, to show that distractors are as confusing as training prints."""
+    """The score that one in a thousand reaches: distractors should be as confusing as training prints."""
     drawn, queries = (
         next(distractors(comparer, len(comparer.cohort.prints))),
         list(map(comparer.query_of, vectors)),
@@ -137,7 +137,7 @@ def likeness(comparer: AceComparer, vectors: Floats) -> dict[str, float]:
 
 
 def median_milliseconds(searches: list[Callable[[Floats], object]], vectors: Floats) -> Iterator[float]:
-    """The searches take turns, so that they meet the same load and none finds its data in the processor's cache."""
+    """The searches take turns: they meet the same load, and none finds its data in the processor's cache."""
     seconds: list[list[float]] = [[] for _ in searches]
     for vector in [vectors[0]] * _WARM_UPS + list(vectors):
         for search, taken in zip(searches, seconds, strict=True):

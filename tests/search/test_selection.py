@@ -45,4 +45,3 @@ def test_the_pool_shares_work_between_threads_and_passes_errors_on():
 
     with pytest.raises(KeyError):
         pool.each(work, range(3))
-    pool.close()

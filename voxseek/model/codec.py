@@ -45,7 +45,7 @@ class Codec(Part, kind="search/codec"):
     def encode(self, vector: Floats) -> Bytes:
         """[dimension] -> [code_bytes]"""
         codes = _nearest_codes(self.grouped(vector) * self.stretches[:, None], self.centroids)
-        return codes[0::2] | (codes[1::2] << 4)
+        return np.asarray(codes[0::2] | (codes[1::2] << 4), np.uint8)
 
     def decode(self, codes: Bytes) -> Floats:
         """[n, code_bytes] -> [n, dimension]"""

@@ -41,8 +41,8 @@ def survivor_count(voices: int, wanted: int) -> int:
 
 def unit(vectors: Floats) -> Floats:
     """A vector of zeros stays so."""
-    lengths: Floats = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return vectors / np.maximum(lengths, np.float32(1e-12))
+    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
 def compressed(codec: Codec, vector: Floats) -> tuple[Bytes, float]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.arrays import Bytes, Floats, Ints
+from voxseek.jit import kernel
+from voxseek.model.codec import CENTROIDS
 from voxseek.search.kernels import Sums, arranged, read_only, sum_columns, sum_rows
 from voxseek.search.prints import HEAD_BYTES
 from voxseek.search.selection import best_of
@@ -12,7 +14,7 @@ from voxseek.search.selection import best_of
 
 @dataclass(frozen=True)
 class Lookup:
-    """A column is one byte of every print. A dot product over some columns is `step * sum of look-ups + sum of their biases`."""
+    """A column is one byte of every print. Over some columns, a dot product is `step * look-ups + biases`."""
 
     tables: Bytes
     step: np.float32
@@ -22,16 +24,8 @@ class Lookup:
     @classmethod
     def of(cls, products: Floats) -> "Lookup":
         """Round [code_bytes, 2, 16] products to bytes, on one scale so that their sums stay comparable."""
-        by_code = np.zeros((16, 2 * (HEAD_BYTES + len(products))), np.float32)  # The head adds nothing.
-        by_code[:, 2 * HEAD_BYTES :] = products.reshape(-1, 16).T
-        lowest = by_code.min(axis=0)
-        raised = by_code - lowest
-        step = np.float32(max(raised.max(), 1e-20) / 255)
-        rounded = np.rint(raised / step)
-        biases = by_code.mean(axis=0) - step * rounded.mean(axis=0)
-        energies = by_code.var(axis=0)
-        tables = arranged(rounded.astype(np.uint8).T.reshape(-1, 2, 16))
-        return cls(tables, step, biases[0::2] + biases[1::2], energies[0::2] + energies[1::2])
+        tables, step, biases, energies = _rounded(products, HEAD_BYTES)
+        return cls(arranged(tables), np.float32(step), biases, energies)
 
     def strongest(self, count: int, scan_bytes: int) -> Ints:
         return best_of(self.energies[:scan_bytes], count)
@@ -45,3 +39,28 @@ class Lookup:
     def dots(self, prints: Bytes) -> Floats:
         dots: Floats = self.row_sums(prints).astype(np.float32) * self.step + self.biases.sum()
         return dots
+
+
+@kernel
+def _rounded(products: Floats, skipped: int) -> tuple[Bytes, np.float32, Floats, Floats]:
+    """The first `skipped` columns of a print hold no codes, and get tables of zeros."""
+    halves = products.reshape(-1, CENTROIDS)
+    lowest, widest = np.empty(len(halves), np.float32), np.float32(1e-20)
+    for half in range(len(halves)):
+        low = high = halves[half, 0]
+        for code in range(CENTROIDS):
+            low, high = min(low, halves[half, code]), max(high, halves[half, code])
+        lowest[half], widest = low, max(widest, high - low)
+    step = widest / np.float32(255)
+    tables = np.zeros((skipped + len(products), 2, CENTROIDS), np.uint8)
+    biases, energies = np.zeros(len(tables), np.float32), np.zeros(len(tables), np.float32)
+    for half in range(len(halves)):
+        column, total, squares, steps = skipped + half // 2, np.float32(0), np.float32(0), np.float32(0)
+        for code in range(CENTROIDS):
+            product = halves[half, code]
+            rounded = np.rint((product - lowest[half]) / step)
+            tables[column, half % 2, code] = rounded
+            total, squares, steps = total + product, squares + product * product, steps + rounded
+        biases[column] += (total - step * steps) / CENTROIDS
+        energies[column] += squares - total * total / CENTROIDS
+    return tables, step, biases, energies

@@ -11,7 +11,10 @@ T = TypeVar("T")
 
 
 class Pool:
-    """The caller works too, so a search goes on when other searches occupy every thread of the pool."""
+    """The caller works too, so a search goes on when other searches occupy every thread of the pool.
+
+    The threads start when first needed, and end when the pool is dropped.
+    """
 
     def __init__(self, threads: int | None = None) -> None:
         self._others = (threads or config.NUMBA_NUM_THREADS) - 1
@@ -33,6 +36,3 @@ class Pool:
         for future in futures:
             if not future.cancel():
                 future.result()
-
-    def close(self) -> None:
-        self._executor.shutdown()

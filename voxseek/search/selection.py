@@ -22,7 +22,7 @@ def best_of(scores: Floats, count: int, allowed: Mask | None = None) -> Ints:
     surplus = np.count_nonzero(kept) - count
     if surplus > 0:
         kept[np.flatnonzero(values == least)[-surplus:]] = False
-    return candidates[kept]
+    return np.compress(kept, candidates)
 
 
 def _likely(scores: Floats, count: int, allowed: Mask) -> Ints:

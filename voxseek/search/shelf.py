@@ -45,6 +45,7 @@ class Shelf:
         self._empty = Contents(folder, Header(print_bytes, scan_bytes, neural_bytes))
         self._seen = (b"", self._empty)
         self._writing = threading.Lock()
+        self._threads = threads
         self._pool = Pool(threads)
 
     @property
@@ -63,7 +64,8 @@ class Shelf:
                 writer.finish()
 
     def close(self) -> None:
-        self._pool.close()
+        """Let go of the files and threads. A search that is under way still finishes."""
+        self._pool = Pool(self._threads)
         self._seen = (b"", self._empty)
 
     def fact(self, name: str) -> NDArray[Any]:

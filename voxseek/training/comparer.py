@@ -18,7 +18,7 @@ _TAIL_SHARES = (0.9, 0.5, 0.1, 3e-2, 1e-2, 1e-3, 1e-4)
 _FEWEST_IN_TAIL = 5
 
 # The cohort mixes corpora and channels, but a whole archive may share the query's, which lifts all of its
-# standard scores. Held-out readers of one corpus rose by about 2 in wideband audio and 4 on one telephone line.
+# standard scores. Held-out readers of one corpus rose by about 2, and by 4 on one telephone line.
 _SHARED_CHANNEL_LIFT = 3.5
 
 
