@@ -1,0 +1,60 @@
+// A track is audio that the player can load piece by piece: {key, title, seconds, segments, load}.
+
+import { api, path } from "../lib/api.js";
+import { download } from "../lib/download.js";
+import { clock } from "../lib/format.js";
+import { link } from "../lib/routes.js";
+
+export const RATE = 16000;
+
+export async function decode(blob) {
+  return new OfflineAudioContext(1, 1, RATE).decodeAudioData(await blob.arrayBuffer());
+}
+
+export function excerpt(recordingId, part, signal) {
+  return api.blob(path`recordings/${recordingId}/audio`, { query: part, signal });
+}
+
+/** An audio element cannot send the key, so a recording is fetched in windows. */
+export function recordingTrack({ id, name, seconds }, voice) {
+  const channel = voice?.channel;
+  const segments = voice?.segments ?? [];
+  return {
+    key: `${id}/${channel}/${segments[0]?.start}`,
+    source: id,
+    title: name,
+    href: link("recording", id),
+    seconds: seconds ?? segments.at(-1).end,
+    segments,
+    load: async (start, end, signal) => decode(await excerpt(id, { start, end, channel }, signal)),
+    async save({ start, end }) {
+      const stem = [...name.replace(/\.\w{2,4}$/, "")].slice(-50).join("");
+      const times = [start, end].map((time) => clock(time).replaceAll(":", "-")).join(" to ");
+      download(await excerpt(id, { start, end, channel }), `${stem} ${times}`, "wav");
+    },
+  };
+}
+
+/** For a hit, an airing, an alert or a sample: anything with a recording and the talk in it. */
+export function placeTrack(place) {
+  return recordingTrack(
+    { id: place.recording_id, name: place.name, seconds: place.recording_seconds },
+    place,
+  );
+}
+
+export function bufferTrack(key, title, buffer) {
+  function load(start, end) {
+    const [from, to] = [start, end].map((time) => Math.round(time * RATE));
+    const piece = new AudioBuffer({ length: to - from, sampleRate: RATE });
+    const mixed = piece.getChannelData(0);
+    for (let channel = 0; channel < buffer.numberOfChannels; channel++) {
+      buffer
+        .getChannelData(channel)
+        .subarray(from, to)
+        .forEach((sample, at) => (mixed[at] += sample / buffer.numberOfChannels));
+    }
+    return piece;
+  }
+  return { key, source: key, title, seconds: buffer.duration, segments: [], load };
+}

@@ -1,0 +1,30 @@
+// Hits as CSV, one row a segment, in the columns that `voxseek search` writes.
+
+const COLUMNS =
+  "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at";
+const BYTE_ORDER_MARK = "\ufeff"; // Excel reads UTF-8 only after one.
+
+function cell(value) {
+  if (typeof value !== "string") return String(value ?? "");
+  // A spreadsheet would run such a cell as a formula.
+  const text = /^ *[=+\-@\t\r\n]/.test(value) ? `'${value}` : value;
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+export function hitsAsCsv(hits) {
+  const places = hits.flatMap((best, position) =>
+    [best, ...best.other_voices].flatMap((hit) =>
+      [hit, ...hit.airings].map((place) => ({ rank: position + 1, hit, place })),
+    ),
+  );
+  const keys = [...new Set(places.flatMap(({ place }) => Object.keys(place.metadata)))].sort();
+  const rows = places.flatMap(({ rank, hit, place }) => {
+    const metadata = new Map(Object.entries(place.metadata));
+    const where = [rank, place.name, place.recording_id, place.voice_id, place.channel];
+    const verdict = [hit.score, Number(hit.expected_false.toPrecision(3)), hit.match];
+    const about = [place.speaker, place.recorded_at, ...keys.map((key) => metadata.get(key))];
+    return place.segments.map(({ start, end }) => [...where, start, end, ...verdict, ...about]);
+  });
+  const header = [...COLUMNS.split(" "), ...keys.map((key) => `meta.${key}`)];
+  return BYTE_ORDER_MARK + [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("");
+}

@@ -1,0 +1,28 @@
+// Addresses look like #/page/id?query, so every view can be bookmarked and Back works.
+
+export function queryString(query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== false);
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+export function link(page, id, query) {
+  return `#/${page}${id == null ? "" : `/${encodeURIComponent(id)}`}${queryString(query)}`;
+}
+
+export const searchLink = (query) => link("search", null, query);
+
+export const voiceLink = (voiceId, recordingId) => searchLink({ voice: voiceId, in: recordingId });
+
+export function go(address) {
+  if (location.hash === address) dispatchEvent(new HashChangeEvent("hashchange"));
+  else location.hash = address;
+}
+
+export function currentRoute() {
+  const [, page, id, query] = location.hash.match(/^(?:#\/?)?([^/?]*)\/?([^?]*)(.*)$/s);
+  return {
+    page: page || "search",
+    id: new URLSearchParams(`id=${id}`).get("id"), // Unlike decodeURIComponent, it survives a cut-off link.
+    query: Object.fromEntries(new URLSearchParams(query)),
+  };
+}

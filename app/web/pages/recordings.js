@@ -1,0 +1,118 @@
+import { api } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count, day, length } from "../lib/format.js";
+import { go, link } from "../lib/routes.js";
+import { session } from "../lib/session.js";
+import { status } from "../lib/status.js";
+import { linkButton, select } from "../parts/controls.js";
+import { filterControls, filterParameters, isFiltered } from "../parts/filters.js";
+import { labelChips } from "../parts/metadata.js";
+import { recordingLink } from "../parts/place.js";
+import { empty, facts, heading } from "../parts/states.js";
+import { report } from "../parts/toasts.js";
+import { uploadPanel } from "../parts/upload-panel.js";
+import { speakerChip } from "../parts/verdict.js";
+
+const PAGE = 50;
+const CHIPS_SHOWN = 3;
+const STATES = { ready: "Ready", queued: "Waiting", indexing: "Indexing", failed: "Failed" };
+
+function recordingRow(recording) {
+  const { id, name, voices, notices } = recording;
+  const isReady = recording.status === "ready";
+  const about = facts(
+    recording.recorded_at && day(recording.recorded_at),
+    recording.seconds && length(recording.seconds),
+    isReady && count(voices.length, "voice"),
+  );
+  const speakers = [...new Set(voices.map(({ speaker }) => speaker).filter(Boolean))].slice(0, CHIPS_SHOWN);
+  const remark = recording.error ?? notices[0];
+  return h(
+    "li.row",
+    null,
+    h(
+      ".grow",
+      null,
+      recordingLink(id, name),
+      h(".toolbar", null, about, labelChips(recording.metadata, CHIPS_SHOWN)),
+      remark && h("p.remark", null, remark),
+    ),
+    speakers.length > 0 && h(".toolbar.aside", null, speakers.map(speakerChip)),
+    h(`span.state.${recording.status}`, null, STATES[recording.status]),
+  );
+}
+
+function nothing(query) {
+  if (isFiltered(query) || query.status || query.cursor)
+    return empty("filter", "No recording passes the filters", "", linkButton("Show all", link("recordings")));
+  const advice = session.mayWrite
+    ? "Drop files above. Each can be searched as soon as it is indexed."
+    : "Your key can search, but cannot add any.";
+  return empty("wave", "No recordings yet", advice);
+}
+
+export async function recordingsPage({ query, signal }) {
+  const at = (changed) => link("recordings", null, { ...changed, cursor: null });
+  const [summary, listing] = [h("div"), h(".stack")];
+  const wanted = {
+    ...filterParameters(query),
+    status: query.status,
+    cursor: query.cursor,
+    limit: PAGE,
+    newest_first: true,
+  };
+  let shown;
+
+  async function draw() {
+    const page = await api.get("recordings", { query: wanted, signal });
+    const totals = [
+      count(status.count("ready"), "recording"),
+      length(3600 * (status.latest?.audio_hours ?? 0)),
+    ];
+    fill(
+      summary,
+      facts(
+        status.count("ready") > 0 && totals,
+        status.pending > 0 && `${count(status.pending, "more", "more")} to index`,
+      ),
+    );
+    if (shown === JSON.stringify(page)) return;
+    shown = JSON.stringify(page);
+    const focused = listing.contains(document.activeElement) && document.activeElement.href;
+    const older = page.next && linkButton("Older", link("recordings", null, { ...query, cursor: page.next }));
+    fill(
+      listing,
+      page.recordings.length
+        ? h("ul.card.rows", { "aria-label": "Recordings" }, page.recordings.map(recordingRow))
+        : nothing(query),
+      h(
+        ".toolbar.end",
+        { onclick: ({ target }) => target.href && scrollTo(0, 0) },
+        query.cursor && linkButton("Newest", at(query)),
+        older,
+      ),
+    );
+    if (focused)
+      [...listing.querySelectorAll("a")].find(({ href }) => href === focused)?.focus({ preventScroll: true });
+  }
+
+  await status.refresh();
+  await draw();
+  status.addEventListener("change", () => draw().catch(report), { signal });
+  const states = select([["", "Any state"], ...Object.entries(STATES)], query.status, {
+    id: "state",
+    "aria-label": "State",
+    onchange: ({ target }) => go(at({ ...query, status: target.value || null })),
+  });
+  return [
+    heading("Recordings", summary),
+    session.mayWrite && uploadPanel(signal),
+    h(
+      ".toolbar",
+      null,
+      states,
+      filterControls(query, (changed) => go(at(changed))),
+    ),
+    listing,
+  ];
+}

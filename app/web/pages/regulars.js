@@ -1,0 +1,116 @@
+import { playButton } from "../audio/timeline.js";
+import { placeTrack } from "../audio/tracks.js";
+import { api } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count, length } from "../lib/format.js";
+import { go, link, searchLink, voiceLink } from "../lib/routes.js";
+import { session } from "../lib/session.js";
+import { enrol } from "../lib/speakers.js";
+import { button, linkButton } from "../parts/controls.js";
+import { filterControls, filterParameters } from "../parts/filters.js";
+import { growingList } from "../parts/more.js";
+import { announce, askName } from "../parts/naming.js";
+import { speakerTabs } from "../parts/navigation.js";
+import { placeRow } from "../parts/place.js";
+import { empty, facts, heading, later } from "../parts/states.js";
+
+const PAGE = 25;
+const PEOPLE_A_REQUEST = 200; // Grouping is slow, so one request serves several pages.
+const VOICES_LISTED = 10;
+const VOICES_ENROLLED = 3;
+
+function namePerson(person) {
+  const voices = person.voices.filter(({ speaker }) => !speaker).slice(0, VOICES_ENROLLED);
+  return askName({
+    title: "Who is this?",
+    text: `The name gets the ${count(voices.length, "longest appearance")} as samples: ${voices.map(({ name }) => name).join(", ")}.`,
+    action: "Save",
+    async submit(name) {
+      const warnings = new Set();
+      for (const { voice_id } of voices) {
+        (await enrol(name, { query: { voice: voice_id } })).warnings.forEach((text) => warnings.add(text));
+      }
+      return announce({ speaker: { name }, warnings });
+    },
+  });
+}
+
+function personCard(person, rank) {
+  const [longest, head] = [person.voices[0], h(".row")];
+  function draw(speaker) {
+    const label = speaker ?? `Regular ${rank}`;
+    async function name() {
+      const chosen = await namePerson(person);
+      if (chosen) draw(chosen).querySelector(".name").focus();
+    }
+    const search = speaker ? searchLink({ speaker }) : voiceLink(longest.voice_id, longest.recording_id);
+    const mayName = session.mayWrite && !speaker && person.voices.some((voice) => !voice.speaker);
+    return fill(
+      head,
+      playButton(placeTrack(longest), label),
+      h(
+        ".grow",
+        null,
+        speaker ? h("a.name", { href: link("speaker", speaker) }, label) : h("span.name", null, label),
+        facts(count(person.recordings, "recording"), `${length(person.seconds)} of talk`),
+      ),
+      h(
+        ".toolbar.actions",
+        null,
+        linkButton("Find", search, { icon: "search", kind: "quiet" }),
+        mayName && button("This is…", name, { icon: "person" }),
+      ),
+    );
+  }
+  const appearances = h(
+    "details",
+    null,
+    h("summary", null, "Longest appearances"),
+    h(
+      "ul.rows",
+      null,
+      person.voices.map((voice) => placeRow(voice)),
+    ),
+  );
+  return h("li.card.person", null, draw(person.speaker), appearances);
+}
+
+async function people(query, signal) {
+  const found = [];
+  let [shown, total] = [0, 0];
+  async function nextPage() {
+    if (shown >= found.length) {
+      const paging = { offset: found.length, limit: PEOPLE_A_REQUEST, max_voices: VOICES_LISTED };
+      const reply = await api.get("recurring", { query: { ...filterParameters(query), ...paging }, signal });
+      found.push(...reply.people);
+      total = reply.total;
+    }
+    const rows = found.slice(shown, shown + PAGE).map((person) => personCard(person, ++shown));
+    return { rows, more: shown < total };
+  }
+  const first = await nextPage();
+  if (!total)
+    return empty(
+      "people",
+      "Nobody recurs yet",
+      "People who talk in two or more recordings are listed here, ready to be named.",
+    );
+  return growingList("ol.hits", first, nextPage);
+}
+
+export function regularsPage({ query, signal }) {
+  return [
+    heading("Regulars", "Voices that recur in the archive, most talk first. Listen, then name them."),
+    h(
+      ".toolbar.spread",
+      null,
+      speakerTabs(),
+      h(
+        ".toolbar",
+        null,
+        filterControls(query, (changed) => go(link("regulars", null, changed))),
+      ),
+    ),
+    later("Grouping the voices. A large archive takes minutes…", () => people(query, signal)),
+  ];
+}

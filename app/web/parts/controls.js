@@ -1,0 +1,71 @@
+import { h } from "../lib/dom.js";
+import { icon } from "../lib/icons.js";
+import { report } from "./toasts.js";
+
+/** A click handler that shows its button as busy, ignores clicks meanwhile, and reports a failure. */
+function working(action) {
+  return async ({ currentTarget: control }) => {
+    if (control.classList.contains("busy")) return;
+    control.classList.add("busy");
+    try {
+      await action();
+    } catch (error) {
+      report(error);
+    } finally {
+      control.classList.remove("busy");
+    }
+  };
+}
+
+export function button(label, action, { icon: name, kind = "", ...attributes } = {}) {
+  return h(
+    `button.button.${kind}`,
+    { type: "button", onclick: working(action), ...attributes },
+    name && icon(name),
+    label,
+  );
+}
+
+export function iconButton(name, label, action) {
+  return button("", action, { icon: name, kind: "quiet.square", "aria-label": label, title: label });
+}
+
+export function linkButton(label, href, { icon: name, kind = "" } = {}) {
+  return h(`a.button.${kind}`, { href }, name && icon(name), label);
+}
+
+export const field = (label, control) => h("label.field", null, h("span", null, label), control);
+
+export function checkbox(label, attributes) {
+  return h("label.check", null, h("input", { type: "checkbox", ...attributes }), label);
+}
+
+/** `options` is a list of [value, label]. */
+export function select(options, chosen, attributes) {
+  const option = ([value, label]) =>
+    h("option", { value, selected: String(value) === String(chosen ?? "") }, label);
+  return h("select", attributes, options.map(option));
+}
+
+export function form(attributes, submit, ...children) {
+  function onsubmit(event) {
+    event.preventDefault();
+    submit();
+  }
+  return h("form", { ...attributes, onsubmit }, children);
+}
+
+let lists = 0;
+
+/** A text input that suggests names, and the list that must stand beside it. */
+export function nameInput(names, attributes) {
+  const list = h(
+    "datalist",
+    { id: `names-${++lists}` },
+    names.map((value) => h("option", { value })),
+  );
+  return [
+    h("input", { list: list.id, required: true, maxlength: 200, autocomplete: "off", ...attributes }),
+    list,
+  ];
+}

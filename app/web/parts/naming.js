@@ -1,0 +1,53 @@
+// Asks for a speaker's name, new or known.
+
+import { h } from "../lib/dom.js";
+import { searchLink } from "../lib/routes.js";
+import { enrol, knownSpelling, speakerNames } from "../lib/speakers.js";
+import { field, nameInput } from "./controls.js";
+import { ask } from "./dialog.js";
+import { toast } from "./toasts.js";
+
+export function checkedName(typed) {
+  const name = typed.trim();
+  if (!name) throw new Error("Type a name.");
+  if (/\/|^\.\.?$/.test(name)) throw new Error("A name cannot hold a slash, or be only dots.");
+  return name;
+}
+
+/** `submit(name, isKnown)` does the work. */
+export async function askName({ value, more, submit, ...wording }) {
+  const names = await speakerNames();
+  const [input, list] = nameInput(names, { value });
+  const answer = ask({
+    ...wording,
+    fields: [field("Name", input), list, more],
+    submit() {
+      const known = knownSpelling(input.value, names);
+      return submit(known ?? checkedName(input.value), known !== undefined);
+    },
+  });
+  input.select();
+  return answer;
+}
+
+export function announce({ speaker: { name }, warnings }) {
+  const extra = h("a", { href: searchLink({ speaker: name }) }, "Find them everywhere");
+  toast(`Saved as ${name}.`, { extra });
+  for (const warning of warnings) toast(warning, { warning: true });
+  return name;
+}
+
+export async function confirmVoice(name, voice) {
+  return announce(await enrol(name, { query: { voice } }));
+}
+
+/** Gives the name that the voice got, or nothing. */
+export function nameVoice(voice, value) {
+  return askName({
+    title: "Who is this?",
+    text: "Type a new name or pick a known one. Each voice that you confirm makes the search for that name better.",
+    action: "Save",
+    value,
+    submit: (name) => confirmVoice(name, voice),
+  });
+}

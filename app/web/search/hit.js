@@ -1,0 +1,128 @@
+// One hit: where the person talks, how sure that is, and what to do about it.
+
+import { saveExcerpt } from "../audio/excerpt.js";
+import { playButton, timeline, turnButtons } from "../audio/timeline.js";
+import { placeTrack } from "../audio/tracks.js";
+import { fill, h } from "../lib/dom.js";
+import { channelName, count, day, length } from "../lib/format.js";
+import { voiceLink } from "../lib/routes.js";
+import { session } from "../lib/session.js";
+import { reject, takeBack } from "../lib/speakers.js";
+import { chanceInSearch } from "../lib/sureness.js";
+import { button, iconButton, linkButton } from "../parts/controls.js";
+import { labelChips } from "../parts/metadata.js";
+import { confirmVoice, nameVoice } from "../parts/naming.js";
+import { placeRow, recordingLink } from "../parts/place.js";
+import { facts } from "../parts/states.js";
+import { speakerChip, verdict } from "../parts/verdict.js";
+
+const LABELS_SHOWN = 3;
+
+/** `search` has the subject, `corrected()`, and `rejectUnnamed(hit)` for a subject without a name. */
+export function hitCard(hit, search) {
+  const { name, suggestion, voice } = search.subject;
+  const [track, body] = [placeTrack(hit), h(".hit-body")];
+
+  function redraw(draw) {
+    search.corrected();
+    draw();
+    body.querySelector(".actions > *, .rejected button").focus({ preventScroll: true });
+  }
+
+  function named(speaker) {
+    if (!speaker) return;
+    hit.speaker = speaker;
+    redraw(drawHit);
+  }
+
+  async function refuse() {
+    if (!name) return search.rejectUnnamed(hit);
+    const { rejections } = await reject(name, hit.voice_id);
+    const wasConfirmed = hit.speaker === name;
+    hit.rejected = true;
+    async function undo() {
+      if (wasConfirmed) await confirmVoice(name, hit.voice_id);
+      else await takeBack(name, rejections.find(({ voice_id }) => voice_id === hit.voice_id).id);
+      hit.rejected = false;
+      redraw(drawHit);
+    }
+    const words = h("span.grow.muted", null, `The voice in ${hit.name} stays out of the hits for ${name}.`);
+    redraw(() => fill(body, h(".toolbar.rejected", null, words, button("Undo", undo))));
+  }
+
+  function corrections() {
+    const confirmable = name && hit.speaker !== name;
+    const ask = async () => named(await nameVoice(hit.voice_id, hit.speaker ?? suggestion));
+    return [
+      confirmable &&
+        button(`This is ${name}`, async () => named(await confirmVoice(name, hit.voice_id)), {
+          icon: "check",
+          kind: "quiet",
+        }),
+      button(name ? "Someone else…" : "This is…", ask, { icon: "person", kind: "quiet" }),
+      hit.voice_id !== voice && button("Not them", refuse, { icon: "close", kind: "quiet" }),
+    ];
+  }
+
+  function drawHit() {
+    const title = h(
+      "h3",
+      null,
+      recordingLink(hit.recording_id, hit.name),
+      hit.speaker && speakerChip(hit.speaker),
+    );
+    const about = facts(
+      hit.recorded_at && day(hit.recorded_at),
+      `Talks ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
+      hit.channel > 0 && channelName(hit.channel),
+    );
+    const actions = h(
+      ".toolbar.actions",
+      null,
+      linkButton("More like this", voiceLink(hit.voice_id, hit.recording_id), {
+        icon: "search",
+        kind: "quiet",
+      }),
+      session.mayWrite && corrections(),
+      iconButton("download", "Save an excerpt", () => saveExcerpt(track)),
+    );
+    const summary = h(
+      ".grow",
+      null,
+      title,
+      h(".toolbar", null, about, labelChips(hit.metadata, LABELS_SHOWN)),
+    );
+    fill(
+      body,
+      h(".hit-head", null, playButton(track), summary, verdict(hit.expected_false, chanceInSearch)),
+      timeline(track),
+      h(".hit-foot", null, turnButtons(track), actions),
+      hit.airings.length > 0 &&
+        h(
+          "details",
+          null,
+          h("summary", null, `Also aired in ${count(hit.airings.length, "other recording")}`),
+          h(
+            "ul.rows",
+            null,
+            hit.airings.map((airing) => placeRow(airing)),
+          ),
+        ),
+    );
+  }
+
+  drawHit();
+  const others =
+    hit.other_voices.length > 0 &&
+    h(
+      "details",
+      null,
+      h("summary", null, `${count(hit.other_voices.length, "more voice")} in this recording`),
+      h(
+        "ol.hits",
+        null,
+        hit.other_voices.map((other) => hitCard(other, search)),
+      ),
+    );
+  return h(hit.match ? "li.card.hit" : "li.card.hit.weak", null, body, others);
+}
