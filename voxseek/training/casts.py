@@ -31,7 +31,7 @@ class Casting:
         self._clips = _fairly_ordered(clips, rng)[:_CLIPS]
 
     def casts(self) -> Iterator[list[Floats]]:
-        for first in range(_SYNTHETIC, _SYNTHETIC + 10 * _CAST, _CAST):
+        for first in range(_SYNTHETIC, _SYNTHETIC + 6 * _CAST, _CAST):
             yield [utterance(speaker, 8) for speaker in range(first, first + _CAST)]
         cast: dict[str, Floats] = {}
         for clip in self._clips:
@@ -45,10 +45,10 @@ class Casting:
     def reserved_casts(self) -> Iterator[list[Floats]]:
         """Monologues, talks and crowds. Call it after `casts`."""
         rng = self._rng
-        speakers = [utterance(2 * _SYNTHETIC + n, 14).astype(np.float16) for n in range(30)]
+        speakers = [utterance(2 * _SYNTHETIC + n, 14).astype(np.float16) for n in range(20)]
         weights = np.array([14.0] * len(speakers) + list(self._weights.values()))
         speakers += self._reserved.values()
-        for _ in range(min(_CONVERSATIONS, 3 * len(speakers))):
+        for _ in range(min(_CONVERSATIONS, 2 * len(speakers))):
             size = rng.choice([1, 2, 3, 4, 6, 10], p=(0.35, 0.27, 0.15, 0.12, 0.07, 0.04))
             cast = []
             for speaker in rng.choice(len(speakers), size, replace=False, p=weights / weights.sum()):
