@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 # An idle worker looks often just after a job, when the next is likeliest, and then less.
 _POLL_SECONDS = (0.004, 0.2)
 _OUTAGE_SECONDS = 1.0
+_LAST_WRITE_SECONDS = 5.0
 
 
 class Crew:
@@ -41,10 +42,12 @@ class Crew:
         deadline = time.monotonic() + self._grace
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
-        for runner in self._runners:
+        deadline = time.monotonic() + _LAST_WRITE_SECONDS
+        for runner, thread in zip(self._runners, self._threads, strict=True):
             runner.close()
-        for thread in self._threads:
-            thread.join(5)
+            while thread.is_alive() and time.monotonic() < deadline:
+                thread.join(0.05)
+                runner.close()  # It may have claimed a job, and only now started on it.
 
     def _work(self, labourer: Labourer) -> None:
         shortest, longest = _POLL_SECONDS

@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -27,15 +27,15 @@ def programs():
 class Cluster:
     """A private server, which a test may stop and start."""
 
-    def __init__(self):
-        self.folder, self.port = Path(tempfile.mkdtemp(prefix="voxseek-postgres-")), free_port()
+    def __init__(self, parent=None):
+        self.folder, self.port = Path(tempfile.mkdtemp(prefix="voxseek-postgres-", dir=parent)), free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}/postgres"
         self._user = "postgres" if hasattr(os, "geteuid") and os.geteuid() == 0 else None  # It refuses root.
         if self._user:
             shutil.chown(self.folder, self._user)
 
     def __enter__(self):
-        self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-sync")
+        self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
         self.start()
         return self
 
@@ -49,7 +49,8 @@ class Cluster:
 
     def stop(self):
         """As in a crash: the next start recovers from the WAL."""
-        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+        with suppress(subprocess.CalledProcessError):  # A full disk may have stopped it already.
+            self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", self.folder / "data", *arguments]

@@ -120,10 +120,15 @@ class Client:
         audio: Audio | None = None,
         *,
         voice: str | None = None,
+        title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> results.Enrolled:
         return self._ask(
-            results.Enrolled, "POST", ["speakers", name, "samples"], {**options, "voice": voice}, audio=audio
+            results.Enrolled,
+            "POST",
+            ["speakers", name, "samples"],
+            {**options, "voice": voice, "title": title or (file_name(audio) if audio else None)},
+            audio=audio,
         )
 
     def reject(self, name: str, *, voice: str) -> results.Speaker:
@@ -159,10 +164,18 @@ class Client:
         return self._send("GET", ["speakers", name, "model"])
 
     def feed(
-        self, *, cursor: str | None = None, limit: int = 100, speaker: str | None = None
+        self,
+        *,
+        cursor: str | None = None,
+        limit: int = 100,
+        speaker: str | None = None,
+        newest_first: bool = False,
     ) -> results.Feed:
         return self._ask(
-            results.Feed, "GET", ["feed"], {"cursor": cursor, "limit": limit, "speaker": speaker}
+            results.Feed,
+            "GET",
+            ["feed"],
+            {"cursor": cursor, "limit": limit, "speaker": speaker, "newest_first": newest_first},
         )
 
     def status(self) -> results.Status:

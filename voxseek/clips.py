@@ -18,7 +18,6 @@ from voxseek.outline import Outliner, why_no_speech
 from voxseek.results import Comparison
 from voxseek.sandbox import InProcess, Sandbox
 from voxseek.spans import Span
-from voxseek.store.audio import refuse_above
 from voxseek.voices.find import find_voices
 
 Source = Path | bytes
@@ -36,7 +35,7 @@ def clip_source(audio: Audio) -> Source:
         with path.open("rb") as pipe:
             return clip_source(pipe)
     content = audio if isinstance(audio, bytes) else audio.read(limits.QUERY_BYTES + 1)
-    refuse_above(limits.QUERY_BYTES, len(content))
+    limits.refuse_above(limits.QUERY_BYTES, len(content))
     return content
 
 

@@ -104,6 +104,7 @@ class Paging(Input):
 
 class Listing(Filter, Paging):
     status: RecordingStatus | None = Field(default=None, description="queued, indexing, ready or failed.")
+    name: Text | None = Field(default=None, description="Only names that hold this text, in any case.")
     newest_first: bool = False
 
 
@@ -155,6 +156,7 @@ class Recurrence(Filter):
 
 class Enrolment(Part):
     voice: Name | None = Field(default=None, description="Enrol this voice of the archive instead of audio.")
+    title: Text | None = Field(default=None, description="What to call the clip. Default: the file's name.")
 
 
 class SpeakerChange(Input):
@@ -196,6 +198,7 @@ class ListingOptions(FilterOptions, total=False):
     cursor: str | None
     limit: int
     status: RecordingStatus | None
+    name: str | None
     newest_first: bool
 
 

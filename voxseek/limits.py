@@ -1,5 +1,7 @@
 """The stated limits. Input past one is refused."""
 
+from voxseek.errors import TooLarge
+
 RECORDING_SECONDS = 24 * 3600
 RECORDING_BYTES = 8 * 2**30
 QUERY_SECONDS = 10 * 60
@@ -10,3 +12,8 @@ NAME_LENGTH = 1024
 METADATA_KEYS = 64
 METADATA_KEY_LENGTH = 100
 METADATA_VALUE_LENGTH = 10_000
+
+
+def refuse_above(max_bytes: int, size: int) -> None:
+    if size > max_bytes:
+        raise TooLarge(f"The audio is larger than the limit of {max_bytes / 2**30:g} GB.")

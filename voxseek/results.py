@@ -109,6 +109,7 @@ class Sample(Talk):
     recording_id: str | None = Field(description="Null for an enrolled clip, which no search finds.")
     name: str
     voice_id: str | None = Field(description="Null where the audio was replaced and the voice is gone.")
+    recording_seconds: float
 
 
 class Speaker(Result):
@@ -153,6 +154,7 @@ class Alert(Talk):
     recording_id: str
     name: str
     voice_id: str | None
+    recording_seconds: float
     score: float
     expected_false: float = Field(description="False alarms a day that score as high.")
 

@@ -121,8 +121,13 @@ class _Child:
     def __init__(self, patience: float, background: bool) -> None:
         # -P keeps the working folder, and any module planted in it, off the import path.
         command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({background})"]
-        pipe = subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | _ONE_THREAD)
+        self.process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ONE_THREAD,
+            process_group=0,  # A terminal's Ctrl-C goes to the parent alone.
+        )
         assert self.process.stdin and self.process.stdout
         self._requests, self._replies = self.process.stdin, self.process.stdout
         self._patience = patience

@@ -1,6 +1,7 @@
 """Puts the API together."""
 
 import gc
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -52,6 +53,7 @@ def create_app(archive: Archive) -> FastAPI:
     answer_with_problems(app)
     for routes in (search, recordings, speakers, operations):
         app.include_router(routes.router)
+    mimetypes.add_type("text/javascript", ".js")  # The Windows registry often says text/plain.
     app.mount("/web", StaticFiles(directory=_WEB))
 
     @app.get("/", include_in_schema=False)

@@ -13,7 +13,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from voxseek import limits
 from voxseek.archive import Archive
 from voxseek.errors import InvalidInput
-from voxseek.store.audio import Upload, refuse_above
+from voxseek.store.audio import Upload
 
 _IN_MEMORY = 2**21
 _STALL_SECONDS = 60
@@ -74,7 +74,7 @@ async def chunks(request: Request) -> AsyncIterator[bytes]:
 
 async def receive(request: Request, sinks: Mapping[str, Sink], max_bytes: int) -> None:
     max_bytes, size = max_bytes * len(sinks), 0
-    refuse_above(max_bytes, int(request.headers.get("content-length", 0)) - _FORM_OVERHEAD)
+    limits.refuse_above(max_bytes, int(request.headers.get("content-length", 0)) - _FORM_OVERHEAD)
     kind, options = parse_options_header(request.headers.get("content-type"))
     form = (
         _Form(options[b"boundary"], sinks)
@@ -86,7 +86,7 @@ async def receive(request: Request, sinks: Mapping[str, Sink], max_bytes: int) -
     write, pending = (form or next(iter(sinks.values()))).write, bytearray()
     async for chunk in chunks(request):
         size += len(chunk)
-        refuse_above(max_bytes, size - _FORM_OVERHEAD)
+        limits.refuse_above(max_bytes, size - _FORM_OVERHEAD)
         pending += chunk
         if len(pending) >= 2**20:
             await anyio.to_thread.run_sync(write, bytes(pending))

@@ -25,6 +25,7 @@ class Merger(Input):
 
 class FeedOptions(Paging):
     speaker: Name | None = Field(default=None, description="Only this speaker's alerts.")
+    newest_first: bool = Field(default=False, description="Page backwards from the latest alert.")
 
 
 @router.get("/speakers", dependencies=SEARCH, openapi_extra=documented(Paging))

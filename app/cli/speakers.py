@@ -131,6 +131,7 @@ def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
 
 @click.command()
 @click.option("--speaker", help="Only this speaker's alerts.")
+@click.option("--newest-first", is_flag=True, help="Page backwards from the latest alert.")
 @output.as_json
 @fields_of(Paging)
 @with_archive()

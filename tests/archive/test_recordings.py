@@ -78,6 +78,12 @@ def test_pages_cover_every_recording_once(archive):
     assert [found.id for found in archive.recordings(status="ready").recordings] == [ids[3]]
 
 
+def test_recordings_are_found_by_a_part_of_their_name(archive):
+    for name in ("ÉTÉ 100%.wav", "été 1000.wav"):
+        archive.add(clip(0), name=name, wait=False)
+    assert [found.name for found in archive.recordings(name="Té 100%").recordings] == ["ÉTÉ 100%.wav"]
+
+
 def test_name_date_and_metadata_can_change(archive):
     added = archive.add(clip(0), name="a", metadata={"keep": "1", "drop": "2"})
     changed = archive.update(

@@ -86,7 +86,12 @@ def _notices(recording: Row, voiceless_outline: bytes | None) -> list[str]:
 def sample(label: Row) -> results.Sample:
     recording_id = None if label.is_sample else label.recording_id
     return results.Sample(
-        id=str(label.key), recording_id=recording_id, name=label.name, voice_id=label.voice_id, **talk(label)
+        id=str(label.key),
+        recording_id=recording_id,
+        name=label.name,
+        voice_id=label.voice_id,
+        recording_seconds=label.recording_seconds,
+        **talk(label),
     )
 
 
@@ -109,7 +114,8 @@ def speakers(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Spe
 
 def alert(row: Row) -> results.Alert:
     shared = {
-        name: getattr(row, name) for name in ("speaker", "recording_id", "name", "voice_id", "expected_false")
+        name: getattr(row, name)
+        for name in ("speaker", "recording_id", "name", "voice_id", "recording_seconds", "expected_false")
     }
     return results.Alert(
         cursor=str(row.key), at=moment(row.at), score=round(row.score, 4), **shared, **talk(row)

@@ -35,7 +35,7 @@ from voxseek.services.core import Service
 from voxseek.services.sources import audio_of
 from voxseek.services.working import Labourer
 from voxseek.store import jobs, recordings, state
-from voxseek.store.audio import Upload, refuse_above
+from voxseek.store.audio import Upload
 from voxseek.store.database import Row, batches
 from voxseek.store.paging import page
 from voxseek.store.tables import recordings as table
@@ -92,6 +92,8 @@ class Recordings(Service):
         """A page of recordings, oldest first."""
         listing = Listing.checked(**options)
         query = sa.select(table).where(recordings.matching(listing))
+        if listing.name:
+            query = query.where(table.c.name.icontains(listing.name, autoescape=True))
         if listing.status:
             query = query.filter_by(status=listing.status)
         with self._core.database.snapshot() as connection:
@@ -164,7 +166,7 @@ class Recordings(Service):
     def _copied(self, audio: Audio) -> Upload:
         if isinstance(audio, (str, os.PathLike)):
             path = existing_file(audio)
-            refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
+            limits.refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
             with path.open("rb") as file:
                 return self._copied(file)
         upload = self.receive()

@@ -21,7 +21,12 @@ from voxseek.store.tables import recordings as table
 
 
 def store_sample(
-    core: Core, speaker: str, audio: Audio, part: Part, label: Callable[[sa.Connection, str], None]
+    core: Core,
+    speaker: str,
+    audio: Audio,
+    part: Part,
+    title: str,
+    label: Callable[[sa.Connection, str], None],
 ) -> tuple[str, list[str]]:
     """Keep the clip's main voice and nobody else's, and `label` it. Returns its id, and warnings."""
     import soundfile
@@ -60,7 +65,7 @@ def store_sample(
                 return voice_id, warnings
             recording = {
                 "is_sample": True,
-                "name": "enrolled clip",
+                "name": title,
                 "status": "ready",
                 "digest": upload.digest,
                 "stored": upload.path.name,

@@ -5,7 +5,7 @@ from typing import Unpack
 import sqlalchemy as sa
 
 from voxseek.errors import Conflict, InvalidInput, NotFound
-from voxseek.inputs import Audio, Enrolment, Paging, Part, PartOptions, SpeakerChange, checked_name
+from voxseek.inputs import Audio, Enrolment, Paging, Part, PartOptions, SpeakerChange, checked_name, file_name
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
 from voxseek.services import erasing, evidence, present, queries, speaker_file
 from voxseek.services.core import Service
@@ -27,10 +27,11 @@ class Speakers(Service):
         audio: Audio | None = None,
         *,
         voice: str | None = None,
+        title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> Enrolled:
         """Add a sample to a speaker, new or known: a clip, or `voice=` to confirm a hit."""
-        name, asked = checked_name(name), Enrolment.checked(voice=voice, **options)
+        name, asked = checked_name(name), Enrolment.checked(voice=voice, title=title, **options)
         queries.exactly_one(audio=audio, voice=asked.voice)
 
         def label(connection: sa.Connection, voice_id: str) -> None:
@@ -45,7 +46,8 @@ class Speakers(Service):
             warnings: list[str] = []
         else:
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
-            voice_id, warnings = store_sample(self._open(create=True), name, audio, part, label)
+            title = asked.title or file_name(audio) or "enrolled clip"
+            voice_id, warnings = store_sample(self._open(create=True), name, audio, part, title, label)
         speaker = self.speaker(name)
         sample = next((sample for sample in speaker.samples if sample.voice_id == voice_id), None)
         if sample is None:
@@ -140,15 +142,27 @@ class Speakers(Service):
         self._core.read_log.record("export", "speaker model", speaker_key=speaker.key)
         return content
 
-    def feed(self, *, cursor: str | None = None, limit: int = 100, speaker: str | None = None) -> Feed:
-        """The matches of watched speakers after `cursor`, oldest first."""
+    def feed(
+        self,
+        *,
+        cursor: str | None = None,
+        limit: int = 100,
+        speaker: str | None = None,
+        newest_first: bool = False,
+    ) -> Feed:
+        """The matches of watched speakers after `cursor`: later ones, or with `newest_first` earlier."""
         paging = Paging.checked(cursor=cursor, limit=limit)
-        about = (table.c.name.label("speaker"), recordings.c.id.label("recording_id"), recordings.c.name)
+        about = (
+            table.c.name.label("speaker"),
+            recordings.c.id.label("recording_id"),
+            recordings.c.name,
+            recordings.c.seconds.label("recording_seconds"),
+        )
         query = sa.select(alerts, *about).join_from(alerts, table).join_from(alerts, recordings)
         if speaker is not None:
             query = query.where(alerts.c.speaker_key == self._speaker_row(speaker).key)
         with self._core.database.read() as connection:
-            rows, _ = page(connection, query, paging)
+            rows, _ = page(connection, query, paging, newest_first=newest_first)
         return Feed(
             alerts=list(map(present.alert, rows)), next=str(rows[-1].key) if rows else paging.cursor or "0"
         )

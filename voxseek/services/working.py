@@ -40,6 +40,7 @@ class Labourer:
     def __init__(self, core: Core, runner: Runner, stopping: threading.Event | None = None) -> None:
         self._core, self._runner, self._stopping = core, runner, stopping
         self._served = dict.fromkeys(Lane, time.monotonic())
+        self._idle = True
         self.progress = 0.0  # seconds of audio done in the indexing job at hand
 
     def work(self) -> bool:
@@ -91,9 +92,11 @@ class Labourer:
             return state.read(connection)
 
     def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
-        with self._core.database.read() as connection:  # Looking takes no lock from those who write.
-            if jobs.next_job(connection, lanes, key) is None:
-                return False
+        if self._idle:  # Looking takes no lock from those who write.
+            with self._core.database.read() as connection:
+                if jobs.next_job(connection, lanes, key) is None:
+                    return False
+        self._idle = True
         with self._core.database.write() as connection:
             if (job := jobs.next_job(connection, lanes, key)) is None:
                 return False
@@ -107,7 +110,7 @@ class Labourer:
         except KeyboardInterrupt:
             self._commit(partial(_put_back, claim, blameless=True))
             raise
-        self._served[claim.lane], self.progress = time.monotonic(), 0.0
+        self._served[claim.lane], self.progress, self._idle = time.monotonic(), 0.0, False
         return True
 
     def _attempt(self, claim: Claim, recording: Row, archive: Row) -> Commit:

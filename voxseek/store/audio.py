@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from voxseek.errors import TooLarge
+from voxseek.limits import refuse_above
 from voxseek.store.state import new_id
 
 # An upload that has not grown for this long has no process behind it any more.
@@ -79,11 +79,6 @@ class Upload:
         if not self._kept:
             self.path.unlink(missing_ok=True)
             self._marker.unlink(missing_ok=True)
-
-
-def refuse_above(max_bytes: int, size: int) -> None:
-    if size > max_bytes:
-        raise TooLarge(f"The audio is larger than the limit of {max_bytes / 2**30:g} GB.")
 
 
 class AudioStore:

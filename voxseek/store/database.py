@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
 
 from voxseek.errors import InvalidInput, Unavailable
 from voxseek.machine import network_filesystem
@@ -24,15 +26,22 @@ _BEGIN_WRITE = {
     " SET LOCAL idle_in_transaction_session_timeout = '{idle}s'; SELECT pg_advisory_xact_lock(7460953);",
 }
 _BEGIN_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
-_NOW = {
-    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
-    "postgresql": "date_part('epoch', clock_timestamp())",
-}
 
 
-def now(connection: sa.Connection) -> sa.ColumnElement[float]:
-    """The database's clock in POSIX seconds, so that machines need not agree on the time."""
-    return sa.literal_column(_NOW[connection.dialect.name], sa.Double())
+class _Now(FunctionElement[float]):
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(_Now)
+def _clock(_element: _Now, compiler: Any, **_options: Any) -> str:
+    if compiler.dialect.name == "sqlite":
+        return "((julianday('now') - 2440587.5) * 86400.0)"
+    return "date_part('epoch', clock_timestamp())"
+
+
+# The database's clock in POSIX seconds, so that machines need not agree on the time.
+NOW = _Now()
 
 
 def batches(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
@@ -131,3 +140,4 @@ class Database:
 def _configure_sqlite(connection: Any, _record: Any) -> None:
     for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {setting}")
+    connection.create_function("lower", 1, str.lower, deterministic=True)  # Its own knows only ASCII.

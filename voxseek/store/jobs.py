@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 
 import sqlalchemy as sa
 
-from voxseek.store.database import Row, batches, now
+from voxseek.store.database import NOW, Row, batches
 from voxseek.store.state import new_id
 from voxseek.store.tables import jobs, recordings
 
@@ -35,9 +36,42 @@ class Claim:
     attempt: int
 
 
+# Built once: for a short recording, building statements would cost as much as the audio.
+_CHOSEN = recordings.c.key.in_(sa.bindparam("keys", expanding=True))
+_DUE = jobs.c.held_until <= NOW
+_NEXT = (
+    sa.select(jobs)
+    .where(jobs.c.lane.in_(sa.bindparam("lanes", expanding=True)), _DUE)
+    .order_by(jobs.c.lane, jobs.c.recording_key)
+    .limit(1)
+)
+_OF_RECORDING = jobs.c.recording_key == sa.bindparam("recording")
+_NEXT_OF_RECORDING = _NEXT.where(_OF_RECORDING)
+_KINDS_DUE = sa.select(jobs.c.kind).where(_OF_RECORDING, jobs.c.token.is_not(None) | _DUE)
+_JOB = _OF_RECORDING & (jobs.c.kind == sa.bindparam("job"))
+_HELD = _JOB & (jobs.c.token == sa.bindparam("holder"))
+_LATER = NOW + sa.bindparam("seconds", type_=sa.Double)
+_CLAIM = (
+    jobs.update()
+    .where(_JOB)
+    .values(token=sa.bindparam("holder"), attempts=jobs.c.attempts + 1, held_until=_LATER)
+)
+_RENEW = jobs.update().where(_HELD).values(held_until=_LATER)
+_RELEASE = _RENEW.values(token=None)
+_FINISH = jobs.delete().where(_HELD)
+_REFUND = jobs.update().where(_JOB, jobs.c.attempts > 0).values(attempts=jobs.c.attempts - 1)
+
+
 def enqueue(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> None:
+    """Queue recordings afresh. A worker that is at one of them loses its claim."""
     for batch in batches(keys):
-        enqueue_where(connection, lane, recordings.c.key.in_(batch))
+        for statement in _queueing_by_key(lane):
+            connection.execute(statement, {"keys": batch})
+
+
+def enqueue_where(connection: sa.Connection, lane: Lane, chosen: sa.ColumnElement[bool]) -> None:
+    for statement in _queueing(lane, chosen):
+        connection.execute(statement)
 
 
 def index_again(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> None:
@@ -48,59 +82,42 @@ def index_again(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> N
     enqueue(connection, lane, keys)
 
 
-def enqueue_where(connection: sa.Connection, lane: Lane, chosen: sa.ColumnElement[bool]) -> int:
-    """Queue the chosen recordings afresh. A worker that is at one of them loses its claim."""
-    keys = sa.select(recordings.c.key).where(chosen)
-    connection.execute(jobs.delete().where(jobs.c.kind == lane.kind, jobs.c.recording_key.in_(keys)))
-    fresh = (sa.literal(lane.kind), sa.literal(int(lane)), now(connection), sa.literal(0), sa.literal(0.0))
-    columns = ["recording_key", "kind", "lane", "queued_at", "attempts", "held_until"]
-    insert = jobs.insert().from_select(columns, keys.add_columns(*fresh))
-    return connection.execute(insert.execution_options(preserve_rowcount=True)).rowcount
-
-
 def next_job(
     connection: sa.Connection, lanes: Collection[Lane], recording_key: int | None = None
 ) -> Row | None:
-    query = sa.select(jobs).where(
-        jobs.c.lane.in_(list(map(int, lanes))), jobs.c.held_until <= now(connection)
-    )
-    if recording_key is not None:
-        query = query.filter_by(recording_key=recording_key)
-    return connection.execute(query.order_by(jobs.c.lane, jobs.c.recording_key).limit(1)).first()
+    query = _NEXT if recording_key is None else _NEXT_OF_RECORDING
+    return connection.execute(query, {"lanes": list(map(int, lanes)), "recording": recording_key}).first()
 
 
 def claim(connection: sa.Connection, job: Row, lease: float) -> Claim:
     """Take a job that `next_job` found in this write transaction."""
     taken = Claim(job.recording_key, Lane(job.lane), new_id(), job.attempts + 1)
-    lease_terms = {"token": taken.token, "attempts": taken.attempt, "held_until": now(connection) + lease}
-    connection.execute(jobs.update().where(_job(taken)).values(lease_terms))
+    _apply(connection, _CLAIM, taken, seconds=lease)
     return taken
 
 
 def renew(connection: sa.Connection, held: Claim, lease: float) -> bool:
-    update = jobs.update().where(_still_held(held)).values(held_until=now(connection) + lease)
-    return bool(connection.execute(update).rowcount)
+    return _apply(connection, _RENEW, held, seconds=lease)
 
 
 def finish(connection: sa.Connection, held: Claim) -> bool:
     """End the job. False means that the claim is lost, and its result must be dropped."""
-    if connection.execute(jobs.delete().where(_still_held(held))).rowcount:
+    if _apply(connection, _FINISH, held):
         return True
-    _refund(connection, held)  # The worker is alive, so the file did not kill it.
+    _apply(connection, _REFUND, held)  # The worker is alive, so the file did not kill it.
     return False
 
 
 def release(connection: sa.Connection, held: Claim, *, blameless: bool, delay: float = 0) -> bool:
     """Hand the job back. A blameless attempt, as in an outage, is not counted."""
     if blameless:
-        _refund(connection, held)
-    update = jobs.update().where(_still_held(held)).values(token=None, held_until=now(connection) + delay)
-    return bool(connection.execute(update).rowcount)
+        _apply(connection, _REFUND, held)
+    return _apply(connection, _RELEASE, held, seconds=delay)
 
 
 def waiting(connection: sa.Connection) -> dict[Lane, tuple[int, float]]:
     """For each lane, the number of jobs and the age of the oldest in seconds."""
-    age = now(connection) - sa.func.min(jobs.c.queued_at)
+    age = NOW - sa.func.min(jobs.c.queued_at)
     rows = connection.execute(sa.select(jobs.c.lane, sa.func.count(), age).group_by(jobs.c.lane))
     return dict.fromkeys(Lane, (0, 0.0)) | {Lane(lane): (count, oldest) for lane, count, oldest in rows}
 
@@ -112,19 +129,24 @@ def has_at_least(connection: sa.Connection, lane: Lane, count: int) -> bool:
 
 def kinds_due(connection: sa.Connection, recording_key: int) -> set[str]:
     """A recording's jobs that are running or ready to, not those that were put off."""
-    due = jobs.c.token.is_not(None) | (jobs.c.held_until <= now(connection))
-    return set(connection.scalars(sa.select(jobs.c.kind).where(jobs.c.recording_key == recording_key, due)))
+    return set(connection.scalars(_KINDS_DUE, {"recording": recording_key}))
 
 
-def _refund(connection: sa.Connection, held: Claim) -> None:
-    connection.execute(
-        jobs.update().where(_job(held), jobs.c.attempts > 0).values(attempts=jobs.c.attempts - 1)
+def _apply(connection: sa.Connection, change: sa.Update | sa.Delete, held: Claim, **values: float) -> bool:
+    job = {"recording": held.recording_key, "job": held.lane.kind, "holder": held.token}
+    return bool(connection.execute(change, {**job, **values}).rowcount)
+
+
+def _queueing(lane: Lane, chosen: sa.ColumnElement[bool]) -> tuple[sa.Delete, sa.Insert]:
+    keys = sa.select(recordings.c.key).where(chosen)
+    fresh = (sa.literal(lane.kind), sa.literal(int(lane)), NOW, sa.literal(0), sa.literal(0.0))
+    columns = ["recording_key", "kind", "lane", "queued_at", "attempts", "held_until"]
+    return (
+        jobs.delete().where(jobs.c.kind == lane.kind, jobs.c.recording_key.in_(keys)),
+        jobs.insert().from_select(columns, keys.add_columns(*fresh)),
     )
 
 
-def _job(held: Claim) -> sa.ColumnElement[bool]:
-    return (jobs.c.recording_key == held.recording_key) & (jobs.c.kind == held.lane.kind)
-
-
-def _still_held(held: Claim) -> sa.ColumnElement[bool]:
-    return _job(held) & (jobs.c.token == held.token)
+@cache
+def _queueing_by_key(lane: Lane) -> tuple[sa.Delete, sa.Insert]:
+    return _queueing(lane, _CHOSEN)

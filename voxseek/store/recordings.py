@@ -21,10 +21,13 @@ HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
 
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
 _GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
+_BY_ID = sa.select(recordings).where(recordings.c.id == sa.bindparam("wanted"), RECORDED)
+_ADD_OUTLINE = outlines.insert()
+_DROP_OUTLINE = outlines.delete().where(outlines.c.recording_key == sa.bindparam("wanted"))
 
 
 def get(connection: sa.Connection, recording_id: str) -> Row:
-    found = first(connection, RECORDED, recordings.c.id == recording_id)
+    found = connection.execute(_BY_ID, {"wanted": recording_id}).first()
     if found is None:
         raise NotFound(f"There is no recording {recording_id!r}.")
     return found
@@ -111,8 +114,8 @@ def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
 
 
 def set_outline(connection: sa.Connection, key: int, levels: bytes) -> None:
-    connection.execute(outlines.delete().filter_by(recording_key=key))
-    connection.execute(outlines.insert(), {"recording_key": key, "levels": levels})
+    connection.execute(_DROP_OUTLINE, {"wanted": key})
+    connection.execute(_ADD_OUTLINE, {"recording_key": key, "levels": levels})
 
 
 def read_outlines(connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:

@@ -11,6 +11,8 @@ from voxseek.store import state
 from voxseek.store.database import Row
 from voxseek.store.tables import alerts, labels, recordings, speakers, voices
 
+_WATCHED = sa.select(speakers).where(speakers.c.watch > 0)
+
 
 def find(connection: sa.Connection, name: str) -> Row | None:
     return connection.execute(sa.select(speakers).filter_by(name=name)).first()
@@ -58,7 +60,7 @@ def merge(connection: sa.Connection, source: Row, target: Row) -> None:
 
 
 def watched(connection: sa.Connection) -> list[Row]:
-    return list(connection.execute(sa.select(speakers).where(speakers.c.watch > 0)))
+    return list(connection.execute(_WATCHED))
 
 
 def span_of(voice: Row) -> dict[str, Any]:
@@ -84,7 +86,11 @@ def unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
 
 
 def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Row]:
-    about = (recordings.c.id.label("recording_id"), *recordings.c["name", "is_sample"])
+    about = (
+        recordings.c.id.label("recording_id"),
+        *recordings.c["name", "is_sample"],
+        recordings.c.seconds.label("recording_seconds"),
+    )
     query = sa.select(labels, *about).join(recordings).where(labels.c.speaker_key.in_(speaker_keys))
     return list(connection.execute(query.order_by(labels.c.key)))
 

@@ -27,6 +27,7 @@ _PLACED = sa.select(
     recordings.c.seconds.label("recording_seconds"),
     *recordings.c["name", "metadata", "recorded_at", "is_sample", "stored", "path"],
 ).join_from(voices, recordings)
+_BY_ID = _PLACED.where(voices.c.id == sa.bindparam("id"))
 _IN_SLOTS = _PLACED.where(
     voices.c.model_id == sa.bindparam("model"),
     voices.c.slot.in_(sa.bindparam("slots", expanding=True)),
@@ -36,6 +37,7 @@ _OF_RECORDINGS = _PLACED.where(voices.c.recording_key.in_(sa.bindparam("keys", e
     voices.c.seconds.desc(), voices.c.key
 )
 _SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
+_ADD, _ADD_SLOTS = voices.insert(), slots.insert()
 _LOG = slots.update().where(_SLOT)
 _FREE = (
     sa.select(slots.c.slot)
@@ -52,7 +54,7 @@ _COUNT = (
 
 
 def get(connection: sa.Connection, voice_id: str) -> Row:
-    found = connection.execute(_PLACED.where(voices.c.id == voice_id)).first()
+    found = connection.execute(_BY_ID, {"id": voice_id}).first()
     if found is None:
         raise NotFound(f"There is no voice {voice_id!r}.")
     return found
@@ -93,12 +95,10 @@ def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]])
         entries = [
             {"model_id": model_id, "slot": slot, "revision": revision, "free": False} for slot in fresh
         ]
-        connection.execute(slots.insert(), entries)
+        connection.execute(_ADD_SLOTS, entries)
     places = zip(new, state.new_keys(connection, len(new)), [*reused, *fresh], strict=True)
     shared = {"model_id": model_id, "since": revision}
-    connection.execute(
-        voices.insert(), [voice | shared | {"key": key, "slot": slot} for voice, key, slot in places]
-    )
+    connection.execute(_ADD, [voice | shared | {"key": key, "slot": slot} for voice, key, slot in places])
 
 
 def remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
