@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Doubles, Floats
+from benchmarks.trials import Voices
+from voxseek.arrays import Bytes, Doubles, Floats, Ints
 from voxseek.model.parts import Comparer, Statistics
 from voxseek.neural.prints import direction, joined, unit
 
@@ -45,6 +46,20 @@ class Engine:
 
 ACE = Engine(_ACE_BYTES, noise=1.0)
 NETWORK = Engine(128, noise=0.55, shared=0.3, seed=2)
+
+
+class World:
+    """So many people, numbered from 0, and the engines that hear them."""
+
+    def __init__(self, count: int, *, seed: int = 0, ace: Engine = ACE, network: Engine = NETWORK) -> None:
+        self._rng = np.random.default_rng([seed, 1])
+        self._traits, self._engines = people(count, self._rng), (ace, network)
+
+    def voices(self, speakers: Ints | Sequence[int]) -> Voices:
+        """A new voice, from a session of its own, for each of `speakers`."""
+        speakers = np.asarray(speakers, np.int64)
+        prints, neural = (engine.prints(self._traits[speakers], self._rng) for engine in self._engines)
+        return Voices(prints.view(np.uint8), neural, speakers, self._rng.integers(2**62, size=len(speakers)))
 
 
 @dataclass(frozen=True)

@@ -18,16 +18,17 @@ _DEVIATES = np.array([-2.33, -1.28, 0.0, 1.28, 2.36, 3.2, 3.95])
 _ODDS = np.array([-2.0, -0.95, 0.0, 0.95, 2.0, 3.0, 4.0])
 
 # A channel that all voices share lifts their deviates a little. Over this range, it is rather one person.
-ONE_PERSON = (3.0, 3.8)
+ONE_PERSON = (2.5, 3.5)
+# Someone whose voices average this much by ACE is taken for the wanted person, as is a voice well above it.
+WANTED_BY_ACE = 3.2
+_WELL_ABOVE = 0.6
 
-_PEOPLE_TRUSTED = (8, 40)  # Over this range of other people, the archive takes over from the cohort.
-_PEOPLE_IN_TAIL = 8
-_TAIL_SHARES = (0.05, 0.25)
-_MIDDLE = (0.15, 0.5, 0.85)
-_STEPS = 4
-_STRETCH = 4.0
-_WANTED_VOICE, _WANTED_PERSON = 4.0, 3.2
+_PEOPLE_TRUSTED = (8, 30)  # Over this range of other people, the archive takes over from the cohort.
 _VOICES_COUNTED = 2
+_MIDDLE = (0.15, 0.5, 0.85)
+_PEOPLE_IN_TAIL = 6
+_TAIL_SHARES = (0.04, 0.2)
+_DOUBT = 4  # in people: the fewer the sample shows, the less is made of a score far above theirs
 
 
 def odds(deviates: Doubles) -> Doubles:
@@ -78,37 +79,47 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """One query's results for a sample of the archive."""
+class Scored:
+    """One query's raw scores for some voices, and the deviates that the packaged cohort gives them."""
 
     scores: Doubles
-    by_cohort: Doubles  # deviates
+    by_cohort: Doubles
+
+    @staticmethod
+    def by_ace(query: Query, scores: Floats) -> "Scored":
+        return Scored(scores.astype(np.float64), cohort_deviates(query, scores))
+
+
+@dataclass(frozen=True)
+class Sample(Scored):
+    """The same for a sample of the archive."""
+
     people: Ints  # who each voice seems to be
+    weights: Doubles
+    wanted: float  # the deviate from which someone no longer counts as another person
 
 
-def calibrated(scores: Doubles, by_cohort: Doubles, sample: Sample) -> Doubles:
-    """Deviates for raw `scores`. Where the sample shows too few other people, `by_cohort` decides."""
-    weights = person_weights(sample.people)
-    others = _others(sample.by_cohort, sample.people)
+def calibrated(voices: Scored, sample: Sample) -> Doubles:
+    """Deviates for `voices`, by how other people in the sample score. Where they are few, by the cohort."""
+    others = other_people(sample.by_cohort, sample.people, WANTED_BY_ACE)
     # Work outwards from the middle scores, so that the wanted person's voices cannot hide each other.
-    for step in range(_STEPS):
+    for middle in (True, False, False):
         count = np.count_nonzero(np.bincount(sample.people[others]))
         if count <= _PEOPLE_TRUSTED[0]:
-            return by_cohort
-        share = float(np.clip(_PEOPLE_IN_TAIL / count, *_TAIL_SHARES))
-        shares = (0, share, min(6 * share, 0.85)) if step else _MIDDLE
-        scale = Scale.fit(sample.scores[others], weights[others], shares)
-        others = _others(scale(sample.scores), sample.people)
-    deviates, edge = scale(scores), NormalDist().inv_cdf(1 - share / 2)
-    deviates -= np.maximum(deviates - edge, 0) * _STRETCH / (_STRETCH + count)  # Few people show little tail.
-    lift = np.average(sample.by_cohort[others], weights=weights[others]) if others.any() else np.inf
+            return voices.by_cohort
+        weights, share = sample.weights[others], float(np.clip(_PEOPLE_IN_TAIL / count, *_TAIL_SHARES))
+        lift = np.average(sample.by_cohort[others], weights=weights)
+        scale = Scale.fit(sample.scores[others], weights, _MIDDLE if middle else (0, share, 4 * share))
+        others = other_people(scale(sample.scores), sample.people, sample.wanted)
+    deviates = scale(voices.scores)
+    deviates -= np.maximum(deviates - NormalDist().inv_cdf(1 - share / 2), 0) * _DOUBT / (_DOUBT + count)
     trust = np.interp(count, _PEOPLE_TRUSTED, (0, 1)) * np.interp(lift, ONE_PERSON, (1, 0))
-    return np.asarray(by_cohort + trust * (deviates - by_cohort))
+    return np.asarray(voices.by_cohort + trust * (deviates - voices.by_cohort))
 
 
-def _others(deviates: Doubles, people: Ints) -> Mask:
+def other_people(deviates: Doubles, people: Ints, wanted: float) -> Mask:
     means = np.bincount(people, deviates) / np.bincount(people)
-    return np.asarray((deviates < _WANTED_VOICE) & (means[people] < _WANTED_PERSON))
+    return np.asarray((means[people] < wanted) & (deviates < wanted + _WELL_ABOVE))
 
 
 def _along(values: Doubles, knots: Doubles, heights: Doubles, slope: float) -> Doubles:

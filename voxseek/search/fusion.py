@@ -1,24 +1,25 @@
 """One score from both engines. The archive shows how to read a network's prints and how far to trust them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from voxseek.arrays import Doubles, Floats, Ints, Mask
 from voxseek.neural.prints import unit
-from voxseek.search.calibration import Scale, person_weights
-from voxseek.search.people import people_of
+from voxseek.search.calibration import WANTED_BY_ACE, Sample, Scale, Scored, calibrated, person_weights
+from voxseek.search.groups import Groups
+from voxseek.search.people import ROWS_MEASURED, people_of
 
 _FLATTENED_AXES = 12
 _PEOPLE_PER_AXIS = 5
 _PRIOR_PEOPLE = 30
 
 _BEST_WEIGHT = 0.75
+_WANTED_BY_NETWORK = 4.8  # Higher than by ACE: a network also hears which strangers are much alike.
 _FEWEST_PEOPLE = 8  # Fewer say nothing of how a network scores strangers.
 _SURE = 5.0  # deviates at which ACE is hardly ever wrong
 _AGREEMENT = (1.0, 4.0)  # The network's deviates for such pairs, from worthless to fully trusted.
 _PRIOR_PAIRS = 3
-_ROWS_MEASURED = 64
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class NeuralSpace:
     transform: Floats  # [D, D]
     variances: Floats  # [D], of the archive's placed prints along each axis
     observed: float  # how much those count, against the same variance everywhere
+    groups: Groups
 
     @classmethod
     def fit(cls, vectors: Floats, people: Ints) -> "NeuralSpace":
@@ -39,14 +41,15 @@ class NeuralSpace:
         variances = np.maximum(variances, 1e-12)
         flattened = min(_FLATTENED_AXES, count // _PEOPLE_PER_AXIS, len(mean) // 4)
         transform = centring @ (axes * np.sqrt(np.minimum(variances[-1 - flattened] / variances, 1)))
-        return cls(transform, weights @ unit(vectors @ transform) ** 2, count / (count + _PRIOR_PEOPLE))
+        placed, groups = unit(vectors @ transform), Groups.fit(centred, weights, axes, count)
+        return cls(transform, weights @ placed**2, count / (count + _PRIOR_PEOPLE), groups)
 
     def placed(self, vectors: Floats) -> Floats:
         return unit(vectors @ self.transform)
 
-    def spreads(self, placed: Floats, own_weights: Doubles) -> Floats:
-        """How widely strangers score against each placed print, leaving out its own part in the fit."""
-        seen = np.maximum(placed**2 @ self.variances - own_weights, 0)
+    def spreads(self, placed: Floats) -> Floats:
+        """How widely strangers score against each placed print."""
+        seen = placed**2 @ self.variances
         return np.asarray(np.sqrt(self.observed * seen + (1 - self.observed) / placed.shape[1]), np.float32)
 
     def scanned(self, direction: Floats) -> Floats:
@@ -56,8 +59,8 @@ class NeuralSpace:
     def likeness(self, vectors: Floats, people: Ints) -> Floats:
         """[n, n] deviates between the prints that the space was fitted on."""
         weights, placed = person_weights(people), self.placed(vectors)
-        placed /= np.sqrt(self.spreads(placed, weights))[:, None]
-        products, rows = placed @ placed.T, slice(_ROWS_MEASURED)
+        placed /= np.sqrt(self.spreads(placed))[:, None]
+        products, rows = placed @ placed.T, slice(ROWS_MEASURED)
         strangers = people[rows, None] != people
         scale = Scale.fit(products[rows][strangers], np.outer(weights[rows], weights)[strangers])
         return (products - np.float32(scale.zero)) / np.float32(scale.unit)
@@ -70,7 +73,9 @@ class Fusion:
     space: NeuralSpace
     weight: float  # the network's share of the score
     people: Ints  # [n], who each voice of the sample seems to be
-    sample: Floats  # [n, D], its placed prints, each divided by its spread
+    weights: Doubles  # [n]
+    groups: Ints  # [n]
+    placed: Floats  # [n, D], each divided by its spread
 
     @classmethod
     def fit(cls, vectors: Floats, ace_likeness: Floats) -> "Fusion":
@@ -81,25 +86,34 @@ class Fusion:
             weight = _earned_weight(likeness, ace_likeness > _SURE, people)
             people = people_of(weight * likeness + (1 - weight) * ace_likeness)
             space = NeuralSpace.fit(vectors, people)
-        placed = space.placed(vectors)
-        return cls(space, weight, people, placed / space.spreads(placed, person_weights(people))[:, None])
+        weights, placed = person_weights(people), space.placed(vectors)
+        placed /= space.spreads(placed)[:, None]
+        return cls(space, weight, people, weights, space.groups.of(vectors), placed)
 
-    def scores(
-        self, direction: Floats, vectors: Floats, own_weights: Doubles, ace: Floats, sample_ace: Floats
-    ) -> tuple[Doubles, Doubles]:
-        """Fused scores of some voices and of the sample, given the ACE scores of both."""
+    def deviates(self, direction: Floats, vectors: Floats, ace: Scored, sample_ace: Scored) -> Doubles:
+        """For voices with these neural `vectors` and `ace` scores."""
         wanted, placed = self.space.placed(direction), self.space.placed(vectors)
-        neural, sample_neural = (
-            placed @ wanted / self.space.spreads(placed, own_weights),
-            self.sample @ wanted,
+        neural, sample_neural = placed @ wanted / self.space.spreads(placed), self.placed @ wanted
+        neural_scale, ace_scale = (
+            Scale.fit(scores, self.weights) for scores in (sample_neural, sample_ace.scores)
         )
-        weights = person_weights(self.people)
-        neural_scale, ace_scale = Scale.fit(sample_neural, weights), Scale.fit(sample_ace, weights)
 
-        def fused(neural: Floats, ace: Floats) -> Doubles:
-            return self.weight * neural_scale(neural) + (1 - self.weight) * ace_scale(ace)
+        def fused(neural: Floats, ace: Scored) -> Doubles:
+            return self.weight * neural_scale(neural) + (1 - self.weight) * ace_scale(ace.scores)
 
-        return fused(neural, ace), fused(sample_neural, sample_ace)
+        bar = self.weight * _WANTED_BY_NETWORK + (1 - self.weight) * WANTED_BY_ACE
+        sample = Sample(
+            fused(sample_neural, sample_ace), sample_ace.by_cohort, self.people, self.weights, bar
+        )
+        means, deviations = self.space.groups.moments(sample, self.groups)
+        sample = replace(sample, scores=(sample.scores - means[self.groups]) / deviations[self.groups])
+        groups = self.space.groups.of(vectors)
+        scores = (fused(neural, ace) - means[groups]) / deviations[groups]
+
+        # The cohort knows only ACE: the n-th best fused score gets what it grants the n-th best ACE score.
+        by_cohort = np.interp(scores, np.sort(sample.scores), np.sort(sample.by_cohort))
+        by_cohort = np.where(scores > sample.scores.max(), np.maximum(by_cohort, ace.by_cohort), by_cohort)
+        return calibrated(Scored(scores, by_cohort), sample)
 
 
 def _earned_weight(likeness: Floats, sure: Mask, people: Ints) -> float:

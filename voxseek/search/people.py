@@ -8,14 +8,19 @@ from voxseek.model.parts import Comparer
 from voxseek.search.calibration import ONE_PERSON, cohort_deviates
 
 _PROBES = 6
-_SAME_PERSON = 3.5  # deviates
+_AT_ONCE = 128
+_MOST_DIMENSIONS = 8192
+ROWS_MEASURED = 64  # So many voices, each against all, show how the scores of pairs are spread.
+SAME_PERSON = 3.5  # deviates
 
 
 def ace_likeness(comparer: Comparer, prints: Bytes) -> Floats:
     """[n, n] deviates between prints, by the cohort: it knows one person even in an archive of one person."""
     if len(prints) < 3:
         return np.zeros((len(prints), len(prints)), np.float32)
-    vectors = comparer.vectors(prints)
+    vectors = np.concatenate(
+        [_thinned(comparer.vectors(rows)) for rows in np.array_split(prints, len(prints) // _AT_ONCE + 1)]
+    )
     products = vectors @ vectors.T
 
     # Scoring every pair as a search would is too slow, so a few searches set the scale of the products.
@@ -25,16 +30,21 @@ def ace_likeness(comparer: Comparer, prints: Bytes) -> Floats:
     probed = products[: len(probes)][pairs]
     slope = deviates.std() / max(probed.std(), 1e-6)
 
-    # A channel that all voices share lifts every pair a little; only one person lifts them a lot.
+    # Move the lowest tenth, which are strangers, to where the normal curve has it, unless all are one person.
     offset = deviates.mean() - slope * probed.mean()
-    lift = max(0, np.quantile(products[:64], 0.1) * slope + offset + 1.28)
+    lift = np.quantile(products[:ROWS_MEASURED], 0.1) * slope + offset + 1.28
     lift *= np.interp(lift, ONE_PERSON, (1, 0))
     return np.asarray(products * np.float32(slope) + np.float32(offset - lift))
 
 
+def _thinned(vectors: Floats) -> Floats:
+    """The longest vectors lose some of their dimensions, which bounds time and memory."""
+    return np.ascontiguousarray(vectors[:, :: vectors.shape[1] // _MOST_DIMENSIONS + 1])
+
+
 def people_of(likeness: Floats) -> Ints:
     """A label from 0 up for each voice, given [n, n] deviates."""
-    return np.unique(_linked(likeness.copy(), _SAME_PERSON), return_inverse=True)[1]
+    return np.unique(_linked(likeness.copy(), SAME_PERSON), return_inverse=True)[1]
 
 
 @kernel

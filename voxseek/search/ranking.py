@@ -70,7 +70,7 @@ def rank(
     deviates = np.full(len(chosen), -np.inf)
     if direction is not None and heard_sample and heard.any():
         vectors = unit(rows.neural[heard])
-        deviates[heard] = heard_sample.fused_deviates(query, direction, ace[heard], vectors, draws[heard])
+        deviates[heard] = heard_sample.fused_deviates(query, direction, ace[heard], vectors)
     if unheard.any() and (sample := reference(slots, comparer, "role")):
         deviates[unheard] = sample.ace_deviates(query, ace[unheard])
     best = np.lexsort((draws, -ace, -deviates))[: min(count, np.count_nonzero(np.isfinite(deviates)))]
