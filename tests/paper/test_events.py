@@ -1,13 +1,11 @@
 import math
+from itertools import combinations
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 from scipy.stats import pearsonr
-from sklearn.metrics import adjusted_rand_score
 from sklearn.svm import SVC
 
 from voxseek.paper.dictionary import confusion_matrix, dictionaries
@@ -23,16 +21,25 @@ def test_confusion_counts_each_top_gaussian_in_the_row_of_the_best():
 
 @settings(max_examples=20, deadline=None)
 @given(st.integers(0, 1000))
-def test_merging_is_average_linkage(seed):
-    confusion = np.random.default_rng(seed).integers(11, 10**9, (30, 30))
-    tree = linkage(squareform(4e9 - confusion - confusion.T, checks=False), "average")
-    for size, symbols in zip([4, 12], dictionaries(confusion, [4, 12], pruning=10), strict=True):
-        assert set(symbols) == set(range(size))
-        assert adjusted_rand_score(fcluster(tree, size, "maxclust"), symbols) == 1
+def test_merging_matches_summing_every_pair_of_classes_afresh(seed):
+    confusion = np.random.default_rng(seed).integers(11, 10**6, (14, 14))
+
+    def rate(pair):
+        first, second = pair
+        count = sum(confusion[i, j] + confusion[j, i] for i in first for j in second)
+        return count / math.prod(sum(confusion[g, g] for g in members) for members in pair)
+
+    classes = {frozenset([g]) for g in range(14)}
+    small, large = dictionaries(confusion, [3, 8], pruning=10)
+    for size, symbols in (8, large), (3, small):
+        while len(classes) > size:
+            first, second = max(combinations(classes, 2), key=rate)
+            classes = classes - {first, second} | {first | second}
+        assert {frozenset(np.flatnonzero(symbols == symbol)) for symbol in range(size)} == classes
 
 
 def test_ties_go_to_the_smallest_classes_and_rare_gaussians_leave_the_vocabulary():
-    confusion = np.full((5, 5), 3) + np.diag([20, 20, 20, 20, 7])
+    confusion = np.full((5, 5), 4) + np.diag([28, 28, 28, 28, 6])
     confusion[0, 1] = 9
     assert dictionaries(confusion, [2], pruning=10).tolist() == [[0, 0, 1, 1, 2]]
     assert dictionaries(confusion, [2], pruning=99).tolist() == [[2] * 5]

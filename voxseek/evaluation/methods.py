@@ -38,24 +38,26 @@ def _number(kind: type, low: float, high: float) -> _Option:
     return _Option(f"a {'whole ' if kind is int else ''}number from {low:g} to {high:g}", parse)
 
 
-_SWITCH = _Option("on or off", {"": True, "on": True, "off": False}.__getitem__)
 _OPTIONS = {
     "covariance": _choice(*COVARIANCES),
     "weights": _choice("none", "test", "both"),
     "top": _number(int, 1, 100),
-    "tree": _SWITCH,
+    "tree": _Option("on or off", {"": True, "on": True, "off": False}.__getitem__),
     "shortlist": _number(int, 1, 65_536),
     "norm": _choice("none", "z", "t", "zt"),
+    "reference": _choice("sex", "shared"),
     "prune": _number(int, 1, 1000),
     "threshold": _number(float, -100, 100),
-    "compressed": _SWITCH,
+    "compressed": _Option(
+        "on, off or words", {"": "on", "on": "on", "off": "off", "words": "words"}.__getitem__
+    ),
     "draws": _number(int, 100, 200_000),
     "symbols": _number(int, 1, 65_536),
     "order": _number(int, 1, 3),
     "alpha": _number(float, 0, 1),
     "shuffle": _choice("none", "test", "both"),
 }
-_GMM = ("covariance", "weights", "top", "tree", "shortlist", "norm")
+_GMM = ("covariance", "weights", "top", "tree", "shortlist", "norm", "reference")
 _ACE = (*_GMM, "prune", "threshold", "compressed")
 _EVENTS = ("symbols", "order", "shuffle")
 

@@ -21,12 +21,13 @@ _FORMS = '"1 a.wav b.wav" (or 0), or "a b target" (or nontarget)'
 
 
 def read_trials(path: Path, *, audio: Path | None = None, join_sessions: bool = False) -> Trials:
-    """A file with a trial among its first lines is a trial file, whose relative paths start from `audio`."""
+    """A file that starts with a trial is a trial file, whose relative paths start from `audio`."""
     lines = list(_lines(path))
-    if not any(_trial(text) for _, text in lines[:5]):
+    if not lines or _trial(lines[0][1]) is None:
+        listed = read_list(path)
         if audio is not None:
             raise InvalidInput(f"{path} is a list, whose paths start from its own folder. Leave out --audio.")
-        return list_trials(read_list(path), join_sessions=join_sessions)
+        return list_trials(listed, join_sessions=join_sessions)
     if join_sessions:
         raise InvalidInput(f"{path} is a trial file, which has no sessions to join.")
 

@@ -52,9 +52,8 @@ def ace_ratios(background: Mixture, targets: Adapted, tests: Adapted, *, top: in
     if top > 1:
         return _ratios_among_neighbours(background, targets, tests, nearest(background, top))
     weighted = (tests.weights[:, :, None] * tests.offsets).reshape(len(tests), -1)
-    return (
-        targets.offsets.reshape(len(targets), -1) @ weighted.T + targets.biases(background) @ tests.weights.T
-    )
+    products = targets.offsets.reshape(len(targets), -1) @ weighted.T
+    return np.asarray(products + targets.biases(background) @ tests.weights.T)
 
 
 def two_phase(first: Floats, second: Floats, threshold: float) -> Floats:

@@ -57,11 +57,11 @@ class PaperComparer(Comparer, kind="paper/comparer"):
 
     @property
     def print_bytes(self) -> int:
-        return self._layout.figures.stop + self.codec.size
+        return self._layout.event_bytes + FIGURES_BYTES + self.codec.size
 
     @property
     def scan_bytes(self) -> int:
-        return self._layout.figures.stop + self.codec.leading_bytes(self._kept[FIRST])
+        return self._layout.event_bytes + FIGURES_BYTES + self.codec.leading_bytes(self._kept[FIRST])
 
     def encode(self, statistics: Statistics) -> bytes:
         return self._print(*self._evidence([statistics]))

@@ -38,7 +38,7 @@ class Codec(Part, kind="paper/codec"):
     def leading_bytes(self, count: int) -> int:
         """How many bytes are sure to hold the `count` heaviest Gaussians."""
         fine = min(count, self.fine)
-        return self._means_at + fine * (self.words.shape[1] // 2) + (count - fine) * 2
+        return self._means_at + fine * (len(self.words[0]) // 2) + (count - fine) * 2
 
     def encode(self, summary: Summaries) -> bytes:
         counts, offsets = summary.counts[0], summary.offsets(self.relevance)[0]

@@ -18,12 +18,13 @@ def dictionaries(confusion: Ints, sizes: Sequence[int], *, pruning: int) -> Ints
     """[sizes, G]: each Gaussian's symbol in a dictionary of each size.
 
     Gaussians that were never best more than `pruning` times are out of vocabulary: their symbol is the size.
-    The most confused classes merge first, the smallest among equals. Between classes, confusion is the mean
-    over pairs of their Gaussians: summed, it would draw every Gaussian into the largest class.
+    The most confused classes merge first, the smallest among equals. Confusion is a rate, the count over the
+    product of the two classes' frames: plain counts would draw nearly every Gaussian into one class.
     """
     kept = np.flatnonzero(np.diagonal(confusion) > pruning)
     among = confusion[np.ix_(kept, kept)]
-    rates: Doubles = (among + among.T).astype(np.float64)
+    frames = np.diagonal(among).astype(np.float64)
+    rates: Doubles = (among + among.T) / np.outer(frames, frames)
     np.fill_diagonal(rates, -np.inf)
     best = rates.max(axis=1, initial=-np.inf)
     classes, members = np.arange(len(kept)), np.ones(len(kept))
@@ -33,11 +34,13 @@ def dictionaries(confusion: Ints, sizes: Sequence[int], *, pruning: int) -> Ints
         while np.count_nonzero(members) > sizes[row]:
             into, other = _most_confused(rates, best, members)
             stale = np.flatnonzero((members > 0) & ((rates[into] == best) | (rates[other] == best)))
-            merged = np.average(rates[[into, other]], axis=0, weights=members[[into, other]])
+            merged = np.average(rates[[into, other]], axis=0, weights=frames[[into, other]])
+            merged = np.minimum(merged, best)  # Rounding must not lift a mean above a row's best.
             rates[into] = rates[:, into] = merged
             rates[other] = rates[:, other] = -np.inf
             best[stale] = rates[stale].max(axis=1)
             members[into], members[other] = members[into] + members[other], 0
+            frames[into] += frames[other]
             classes[classes == other] = into
         symbols[row, kept] = np.unique(classes, return_inverse=True)[1]
     return symbols

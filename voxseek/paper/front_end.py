@@ -69,8 +69,8 @@ def _detected(rows: Doubles) -> Doubles:
     """Add deltas, and put in place of the energy a loudness that is zero outside speech."""
     speech, loudness = windows.detect_speech(rows[:, 1], _DETECTING_WINDOW)
     mel, linear = np.hsplit(rows[:, 2:].astype(np.float32), [cepstra.MEL_CEPSTRA])
-    columns = [rows[:, 0], loudness * speech, mel, cepstra.deltas(mel), linear, cepstra.deltas(linear)]
-    return np.column_stack(columns)
+    features = np.hstack([mel, cepstra.deltas(mel), linear, cepstra.deltas(linear)])
+    return np.column_stack([rows[:, 0], loudness * speech, features])
 
 
 def _frames(rows: Doubles) -> Frames:

@@ -28,6 +28,6 @@ def correlations(first: Floats, second: Floats, target: Mask) -> tuple[float, fl
 def oracle(first_accepts: Mask, second_accepts: Mask, target: Mask) -> Oracle:
     differ = first_accepts != second_accepts
     both_wrong = ~differ & (first_accepts != target)
-    second_right = np.count_nonzero(differ & (second_accepts == target)) / max(1, np.count_nonzero(differ))
+    second_right = int(np.sum(differ & (second_accepts == target))) / max(1, int(differ.sum()))
     error = (both_wrong[target].mean() + both_wrong[~target].mean()) / 2
     return Oracle(float(differ.mean()), second_right, float(error))

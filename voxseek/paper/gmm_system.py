@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -29,8 +29,9 @@ class GmmOptions:
     threshold: float | None = None  # a pruned score above it is replaced by the unpruned one
     tree: bool = False
     shortlist: int | None = None  # cuts the tree's lists
-    compressed: bool = False
+    compressed: str = "off"  # on, or words: codewords alone, even for the worst Gaussians
     norm: str = "zt"
+    reference: str = "sex"  # ratios are against the background model of the test's sex, or the shared one
     draws: int = 10_000
 
 
@@ -62,6 +63,7 @@ class GmmSystem:
         self._mixture = next(m for m in background.mixtures if options.covariance in (None, m.covariance))
         shortlists = background.shortlists.cut(options.shortlist or len(self._mixture.weights))
         self._shortlists = shortlists if options.tree or options.shortlist else None
+        self._codec = replace(comparer.codec, fine=0) if options.compressed == "words" else comparer.codec
         self._cohort = cohort
 
         sexes = self._summaries(cohort).pooled(comparer.cohort.sexes)
@@ -99,7 +101,7 @@ class GmmSystem:
         return scores[members:]
 
     def _ratios(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
-        """[cohort and targets, tests], against the background model of each test's sex."""
+        """[cohort and targets, tests]"""
         options = self._options
         test_models = None if options.scoring == "gmm" else self._test_models(tests)
         if test_models is not None and prune > 1:
@@ -114,7 +116,8 @@ class GmmSystem:
         else:
             ratios = ace_ratios(self._mixture, self._models, test_models, top=options.top or 1)
         self._pair_seconds = (time.process_time() - started) / ratios.size
-        return np.asarray(ratios[len(self._sex_models) :] - ratios[sexes, np.arange(len(sexes))])
+        references = ratios[sexes, np.arange(len(sexes))] if options.reference == "sex" else 0
+        return np.asarray(ratios[len(self._sex_models) :] - references)
 
     def _frame_ratios(self, recordings: Iterable[Floats]) -> Floats:
         scorer = FrameScorer(self._mixture, self._models)
@@ -128,7 +131,7 @@ class GmmSystem:
 
     def _test_models(self, tests: Recordings) -> Adapted:
         options, relevance = self._options, self._comparer.codec.relevance
-        summaries = self._compressed(tests) if options.compressed else self._summaries(tests)
+        summaries = self._compressed(tests) if options.compressed != "off" else self._summaries(tests)
         if options.scoring == "e-ace":
             return expected(summaries, relevance)
         return map_adapted(self._mixture, summaries, relevance, weights=options.weights != "none")
@@ -140,7 +143,7 @@ class GmmSystem:
         return recordings.summaries[self._key]
 
     def _compressed(self, recordings: Recordings) -> Summaries:
-        key, codec = (*self._key, "compressed"), self._comparer.codec
+        key, codec = (*self._key, self._options.compressed), self._codec
         if key not in recordings.summaries:
             summaries = self._summaries(recordings)
             codes = [
@@ -163,13 +166,13 @@ class GmmSystem:
         if options.scoring == "gmm":
             return float(np.mean([one.cepstra.nbytes for one in tests.speech]))
         kept = kept_gaussians(size, options.prune if options.threshold is None else 1)
-        return self._comparer.codec.leading_bytes(kept) if options.compressed else kept * (dimension + 1) * 4
+        return kept * (dimension + 1) * 4 if options.compressed == "off" else self._codec.leading_bytes(kept)
 
 
 def check_options(options: GmmOptions, background: PaperBackground) -> None:
     served = background.mixtures[0].covariance
     through_tree = options.tree or options.shortlist is not None
-    if (through_tree or options.compressed) and options.covariance not in (None, served):
+    if (through_tree or options.compressed != "off") and options.covariance not in (None, served):
         raise InvalidInput(f"This model's tree and codebook were fitted for {served} covariance alone.")
     if through_tree and options.scoring in ("gmm", "monte-carlo") and (options.top or 0) > background.top:
         raise InvalidInput(f"This model's tree finds at most the top {background.top} Gaussians.")

@@ -30,7 +30,7 @@ class Top(NamedTuple):
 
     @property
     def posteriors(self) -> Floats:
-        return np.exp(np.maximum(self.log_joint - self.log_likelihoods[:, None], -30))
+        return np.asarray(np.exp(np.maximum(self.log_joint - self.log_likelihoods[:, None], -30)))
 
 
 @dataclass(frozen=True)
@@ -119,10 +119,10 @@ class Mixture(Part, kind="paper/mixture"):
         if covariance == "full":
             rows, columns = np.triu_indices(dimension)
             scatter = np.empty((size, dimension, dimension))
-            scatter[:, rows, columns] = scatter[:, columns, rows] = squared - counts * _products(centres)
-            covariances = (scatter + dimension * before[:, :, None] * np.eye(dimension)) / (
-                counts[:, :, None] + dimension
-            )
+            upper = squared - sums[:, rows] * centres[:, columns]
+            scatter[:, rows, columns] = scatter[:, columns, rows] = upper
+            scatter += dimension * before[:, :, None] * np.eye(dimension)
+            covariances = scatter / (counts[:, :, None] + dimension)
         else:
             scatter = squared - counts * centres**2
             own = (scatter + dimension * before) / (counts + dimension)

@@ -27,7 +27,7 @@ def ngrams(symbols: Ints, index: Ints, *, order: int, alphabet: int) -> Ints:
     numbers = np.zeros(count, np.int64)
     for place in range(order):
         numbers = numbers * alphabet + symbols[place : place + count]
-    return numbers[index[order - 1 :] - index[:count] == order - 1]
+    return numbers.compress(index[order - 1 :] - index[:count] == order - 1)
 
 
 def bags(numbers: Sequence[Ints], possible: int) -> Bags:

@@ -109,9 +109,10 @@ def _read(
             if sum(len(piece.index) for piece in pieces) >= longest:
                 break
         if sum(len(piece.index) for piece in pieces) >= FRAMES_PER_SECOND:
-            features, index = (whole[:longest].copy() for whole in joined(pieces))
-            sessions.append(_Session(group[0].speaker, group[0].sex, features, index))
-            total += len(index)
+            features, index = joined(pieces)
+            kept = features[:longest].copy()
+            sessions.append(_Session(group[0].speaker, group[0].sex, kept, index[:longest]))
+            total += len(kept)
     speakers = len({session.speaker for session in sessions})
     if speakers < _FEWEST_SPEAKERS:
         raise InvalidInput(

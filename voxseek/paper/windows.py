@@ -62,7 +62,7 @@ def warped(features: Doubles, window: int) -> Doubles:
     """Give each value the normal quantile of its rank in the window, which also subtracts the mean."""
     size = min(window, len(features))
     columns = np.ascontiguousarray(features.T, np.float32)
-    return _quantiles(size)[_ranks(columns, window_starts(len(features), window), size).T]
+    return _quantiles(size).take(_ranks(columns, window_starts(len(features), window), size).T)
 
 
 def _means(features: Doubles, window: int) -> Doubles:

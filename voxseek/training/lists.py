@@ -1,9 +1,11 @@
 """Lists of labelled audio, for training and evaluation."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 from voxseek import limits
 from voxseek.arrays import Floats
@@ -48,8 +50,11 @@ class Clip:
 def read_list(path: Path) -> list[Clip]:
     """Read a list, whose relative paths start from its own folder. A row that is repeated counts once."""
     clips: dict[tuple[Path, int | None, float, float | None], tuple[Clip, int]] = {}
+    spellings: dict[str, str] = {}
     for row in read_table(path, required=[_PATH, _SPEAKER]):
         clip = _clip(row)
+        if (other := spellings.setdefault(clip.speaker.casefold(), clip.speaker)) != clip.speaker:
+            raise row.error(f'"{clip.speaker}" is "{other}" above. Spell one speaker one way, or rename one.')
         first, line = clips.setdefault((clip.path, clip.channel, clip.start, clip.end), (clip, row.line))
         if first != clip:
             raise row.error(f"line {line} lists the same audio with other labels.")
@@ -66,12 +71,14 @@ def by_session(clips: Iterable[Clip]) -> list[list[Clip]]:
 
 
 def audio_path(folder: Path, text: str) -> Path:
-    """Where a path in a list points, whichever system's separators it was written with."""
-    return folder / Path(text.replace("\\", "/"))
+    """Where a path in a list points, whichever system's separators and accents it was written with."""
+    text = text.replace("\\", "/")
+    spellings = [folder / name for name in (text, normalize("NFC", text), normalize("NFD", text))]
+    return next(filter(os.path.isfile, spellings), spellings[0])
 
 
 def _clip(row: Row) -> Clip:
-    name, speaker = row.get(*_PATH), row.get(*_SPEAKER)
+    name, speaker = row.get(*_PATH), _label(row.get(*_SPEAKER))
     if not name or not speaker:
         raise row.error(f"the {'speaker' if name else 'path'} is empty.")
     file = audio_path(row.path.parent, name)
@@ -80,16 +87,21 @@ def _clip(row: Row) -> Clip:
     start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")
     if end is not None and end <= start:
         raise row.error(f"the end ({end:g} s) is not after the start ({start:g} s).")
-    session = _known(row, "session", "session id")
+    session = _label(_known(row, "session", "session id"))
     return Clip(
         file,
         speaker,
-        session=None if re.fullmatch(r"(0+([.,]0+)?)?", session) else session,
+        session=None if session in ("", "0") else session,
         sex=_sex(row),
         channel=_channel(row),
         start=start,
         end=end,
     )
+
+
+def _label(text: str) -> str:
+    """Spreadsheets write the number 7 as 7.0 in a column that has gaps."""
+    return normalize("NFKC", re.sub(r"^(\d+)[.,]0$", r"\1", text))
 
 
 def _known(row: Row, *names: str) -> str:
