@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.trials import Voices
 from voxseek.arrays import Bytes, Doubles, Floats, Ints
+from voxseek.jit import kernel
 from voxseek.model.parts import Comparer, Statistics
 from voxseek.neural.prints import direction, joined, unit
 
@@ -68,7 +69,7 @@ class SimulatedQuery:
     strangers: Floats  # the cohort's scores against itself, ascending
 
     def rough(self, tiles: Bytes) -> Floats:
-        return self.exact(tiles.transpose(0, 2, 1).reshape(-1, _ACE_BYTES))
+        return _cosines(tiles.view(np.int8), self.vector)
 
     def exact(self, prints: Bytes) -> Floats:
         return unit(prints.view(np.int8)) @ self.vector
@@ -81,6 +82,20 @@ class SimulatedQuery:
         return np.asarray(
             np.exp(np.interp(scores, knots, np.log(shares)) - (scores - knots[-1]).clip(0) / decay)
         )
+
+
+@kernel
+def _cosines(tiles: NDArray[np.int8], vector: Floats) -> Floats:
+    dots = np.zeros((len(tiles), tiles.shape[2]), np.float32)
+    squares = np.ones_like(dots)
+    for tile in range(len(tiles)):
+        for axis in range(len(vector)):
+            for slot in range(tiles.shape[2]):
+                value = np.float32(tiles[tile, axis, slot])
+                dots[tile, slot] += value * vector[axis]
+                squares[tile, slot] += value * value
+    cosines: Floats = dots / np.sqrt(squares)
+    return cosines.ravel()
 
 
 class SimulatedComparer(Comparer):

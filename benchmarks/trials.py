@@ -1,6 +1,6 @@
 """Search a shelf of labelled prints, and count the right and wrong matches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -83,12 +83,16 @@ class Tally:
                 same = archive.people == queries.people[n]
                 wanted = same & (archive.sessions != queries.sessions[n])
                 self.wrong.append(int(np.count_nonzero(~same[matched])))
-                if wanted.any():
-                    self.found.append(wanted[matched].sum() / wanted.sum())
+                if wanted.any():  # Where there are more than a search returns, a full page is all.
+                    self.found.append(wanted[matched].sum() / min(wanted.sum(), len(ranking.slots)))
                 elif not same.any():
                     self.absent.append(len(matched) > 0)
         return self
 
     def figures(self) -> dict[str, float]:
-        named = {"recall": self.found, "wrong_matches": self.wrong, "absent_matched": self.absent}
+        named: dict[str, Sequence[float]] = {
+            "recall": self.found,
+            "wrong_matches": self.wrong,
+            "absent_matched": self.absent,
+        }
         return {name: round(float(np.mean(values)), 3) for name, values in named.items() if values}

@@ -37,7 +37,8 @@ def odds(deviates: Doubles) -> Doubles:
 
 
 def chance(log_odds: Doubles) -> Doubles:
-    return np.exp(-np.logaddexp(0, log_odds * np.log(10)))
+    """1 / (1 + 10**log_odds), which cannot overflow."""
+    return np.asarray(np.exp(-np.logaddexp(0, log_odds * np.log(10))))
 
 
 def cohort_deviates(query: Query, scores: Floats) -> Doubles:

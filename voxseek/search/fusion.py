@@ -63,7 +63,7 @@ class NeuralSpace:
         products, rows = placed @ placed.T, slice(ROWS_MEASURED)
         strangers = people[rows, None] != people
         scale = Scale.fit(products[rows][strangers], np.outer(weights[rows], weights)[strangers])
-        return (products - np.float32(scale.zero)) / np.float32(scale.unit)
+        return np.asarray((products - scale.zero) / scale.unit, np.float32)
 
 
 @dataclass(frozen=True)

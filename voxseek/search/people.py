@@ -44,7 +44,7 @@ def _thinned(vectors: Floats) -> Floats:
 
 def people_of(likeness: Floats) -> Ints:
     """A label from 0 up for each voice, given [n, n] deviates."""
-    return np.unique(_linked(likeness.copy(), SAME_PERSON), return_inverse=True)[1]
+    return np.asarray(np.unique(_linked(likeness.copy(), SAME_PERSON), return_inverse=True)[1])
 
 
 @kernel

@@ -20,6 +20,8 @@ from voxseek.search.people import ace_likeness, people_of
 from voxseek.search.slots import Rows, Slots
 
 SAMPLE = 1024
+# In deviates. A channel can be too rare for the sample to show it, while the cohort knows its like.
+_MOST_BEYOND_COHORT = 0.8
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Reference:
     def ace_deviates(self, query: Query, scores: Floats) -> Doubles:
         own = self._scored(query)
         sample = Sample(own.scores, own.by_cohort, self.people, person_weights(self.people), WANTED_BY_ACE)
-        return calibrated(Scored.by_ace(query, scores), sample)
+        voices = Scored.by_ace(query, scores)
+        return np.minimum(calibrated(voices, sample), voices.by_cohort + _MOST_BEYOND_COHORT)
 
     def fused_deviates(self, query: Query, direction: Floats, scores: Floats, vectors: Floats) -> Doubles:
         """For voices with these ACE `scores` and neural `vectors`."""
@@ -78,5 +81,5 @@ def _lowest_draws(draws: NDArray[np.uint32], members: Bytes) -> Ints:
         low = low[members[low] != 0]
         lowest, first = np.unique(draws[low], return_index=True)
         if len(lowest) >= SAMPLE or bound >= 2**32:
-            return low[first[:SAMPLE]]
+            return np.asarray(low[first[:SAMPLE]])
         bound *= 4
