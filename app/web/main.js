@@ -69,7 +69,7 @@ async function show() {
   document.title = `${heading.textContent} · Voxseek`;
   heading.tabIndex = -1;
   const kept = !moved && focused && document.getElementById(focused);
-  (kept || main.querySelector("[autofocus]") || heading).focus({ preventScroll: true });
+  (kept || main.querySelector("[data-start]") || heading).focus({ preventScroll: true });
   if (moved) scrollTo(0, 0);
   shown = place;
 }

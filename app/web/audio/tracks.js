@@ -24,7 +24,7 @@ export function recordingTrack({ id, name, seconds }, voice) {
     source: id,
     title: name,
     href: link("recording", id),
-    seconds: seconds ?? segments.at(-1).end,
+    seconds,
     segments,
     load: async (start, end, signal) => decode(await excerpt(id, { start, end, channel }, signal)),
     async save({ start, end }) {

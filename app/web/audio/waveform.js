@@ -142,5 +142,5 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
     zoomIn,
     reset,
   );
-  return h(".waveform", null, surface, axis, tools);
+  return h(".waveform", null, h(".scale", null, surface, axis), tools);
 }

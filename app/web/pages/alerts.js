@@ -1,78 +1,91 @@
+import { playButton, timeline, turnButtons } from "../audio/timeline.js";
+import { placeTrack } from "../audio/tracks.js";
 import { api, sleep } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { moment } from "../lib/format.js";
+import { length, moment } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { reject } from "../lib/speakers.js";
+import { allSpeakers, reject } from "../lib/speakers.js";
 import { chanceInFeed } from "../lib/sureness.js";
 import { button, linkButton } from "../parts/controls.js";
-import { unfoldingList } from "../parts/more.js";
+import { growingList } from "../parts/more.js";
 import { confirmVoice } from "../parts/naming.js";
-import { placeRow } from "../parts/place.js";
-import { empty, heading } from "../parts/states.js";
+import { recordingLink } from "../parts/place.js";
+import { empty, facts, heading } from "../parts/states.js";
 import { speakerChip, verdict } from "../parts/verdict.js";
 
-const BATCH = 1000;
+const PAGE = 50;
 const POLL_SECONDS = 5;
 
-function alertCard(alert) {
+const CONFIRMED = "Confirmed";
+const REJECTED = "Left out of their hits";
+
+/** What users have said of an alert's voice, which the feed does not tell. */
+function answerTo({ speaker, voice_id: voice }, speakers) {
+  const { samples = [], rejections = [] } = speakers.find(({ name }) => name === speaker) ?? {};
+  const holds = (said) => voice && said.some(({ voice_id }) => voice_id === voice);
+  return (holds(samples) && CONFIRMED) || (holds(rejections) && REJECTED);
+}
+
+function alertCard(alert, answered) {
   const { speaker, voice_id: voice } = alert;
   const actions = h(".toolbar.actions", { role: "status" });
   const answer = (send, words) => () =>
     send(speaker, voice).then(() => fill(actions, h("span.muted", null, words)));
-  if (session.mayWrite && voice) {
+  if (answered) actions.append(h("span.muted", null, answered));
+  else if (session.mayWrite && voice) {
     actions.append(
-      button("That is them", answer(confirmVoice, "Confirmed"), { icon: "check", kind: "quiet" }),
-      button("Not them", answer(reject, "Left out of their hits"), { icon: "close", kind: "quiet" }),
+      button("That is them", answer(confirmVoice, CONFIRMED), { icon: "check", kind: "quiet" }),
+      button("Not them", answer(reject, REJECTED), { icon: "close", kind: "quiet" }),
     );
   }
-  const head = h(
-    ".toolbar",
-    null,
-    speakerChip(speaker),
-    h("span.muted.grow", null, moment(alert.at)),
-    actions,
-  );
+  const track = placeTrack(alert);
+  const title = h("h3", null, recordingLink(alert.recording_id, alert.name), speakerChip(speaker));
+  const summary = h(".grow", null, title, facts(moment(alert.at), `Talks ${length(alert.seconds)}`));
+  const head = h(".hit-head", null, playButton(track), summary, verdict(alert.expected_false, chanceInFeed));
   return h(
-    "li.card.person",
+    "li.card.hit.hit-body",
     null,
     head,
-    h("ul", null, placeRow(alert, verdict(alert.expected_false, chanceInFeed))),
+    timeline(track),
+    h(".hit-foot", null, turnButtons(track), actions),
   );
 }
 
 export async function alertsPage({ query: { speaker }, signal }) {
-  let cursor = null;
-  /** The feed runs oldest first, so it is read to its end. Gives what is new, newest first. */
-  async function news() {
-    const alerts = [];
-    for (let full = true; full;) {
-      const page = await api.get("feed", { query: { speaker, cursor, limit: BATCH }, signal });
-      alerts.push(...page.alerts);
-      [cursor, full] = [page.next, page.alerts.length === BATCH];
-    }
-    return alerts.reverse();
+  const feed = (paging) => api.get("feed", { query: { speaker, limit: PAGE, ...paging }, signal });
+  const [latest, speakers] = await Promise.all([feed({ newest_first: true }), allSpeakers(signal)]);
+  const card = (alert) => alertCard(alert, answerTo(alert, speakers));
+  let [oldest, newest] = [null, latest.alerts[0]?.cursor];
+
+  function pageOf({ alerts, next }) {
+    oldest = next;
+    return { rows: alerts.map(card), more: alerts.length === PAGE };
   }
 
-  const alerts = await news();
-  const [list, more] = unfoldingList("ol.hits", alerts, alertCard);
+  const [list, more] = growingList("ol.hits", pageOf(latest), async () =>
+    pageOf(await feed({ newest_first: true, cursor: oldest })),
+  );
   const nothing = empty(
     "bell",
     "No alerts",
     "Open a speaker and choose to watch for them. When they talk in a new recording, it shows up here.",
     linkButton("Go to Speakers", link("speakers")),
   );
-  async function poll() {
-    nothing.hidden = list.children.length > 0;
-    await sleep(POLL_SECONDS);
-    if (signal.aborted) return;
-    list.prepend(...(await news().catch(() => [])).map(alertCard)); // The cursor keeps what a failed try missed.
-    poll();
+
+  async function showNews() {
+    while (!signal.aborted) {
+      nothing.hidden = list.children.length > 0;
+      await sleep(POLL_SECONDS);
+      // The cursor keeps what a failed try missed.
+      const { alerts, next } = await feed({ cursor: newest }).catch(() => ({ alerts: [], next: newest }));
+      list.prepend(...alerts.reverse().map(card));
+      newest = next;
+    }
   }
-  poll();
-  const about = speaker
-    ? `New recordings in which ${speaker} talks.`
-    : "New recordings in which a watched speaker talks.";
+
+  showNews();
+  const about = `New recordings in which ${speaker ?? "a watched speaker"} talks.`;
   return [
     heading("Alerts", about, speaker && linkButton("All speakers", link("alerts"))),
     nothing,

@@ -43,7 +43,7 @@ function recordingRow(recording) {
 }
 
 function nothing(query) {
-  if (isFiltered(query) || query.status || query.cursor)
+  if (isFiltered(query) || query.name || query.status || query.cursor)
     return empty("filter", "No recording passes the filters", "", linkButton("Show all", link("recordings")));
   const advice = session.mayWrite
     ? "Drop files above. Each can be searched as soon as it is indexed."
@@ -56,6 +56,7 @@ export async function recordingsPage({ query, signal }) {
   const [summary, listing] = [h("div"), h(".stack")];
   const wanted = {
     ...filterParameters(query),
+    name: query.name,
     status: query.status,
     cursor: query.cursor,
     limit: PAGE,
@@ -104,12 +105,21 @@ export async function recordingsPage({ query, signal }) {
     "aria-label": "State",
     onchange: ({ target }) => go(at({ ...query, status: target.value || null })),
   });
+  const finder = h("input", {
+    id: "finder",
+    type: "search",
+    value: query.name,
+    placeholder: "Find by name",
+    "aria-label": "Find by name",
+    onchange: () => go(at({ ...query, name: finder.value.trim() || null })),
+  });
   return [
     heading("Recordings", summary),
     session.mayWrite && uploadPanel(signal),
     h(
       ".toolbar",
       null,
+      finder,
       states,
       filterControls(query, (changed) => go(at(changed))),
     ),

@@ -40,7 +40,8 @@ function archiveSummary() {
   ];
 }
 
-function startPage(query, signal) {
+async function startPage(query, signal) {
+  await status.refresh();
   return h(
     ".stack.welcome",
     null,
@@ -71,7 +72,7 @@ export async function searchPage({ query, signal, reload }) {
     ".stack",
     null,
     chooserBar(query, signal),
-    h("section.card.padded.stack.subject", null, h(".row", null, subject.lead, words), subject.detail),
+    h("section.card.padded.subject", null, h(".row", null, subject.lead, words), subject.detail),
     h(
       ".toolbar",
       null,

@@ -11,8 +11,8 @@ export function signInPage(signedIn) {
   const input = h("input", {
     type: "password",
     required: true,
-    autofocus: true,
-    autocomplete: "current-password",
+    "data-start": true,
+    autocomplete: "off",
     placeholder: "vox_…",
   });
   const problem = h(

@@ -48,9 +48,13 @@ export function select(options, chosen, attributes) {
 }
 
 export function form(attributes, submit, ...children) {
-  function onsubmit(event) {
+  async function onsubmit(event) {
     event.preventDefault();
-    submit();
+    try {
+      await submit();
+    } catch (error) {
+      report(error);
+    }
   }
   return h("form", { ...attributes, onsubmit }, children);
 }

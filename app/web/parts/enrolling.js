@@ -8,7 +8,7 @@ export async function enrolClips(name, files) {
   let enrolled = 0;
   for (const file of files) {
     try {
-      const { warnings } = await enrol(name, { body: file });
+      const { warnings } = await enrol(name, { body: file, query: { title: file.name } });
       remarks.push(...warnings.map((warning) => `${file.name}: ${warning}`));
       enrolled++;
     } catch (error) {

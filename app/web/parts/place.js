@@ -19,7 +19,7 @@ export function placeRow(place, ...extras) {
     null,
     playButton(track),
     h(".grow", null, recordingLink(place.recording_id, place.name), about),
-    place.recording_seconds && timeline(track),
+    timeline(track),
     extras,
   );
 }

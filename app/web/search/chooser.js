@@ -1,7 +1,7 @@
 // The ways to say whom to look for: a file, the microphone or a name.
 
 import { recordClip } from "../audio/microphone.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { knownSpelling, speakerNames } from "../lib/speakers.js";
 import { button, form, nameInput } from "../parts/controls.js";
@@ -16,10 +16,21 @@ function nameForm(query, signal) {
     placeholder: "A speaker's name",
     "aria-label": "A speaker's name",
   });
-  const names = speakerNames(signal).catch((error) => report(error) ?? []);
-  names.then((all) => all.forEach((value) => list.append(h("option", { value }))));
+  let names;
+  // Fetched at each focus, since hits may have been named meanwhile.
+  input.addEventListener("focus", () => {
+    names = speakerNames(signal);
+    names.then(
+      (all) =>
+        fill(
+          list,
+          all.map((value) => h("option", { value })),
+        ),
+      report,
+    );
+  });
   async function submit() {
-    const [all, typed] = [await names, input.value.trim()];
+    const [all, typed] = [await (names ?? speakerNames(signal)), input.value.trim()];
     const partly = all.filter((name) => name.toLowerCase().includes(typed.toLowerCase()));
     const speaker = knownSpelling(typed, all) ?? (partly.length === 1 && partly[0]);
     if (speaker) searchFor({ speaker }, query);

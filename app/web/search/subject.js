@@ -44,15 +44,11 @@ function ofClip({ file, isModel, track, peaks }, query) {
     });
   return {
     title: file.name,
-    about: isModel
-      ? "A speaker model"
-      : track
-        ? "Drag across the waveform to search for a part of it."
-        : "A clip",
+    about: isModel ? "A speaker model" : track ? "Drag across the waveform to use a part." : "A clip",
     lead: badge(isModel ? "person" : "wave"),
     detail: track && waveform({ track, peaks, region, actions }),
     request,
-    sample: isModel ? null : () => request,
+    sample: isModel ? null : () => ({ body: file, query: { ...request.query, title: file.name } }),
   };
 }
 
@@ -100,7 +96,8 @@ function ofRegion(recording, query) {
     const stored = recording.voices.find((voice) => talk(voice) === talk(heard));
     if (stored) return { query: { voice: stored.id } };
     const end = Math.min(part.end, part.start + LONGEST_QUERY);
-    return { body: await excerpt(recording.id, { start: part.start, end, channel: heard.channel }) };
+    const body = await excerpt(recording.id, { start: part.start, end, channel: heard.channel });
+    return { body, query: { title: "A part of a recording" } };
   }
   return {
     title: `Whoever talks most from ${clock(part.start)} to ${clock(part.end)}`,
