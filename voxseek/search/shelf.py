@@ -14,7 +14,7 @@ from voxseek.arrays import Bytes, Floats, Ints, Mask
 from voxseek.model.parts import Query
 from voxseek.search.blocks import runs
 from voxseek.search.contents import HEADER_FILE, WIDTH, Contents, Header
-from voxseek.search.kernels import cosines
+from voxseek.search.kernels import dots_and_squares
 from voxseek.search.pool import Pool
 from voxseek.search.selection import best_of
 from voxseek.search.slots import FACTS, Rows
@@ -123,11 +123,12 @@ class Shelf:
         def score(task: tuple[int, Bytes]) -> None:
             first, rows = task
             some = slice(first, first + len(rows))
-            cosines(rows.view(np.int8), steps, wanted[some], scores[some])
+            dots, squares = dots_and_squares(rows.view(np.int8), steps, wanted[some])
+            scores[some] = dots * step / np.sqrt(squares)
 
         self._pool.each(score, contents.neural.slices(len(wanted), _NEURAL_PRINTS_AT_ONCE))
         slots = best_of(scores, count, wanted)
-        return slots, scores[slots] * step
+        return slots, scores[slots]
 
     def _rough(self, contents: Contents, query: Query, allowed: Mask) -> Floats:
         """Scores for the slots that `allowed` covers. A tile in which it allows none is not read."""
