@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.arrays import Ints
-from voxseek.errors import InvalidInput, TooLarge, TooLong, UnreadableAudio
+from voxseek.errors import InvalidInput, TooLarge, VoxseekError
 from voxseek.evaluation.methods import Method, parse_method
 from voxseek.evaluation.results import Result
 from voxseek.evaluation.trials import MOST_PAIRED, Recording, Trials
@@ -102,7 +102,7 @@ class Experiment:
         for clip in recording.clips:
             try:
                 pieces += clip.frames(self._model.front_end)
-            except (UnreadableAudio, TooLong, InvalidInput) as error:
+            except VoxseekError as error:
                 self._report(f"Cannot read {clip.path}: {error}")
         if pieces and sum(len(piece.index) for piece in pieces) < SHORTEST_SECONDS * FRAMES_PER_SECOND:
             self._report(f"Too little speech in {recording.name}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
-from voxseek.errors import InvalidInput, UnreadableAudio
+from voxseek.errors import InvalidInput, VoxseekError
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
 from voxseek.model.parts import FRAMES_PER_SECOND
@@ -63,6 +63,7 @@ PAPERS = Recipe()
 class _Session:
     speaker: str
     sex: str | None
+    clips: list[Clip]  # those that were read
     features: Floats
     index: Ints
 
@@ -77,9 +78,9 @@ def train_paper(
     background = _fit_background(sessions, recipe, rng, report)
     comparer = _fit_comparer(sessions, background, recipe, rng, report)
     report("Fitting the splitter")
-    return Model(
-        "paper", front_end, background, fit_splitter(front_end, background, clips, seed=seed), comparer
-    )
+    readable = [clip for session in sessions for clip in session.clips]
+    splitter = fit_splitter(front_end, background, readable, seed=seed)
+    return Model("paper", front_end, background, splitter, comparer)
 
 
 def _read(
@@ -100,18 +101,19 @@ def _read(
             break
         if number % 500 == 0:
             report(f"Reading session {number + 1} of {len(groups)}")
-        pieces = []
+        pieces, read = [], []
         for clip in group:
             try:
                 pieces += clip.frames(front_end)
-            except UnreadableAudio as error:
+                read.append(clip)
+            except VoxseekError as error:
                 report(f"Left out {clip.path}: {error}")
             if sum(len(piece.index) for piece in pieces) >= longest:
                 break
         if sum(len(piece.index) for piece in pieces) >= FRAMES_PER_SECOND:
             features, index = joined(pieces)
             kept = features[:longest].copy()
-            sessions.append(_Session(group[0].speaker, group[0].sex, kept, index[:longest]))
+            sessions.append(_Session(group[0].speaker, group[0].sex, read, kept, index[:longest]))
             total += len(kept)
     speakers = len({session.speaker for session in sessions})
     if speakers < _FEWEST_SPEAKERS:
