@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
-from voxseek.training.perceptron import fit_perceptron
+from voxseek.training.perceptron import averaged, fit_perceptron
 from voxseek.voices.clustering import Judge, candidate_pairs, groupings
-from voxseek.voices.groups import FRAMES, centres, evidence, summed
+from voxseek.voices.groups import WEIGHT, centres, evidence, summed
 from voxseek.voices.perceptron import Perceptron
 from voxseek.voices.splitter import Speech
 
@@ -33,11 +33,11 @@ def fit_joiner(conversations: Sequence[Conversation], rng: np.random.Generator) 
         return first.log_odds(evidence(rows, firsts, seconds)) + 2
 
     examples += [example for talk in conversations for example in _examples(talk, eager, rng)]
-    return _fitted(examples, rng)
+    return averaged([_fitted(examples, rng) for _ in range(3)])
 
 
 def _nearness(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
-    points, noise = centres(rows), 1 / rows[:, FRAMES] + 1 / 500
+    points, noise = centres(rows), 1 / rows[:, WEIGHT] + 1 / 500
     return np.asarray(
         (noise[firsts] + noise[seconds]) / np.sum((points[firsts] - points[seconds]) ** 2, axis=1)
     )

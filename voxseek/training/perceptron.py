@@ -1,5 +1,7 @@
 """Fit a perceptron to examples whose answers lie between 0 for no and 1 for yes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import expit
 
@@ -45,3 +47,13 @@ def fit_perceptron(
     hidden /= spread[:, None]
     thresholds = mean @ hidden - offsets
     return Perceptron(hidden, thresholds, output, float(bias[0] - thresholds @ output))
+
+
+def averaged(perceptrons: Sequence[Perceptron]) -> Perceptron:
+    """One perceptron that gives the mean of their log-odds, which depends less on the seed."""
+    return Perceptron(
+        np.hstack([perceptron.hidden for perceptron in perceptrons]),
+        np.hstack([perceptron.thresholds for perceptron in perceptrons]),
+        np.hstack([perceptron.output for perceptron in perceptrons]) / len(perceptrons),
+        sum(perceptron.bias for perceptron in perceptrons) / len(perceptrons),
+    )

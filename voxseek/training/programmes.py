@@ -69,8 +69,8 @@ def _varied(turn: Floats, unsteady: float, rng: np.random.Generator) -> Floats:
     """People lean and turn their heads, and now and then music plays under them."""
     taps = np.r_[1, rng.normal(0, 0.12 * unsteady, 3)] * rng.lognormal(0, 0.4 * unsteady)
     turn = np.convolve(turn, taps.astype(np.float32))[: len(turn)]
-    if rng.random() < 0.04:
-        turn += music(len(turn) / RATE, rng) * np.float32(10 ** (-rng.uniform(6, 20) / 20))
+    if rng.random() < 0.07:
+        turn += music(len(turn) / RATE, rng) * np.float32(10 ** (-rng.uniform(1, 16) / 20))
     return turn
 
 

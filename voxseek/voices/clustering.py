@@ -6,7 +6,7 @@ import numpy as np
 
 from voxseek.arrays import Floats, Ints
 from voxseek.jit import kernel
-from voxseek.voices.groups import FRAMES, POINT, centres, summed
+from voxseek.voices.groups import POINT, WEIGHT, centres, summed
 from voxseek.voices.paths import best_path
 
 # Log-odds that groups, given by their rows and two arrays of row numbers, are pairwise one voice.
@@ -33,11 +33,11 @@ def cluster(rows: Floats, pauses: Ints, judge: Judge) -> Ints:
 def groupings(rows: Floats, pauses: Ints, judge: Judge) -> Iterator[Ints]:
     """Ever coarser labellings, until the judge finds no more groups to join."""
     costs = np.interp(pauses, (5, 40), (_CHANGE, _CHANGE_IN_PAUSE)).astype(np.float32)
-    elapsed = np.cumsum(rows[:, FRAMES])
-    pieces = renumbered((elapsed - rows[:, FRAMES] / 2).astype(np.int64) // PIECE)
+    elapsed = np.cumsum(rows[:, WEIGHT])
+    pieces = renumbered((elapsed - rows[:, WEIGHT] / 2).astype(np.int64) // PIECE)
     piece_rows = summed(rows, pieces)
     count = 2 + int(elapsed[-1]) // _FIRST_GROUP
-    labels = renumbered(_ward(centres(piece_rows), piece_rows[:, FRAMES].copy(), count))[pieces]
+    labels = renumbered(_ward(centres(piece_rows), piece_rows[:, WEIGHT].copy(), count))[pieces]
     while labels.any():
         for _ in range(2):
             labels = renumbered(best_path(_fits(rows, labels, summed(rows, labels)), costs))
@@ -127,11 +127,11 @@ def _fits(rows: Floats, labels: Ints, groups: Floats) -> Floats:
     """[blocks, groups] log-likelihoods. A block is left out of its own group, or it would never move."""
     fits = np.empty((len(rows), len(groups)), np.float32)
     for block in range(len(rows)):
-        size, point = rows[block, FRAMES], rows[block, POINT:]
+        size, point = rows[block, WEIGHT], rows[block, POINT:]
         for group in range(len(groups)):
             own = np.float32(group == labels[block])
-            rest, total = groups[group, FRAMES] - own * size, groups[group, POINT:]
-            if groups[group, FRAMES] < _LEAST_GROUP or rest < 1:
+            rest, total = groups[group, WEIGHT] - own * size, groups[group, POINT:]
+            if groups[group, WEIGHT] < _LEAST_GROUP or rest < 1:
                 fits[block, group] = -1e4
                 continue
             from_total, from_point = 1 / rest, 1 / size + own / rest

@@ -5,8 +5,8 @@ import numpy as np
 from voxseek.arrays import Floats, Ints
 from voxseek.jit import kernel
 
-# Columns of a row. Each is a sum over frames, and the point fills the rest of the row.
-FRAMES, JITTER, LOUDNESS, SPEECH, SQUARES, POINT = range(6)
+# Columns of a row. All but FRAMES are weighted sums over frames, and the point fills the rest of the row.
+WEIGHT, FRAMES, JITTER, LOUDNESS, SPEECH, SQUARES, POINT = range(7)
 
 _BANDS = np.array([0, 0.04, 0.12, 0.26, 0.5, 1])  # the axes are compared in bands, as shares of their number
 _PLENTY = 2000  # frames; more are no surer, since a voice drifts
@@ -15,14 +15,21 @@ _EVIDENCE = len(_BANDS) + 9
 
 def tallies(points: Floats, sizes: Ints, loudness: Floats, speech: Floats) -> Floats:
     """One row for each block, from its point, its mean loudness and its log-odds of being speech."""
-    before = np.maximum(np.arange(len(sizes)) - 1, 0)
+    numbers = np.arange(len(sizes))
+    before = np.maximum(numbers - 1, 0)
     jitter = np.mean((points - points[before]) ** 2, axis=1) / (1 / sizes + 1 / sizes[before])
-    columns = [np.ones(len(sizes)), np.log(jitter + 30), loudness, speech, np.sum(points**2, axis=1), points]
-    return np.asarray(np.column_stack(columns) * sizes[:, None], np.float32)
+    # A block much quieter than its neighbours holds more of the room than of the voice.
+    loudest = loudness.take(numbers[:, None] + np.arange(-3, 4), mode="clip").max(axis=1)
+    trust = np.clip(loudness / (0.9 * loudest + 1e-3), 0.2, 1) ** 2
+    squares = np.sum(points**2, axis=1)
+    means = np.column_stack(
+        [np.ones(len(sizes)), 1 / trust, np.log(jitter + 30), loudness, speech, squares, points]
+    )
+    return np.asarray(means * (sizes * trust)[:, None], np.float32)
 
 
 def centres(rows: Floats) -> Floats:
-    return rows[:, POINT:] / rows[:, FRAMES, None]
+    return rows[:, POINT:] / rows[:, WEIGHT, None]
 
 
 @kernel
@@ -42,14 +49,14 @@ def evidence(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
     means, scatter = np.empty_like(rows), np.empty(len(rows), np.float32)
     for at in range(len(rows)):
         for column in range(rows.shape[1]):
-            means[at, column] = rows[at, column] / rows[at, FRAMES]
+            means[at, column] = rows[at, column] / rows[at, WEIGHT]
         scatter[at] = means[at, SQUARES]
         for column in range(POINT, rows.shape[1]):
             scatter[at] -= means[at, column] ** 2
     out = np.empty((len(firsts), _EVIDENCE), np.float32)
     for pair in range(len(firsts)):
         small, large = firsts[pair], seconds[pair]
-        if rows[small, FRAMES] > rows[large, FRAMES]:
+        if rows[small, WEIGHT] > rows[large, WEIGHT]:
             small, large = large, small
         total = 0.0
         for band in range(len(_BANDS) - 1):
@@ -63,8 +70,8 @@ def evidence(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
         out[pair, -9] = np.log(max(scatter[small], 0) / axes + 1)
         out[pair, -8] = np.log(max(scatter[large], 0) / axes + 1)
         out[pair, -7] = means[small, JITTER] + means[large, JITTER]
-        out[pair, -6] = np.log(min(rows[small, FRAMES], _PLENTY))
-        out[pair, -5] = np.log(min(rows[large, FRAMES], _PLENTY))
+        out[pair, -6] = np.log(min(rows[small, WEIGHT], _PLENTY))
+        out[pair, -5] = np.log(min(rows[large, WEIGHT], _PLENTY))
         out[pair, -4] = means[small, LOUDNESS] + means[large, LOUDNESS]
         out[pair, -3] = abs(means[small, LOUDNESS] - means[large, LOUDNESS])
         out[pair, -2] = means[small, SPEECH]

@@ -7,7 +7,7 @@ import numpy as np
 from voxseek.arrays import Floats, Ints, Mask
 from voxseek.model.parts import Statistics
 from voxseek.voices.clustering import Judge, allowing_for_crowds, joins
-from voxseek.voices.groups import FRAMES, SPEECH, summed
+from voxseek.voices.groups import FRAMES, SPEECH, WEIGHT, summed
 
 _SURE_LINK = 2.0  # log-odds; a less certain link waits until the whole recording has been heard
 _FRAGMENT = 0.6  # how far a large group draws a much smaller one to it
@@ -16,7 +16,7 @@ _DOMINANCE = 0.5  # and how much further if it fills the recording
 _LEAST_FRAMES = 80  # about a second of talk
 _LEAST_FRAMES_BESIDE_OTHERS = 160
 _LEAST_SPEECH = 1.5  # mean log-odds
-_SPEECH_SHORTFALL = 2.2  # a group this far below the clearest voice is music that lay next to speech
+_SPEECH_SHORTFALL = 2.8  # a group this far below the clearest voice is music that lay next to speech
 
 
 class Roster:
@@ -62,7 +62,7 @@ class Roster:
 
     def _judge_whole(self, rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
         """Allow for chance: the longer someone talks, the likelier an odd moment of theirs is."""
-        frames = rows[:, FRAMES]
+        frames = rows[:, WEIGHT]
         lopsided = np.abs(np.log(frames[firsts] / frames[seconds]))
         share = np.maximum(frames[firsts], frames[seconds]) / frames.sum()
         prior = _FRAGMENT * np.minimum(lopsided, 2) + _DOMINANCE * share * lopsided
@@ -70,7 +70,7 @@ class Roster:
 
 
 def _real(rows: Floats) -> Mask:
-    frames, speech = rows[:, FRAMES], rows[:, SPEECH] / rows[:, FRAMES]
+    frames, speech = rows[:, FRAMES].round(), rows[:, SPEECH] / rows[:, WEIGHT]
     long_enough = frames >= np.clip(frames.max(), _LEAST_FRAMES, _LEAST_FRAMES_BESIDE_OTHERS)
     clearest = speech.max(where=long_enough, initial=0)
     return np.asarray(long_enough & (speech > max(_LEAST_SPEECH, clearest - _SPEECH_SHORTFALL)))

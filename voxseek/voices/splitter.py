@@ -9,7 +9,7 @@ from voxseek.model.parts import Alignment, Background, Splitter, Voice
 from voxseek.voices.blocks import Blocks, cut, joined, sliced
 from voxseek.voices.clustering import PIECE, cluster
 from voxseek.voices.cues import speech_cues
-from voxseek.voices.groups import FRAMES, LOUDNESS, SPEECH, centres, evidence, summed, tallies
+from voxseek.voices.groups import LOUDNESS, SPEECH, WEIGHT, centres, evidence, summed, tallies
 from voxseek.voices.paths import best_path
 from voxseek.voices.perceptron import Perceptron
 from voxseek.voices.roster import Roster
@@ -18,7 +18,6 @@ from voxseek.voices.timeline import Timeline
 
 WINDOW = 12_000  # frames clustered together; the last window holds from a half to one and a half times that
 _SUREST_ODDS = 6.0  # no block's log-odds of speech count for more
-_DOUBT = 1.0  # log-odds in favour of keeping a block: lost speech costs more than a little music
 _SWITCH = 4.0  # cost of a change between speech and other sound
 
 
@@ -47,7 +46,7 @@ class WindowSplitter(Splitter, kind="voices/windows"):
 def find_speech(blocks: Blocks, detector: Perceptron, space: VoiceSpace) -> Speech:
     odds = detector.log_odds(speech_cues(blocks)).clip(-_SUREST_ODDS, _SUREST_ODDS)
     scores = np.zeros((len(odds), 2), np.float32)
-    scores[:, 1] = (odds + _DOUBT) * np.minimum(blocks.sizes / 40, 1)
+    scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
     kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH, np.float32)))
     loudness = np.add.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1]) / blocks.sizes
     rows = tallies(space.points(blocks)[kept], blocks.sizes[kept], loudness[kept], odds[kept])
@@ -110,7 +109,7 @@ class _Stream:
 
 def _sureness(rows: Floats, voice_centres: Floats) -> Floats:
     """High for a block that is clearly speech, well above the noise, and near the centre of its voice."""
-    sizes = rows[:, FRAMES]
+    sizes = rows[:, WEIGHT]
     strayed = np.mean((centres(rows) - voice_centres) ** 2, axis=1) * sizes / PIECE
     return np.asarray(
         rows[:, SPEECH] / sizes / 3 + np.minimum(rows[:, LOUDNESS] / sizes, 30) / 10 - 2 * strayed

@@ -11,7 +11,7 @@ from voxseek.spans import Span, duration, merged
 
 SUREST_SECONDS = 12.0
 _BRIDGED = 200  # frames of pause that a segment may span
-_MARGIN = 25  # frames around a segment, for soft beginnings and endings
+_MARGIN = 20  # frames around a segment, for soft beginnings and endings
 _STRETCH = 300  # frames in one of the surest stretches
 _STRETCH_PAUSE = 70
 
