@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from importlib.metadata import version
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxseek.audio.decode import probe
+from voxseek.audio.source import NotAudio
 from voxseek.clips import Decoder
 from voxseek.errors import UnreadableAudio, VoxseekError
 from voxseek.services.walking import File, LeftOut, unreadable
@@ -18,8 +18,6 @@ from voxseek.store.audio import private
 from voxseek.store.recordings import path_digest
 
 _BLOCKS, _BLOCK_BYTES = 16, 8192
-# Any other refusal is of audio, and so a failure.
-_NOT_AUDIO = re.compile("not audio|has no sound track|is empty")
 
 
 class Sound(NamedTuple):
@@ -53,7 +51,7 @@ def look_into(files: Sequence[File]) -> Iterator[Sound | Refused | LeftOut]:
         except OSError as error:
             yield unreadable(file.path, error)
         except VoxseekError as error:
-            left_out = LeftOut(file.path, str(error), not _NOT_AUDIO.search(str(error)))
+            left_out = LeftOut(file.path, str(error), not isinstance(error, NotAudio))
             yield left_out if isinstance(error.__cause__, OSError) else Refused(file, left_out)
         except Exception as error:  # One strange file must not end the import of a million.
             yield LeftOut(file.path, f"It met a fault in Voxseek ({type(error).__name__}: {error}).", True)
