@@ -14,7 +14,7 @@ from voxseek.search.reference import reference
 from voxseek.search.selection import best_of
 from voxseek.search.slots import EMPTY, Slots
 
-_SHORTLIST = 400  # Each engine puts forward at least so many voices.
+_SHORTLIST = 400  # Where there are two engines, each puts forward at least so many voices.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ def rank(
     A voice's score is set against the whole archive, so it does not depend on which others are allowed.
     """
     watch = _Stopwatch()
-    searched, listed = int(np.count_nonzero(allowed)), max(_SHORTLIST, 2 * count)
+    searched = int(np.count_nonzero(allowed))
+    listed = count if direction is None else max(_SHORTLIST, 2 * count)
     passed = searched if exhaustive else survivor_count(searched, count)
     survivors = np.flatnonzero(allowed) if passed == searched else slots.survivors(query, allowed, passed)
     watch.lap("scan")

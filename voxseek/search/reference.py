@@ -27,6 +27,7 @@ _MOST_BEYOND_COHORT = 0.8
 @dataclass(frozen=True)
 class Reference:
     comparer: Comparer
+    key: bytes
     rows: Rows
 
     @cached_property
@@ -56,18 +57,17 @@ _latest: WeakKeyDictionary[Slots, dict[str, Reference]] = WeakKeyDictionary()
 
 def reference(slots: Slots, comparer: Comparer, fact: str) -> Reference | None:
     """The sample of the voices whose `fact` ("role" or "heard") is set, if there are any."""
-    chosen = _lowest_draws(slots.fact("draw"), slots.fact(fact).view(np.uint8))
+    draws = slots.fact("draw")
+    chosen = _lowest_draws(draws, slots.fact(fact).view(np.uint8))
     if not len(chosen):
         return None
-    rows, latest = slots.read(chosen), _latest.setdefault(slots, {})
+    # Draws stand for the ACE prints, but a voice keeps its draw when another network hears it.
+    rows = slots.read(chosen) if fact == "heard" else None
+    key = draws[chosen].tobytes() + (rows.neural.tobytes() if rows else b"")
+    latest = _latest.setdefault(slots, {})
     known = latest.get(fact)
-    if not (
-        known
-        and known.comparer is comparer
-        and np.array_equal(known.rows.prints, rows.prints)
-        and (fact != "heard" or np.array_equal(known.rows.neural, rows.neural))
-    ):
-        known = latest[fact] = Reference(comparer, rows)
+    if known is None or known.comparer is not comparer or known.key != key:
+        known = latest[fact] = Reference(comparer, key, rows or slots.read(chosen))
     return known
 
 
