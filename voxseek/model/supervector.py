@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats
+from voxseek.arrays import Floats, Ints
 from voxseek.jit import kernel
 from voxseek.model.parts import Part, Statistics
 
@@ -16,13 +16,15 @@ ROOT_FLOOR = np.float32(0.01)  # keeps the square root of a pooled output from b
 class Adaptation(Part, kind="default/adaptation"):
     """How far MAP adaptation moves each Gaussian's mean, whitened."""
 
-    means: Floats  # [G, D]
-    whiteners: Floats  # [G, K, D]
-    own_share: Floats  # [D], how much of the voice's own mean comes off each feature
+    features: Ints  # [K], the describing features that it uses
+    means: Floats  # [G, K]
+    whiteners: Floats  # [G, K, K]
+    own_share: Floats  # [K], how much of the voice's own mean comes off each feature
     relevance: float
 
-    def offsets(self, counts: Floats, sums: Floats) -> Floats:
+    def offsets(self, statistics: Statistics) -> Floats:
         """[G * K]"""
+        counts, sums = statistics.counts, statistics.sums[:, self.features]
         own = self.own_share * (sums.sum(axis=0) - counts @ self.means) / max(float(counts.sum()), 1)
         shifts = (sums - counts[:, None] * (self.means + own)) / (counts[:, None] + self.relevance)
         return np.asarray(self.whiteners @ shifts[:, :, None], np.float32).ravel()
@@ -44,10 +46,9 @@ class Compensation(Part, kind="default/compensation"):
 class Embedding(Part, kind="default/embedding"):
     centre: Floats  # [H]
     projection: Floats  # [H, E]
-    spreading: Floats  # [E, n], orthonormal rows: over more dimensions it takes more bits of the print
 
     def of(self, pooled: Floats) -> Floats:
-        return (pooled_roots(pooled) - self.centre) @ self.projection @ self.spreading
+        return (pooled_roots(pooled) - self.centre) @ self.projection
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Supervector(Part, kind="default/supervector"):
     embedding_share: float  # of the vector's energy, and so of a score
 
     def vector(self, statistics: Statistics) -> Floats:
-        offsets = self.compensation.applied(self.adaptation.offsets(statistics.counts, statistics.sums))
+        offsets = self.compensation.applied(self.adaptation.offsets(statistics))
         embedded = self.embedding.of(statistics.extra)
         return np.concatenate(
             [_with_energy(offsets, 1 - self.embedding_share), _with_energy(embedded, self.embedding_share)]

@@ -69,12 +69,7 @@ class Conditions:
         return samples + np.float32(10 ** (-decibels_below / 20)) * sound
 
     def _microphone(self, decibels: float) -> Doubles:
-        """Gains at `_HERTZ`: a broad tone colour with a finer ripple on it."""
-        rng, curve = self._rng, np.zeros(len(_HERTZ))
-        for knots, depth in ((int(rng.integers(6, 13)), decibels), (32, decibels * rng.uniform(0, 0.4))):
-            places = np.geomspace(rng.uniform(30, 70), RATE / 2, knots)
-            curve += np.interp(_HERTZ, places, rng.normal(0, depth, knots))
-        return np.asarray(10 ** (curve / 20))
+        return np.asarray(10 ** (tone_colour(_HERTZ, decibels, self._rng) / 20))
 
     def _room(self) -> Floats:
         """An impulse response: the direct sound, a few reflections, and a tail whose treble fades first."""
@@ -92,6 +87,15 @@ class Conditions:
         response *= 10 ** (-rng.uniform(-1, 15) / 20) / np.linalg.norm(response)
         response[0] = 1
         return np.asarray(response, np.float32)
+
+
+def tone_colour(hertz: Doubles, decibels: float, rng: np.random.Generator) -> Doubles:
+    """A random gain in decibels at each frequency: a broad curve with a finer ripple on it."""
+    curve = np.zeros(len(hertz))
+    for knots, depth in ((int(rng.integers(6, 13)), decibels), (32, decibels * rng.uniform(0, 0.4))):
+        places = np.geomspace(rng.uniform(30, 70), RATE / 2, knots)
+        curve += np.interp(hertz, places, rng.normal(0, depth, knots))
+    return curve
 
 
 def at_speed(samples: Floats, speed: float) -> Floats:

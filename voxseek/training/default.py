@@ -1,6 +1,7 @@
 """The default recipe, stage by stage."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from voxseek.audio.features import Cepstra
 from voxseek.model.background import Mixture, MixtureWithNetwork
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
+from voxseek.model.parts import Background, Comparer
+from voxseek.model.supervector import Supervector
 from voxseek.training.comparer import fit_comparer
 from voxseek.training.conditions import Conditions
 from voxseek.training.examples import make_examples, pieces
@@ -15,46 +18,69 @@ from voxseek.training.lists import Clip
 from voxseek.training.network import fit_network
 from voxseek.training.splitter import fit_splitter
 from voxseek.training.supervector import fit_adaptation, fit_supervector
-from voxseek.training.talks import read_talks
+from voxseek.training.talks import Talk, read_talks
+
+Report = Callable[[str], None]
 
 _GAUSSIANS = 128
-_COPIES = (4, 2, 2)  # of every clip, at each speed
-_PASSES = 1.0
+_MIXTURE_PIECES = 1000
+_COPIES = (4, 3, 3, 2, 2)  # of every clip, at each speed
+_PASSES = 3.5  # of the network over all those copies
+_COHORT_TALKS = 2500
 
 
-def train_default(clips: Sequence[Clip], *, seed: int, report: Callable[[str], None]) -> Model:
+def train_default(clips: Sequence[Clip], *, seed: int, report: Report) -> Model:
     rng = np.random.default_rng(seed)
     report(f"Reading {len(clips)} clips")
     talks = read_talks(clips, rng, report)
-    conditions = Conditions(
-        [t.samples.astype(np.float32) for t in talks[:100]], min(len(talks) // 6, 200), rng
-    )
-
-    report("Fitting the background mixture")
-    sample = [frames for *_, frames in pieces(talks[:400], conditions, [1], rng)]
-    mixture = Mixture(fit_gmm(np.concatenate([frames.aligning for frames in sample]), _GAUSSIANS, rng=rng))
-
-    report("Passing the speech through rooms, noise and telephone lines")
-    examples = make_examples(pieces(talks, conditions, _COPIES, rng), mixture, sample)
-    adaptation = fit_adaptation([mixture.align(frames) for frames in sample], examples)
-    clips = [talk.clip for talk in talks]
-    del talks, sample
-
-    report("Training the network")
-    network, projection = fit_network(examples, passes=_PASSES, rng=rng)
-    background = MixtureWithNetwork(mixture.gmm, network)
-
-    report("Fitting the channel compensation")
-    supervector = fit_supervector(adaptation, examples, network, projection, rng)
+    babblers = [talk.samples.astype(np.float32) for talk in talks[:100]]
+    conditions = Conditions(babblers, min(len(talks) // 6, 300), rng)
+    background, supervector = _fit_vectors(talks, conditions, rng, report)
 
     report("Fitting the codebooks and the cohort")
-    rows = np.flatnonzero(examples.speeds == 0)
-    vectors = np.array([supervector.vector(examples.statistics(row, network)) for row in rows])
-    comparer = fit_comparer(supervector, vectors, examples.speakers[rows], examples.seconds[rows], seed=seed)
-    del examples, vectors
+    comparer = _fit_comparer(background, supervector, talks, conditions, rng, seed)
 
     report("Fitting the splitter")
     front_end = Cepstra()
-    return Model(
-        "default", front_end, background, fit_splitter(front_end, background, clips, seed=seed), comparer
+    splitter = fit_splitter(front_end, background, [talk.clip for talk in talks], seed=seed)
+    return Model("default", front_end, background, splitter, comparer)
+
+
+def _fit_vectors(
+    talks: Sequence[Talk], conditions: Conditions, rng: np.random.Generator, report: Report
+) -> tuple[Background, Supervector]:
+    report("Fitting the background mixture")
+    sample = [piece.frames for piece in islice(pieces(talks, conditions, [1], rng), _MIXTURE_PIECES)]
+    mixture = Mixture(fit_gmm(np.concatenate([frames.aligning for frames in sample]), _GAUSSIANS, rng=rng))
+    adaptation = fit_adaptation([mixture.align(frames) for frames in sample], _GAUSSIANS)
+
+    report("Passing the speech through rooms, noise and telephone lines")
+    examples = make_examples(pieces(talks, conditions, _COPIES, rng), mixture, adaptation, sample)
+    del sample
+
+    report(f"Training the network on {len(examples.voices)} pieces")
+    network, projection = fit_network(examples, passes=_PASSES, rng=rng)
+
+    report("Fitting the channel compensation")
+    supervector = fit_supervector(adaptation, examples, network, projection, rng)
+    return MixtureWithNetwork(mixture.gmm, network), supervector
+
+
+def _fit_comparer(
+    background: Background,
+    supervector: Supervector,
+    talks: Sequence[Talk],
+    conditions: Conditions,
+    rng: np.random.Generator,
+    seed: int,
+) -> Comparer:
+    """The pieces are cut and degraded anew: those that were learnt from lie unnaturally far apart."""
+    vectors, voices, seconds = [], [], []
+    for voice, frames in pieces(talks[:_COHORT_TALKS], conditions, [1], rng):
+        statistics = background.statistics(background.align(frames))
+        vectors.append(supervector.vector(statistics))
+        voices.append(voice)
+        seconds.append(statistics.seconds)
+    return fit_comparer(
+        supervector, np.array(vectors), np.array(voices), np.array(seconds, np.float32), seed=seed
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,47 +10,40 @@ from numpy.typing import NDArray
 from voxseek.arrays import Floats, Ints
 from voxseek.audio.features import clip_frames
 from voxseek.model.background import Mixture
-from voxseek.model.network import Network, patches_of
-from voxseek.model.parts import FRAMES_PER_SECOND, RATE, Frames, Statistics
+from voxseek.model.network import patches_of
+from voxseek.model.parts import FRAMES_PER_SECOND, RATE, Frames
+from voxseek.model.supervector import Adaptation
 from voxseek.training.conditions import KINDS, Conditions, at_speed
 from voxseek.training.talks import Talk
 
-SPEEDS = (1.0, 0.9, 1.1)
+SPEEDS = (1.0, 0.92, 1.08, 0.85, 1.16)
 PATCH_STEPS = 24  # patches are held as bytes, with this many steps to a standard deviation
 
 _PIECE_SECONDS = (5, 13)
 
 
+class Piece(NamedTuple):
+    voice: int  # each speed of a speaker counts as a voice of its own
+    frames: Frames
+
+
 @dataclass(frozen=True)
 class Examples:
-    speakers: Ints  # [n]
-    speeds: Ints  # [n], positions in SPEEDS
-    counts: Floats  # [n, G]
-    sums: list[NDArray[np.float16]]  # n of [G, D]
+    voices: Ints  # [n], numbered from 0
+    seconds: Floats  # [n]
+    offsets: list[NDArray[np.float16]]  # n of what `Adaptation` gives
     patches: list[NDArray[np.int8]]  # n of [groups, PATCH]
     patch_centre: Floats
-    patch_step: Floats  # a patch is patch_centre + patch_step * its bytes
+    patch_step: Floats
 
-    @property
-    def voices(self) -> Ints:
-        """[n] labels from 0, under which each speed of a speaker is a voice of its own."""
-        return np.unique(self.speakers * len(SPEEDS) + self.speeds, return_inverse=True)[1]
-
-    @property
-    def seconds(self) -> Floats:
-        return np.asarray(self.counts.sum(axis=1) / FRAMES_PER_SECOND)
-
-    def pooled(self, row: int, network: Network) -> Floats:
-        return network.pooled(self.patch_centre + self.patch_step * self.patches[row])
-
-    def statistics(self, row: int, network: Network) -> Statistics:
-        return Statistics(self.counts[row], self.sums[row].astype(np.float32), self.pooled(row, network))
+    def restored_patches(self, row: int) -> Floats:
+        return np.asarray(self.patch_centre + self.patch_step * self.patches[row], np.float32)
 
 
 def pieces(
     talks: Iterable[Talk], conditions: Conditions, copies: Sequence[int], rng: np.random.Generator
-) -> Iterator[tuple[int, int, Frames]]:
-    """Speaker, speed and frames of every piece. At each speed a talk is cut anew so many `copies` times."""
+) -> Iterator[Piece]:
+    """Cut each talk anew as many times as `copies` says for each of `SPEEDS`."""
     for talk in talks:
         original = talk.samples.astype(np.float32)
         for speed, times in enumerate(copies):
@@ -59,21 +53,21 @@ def pieces(
                 for part, piece in enumerate(np.array_split(samples, count)):
                     frames = clip_frames(conditions.apply(piece, KINDS[(turn + copy + part) % len(KINDS)]))
                     if len(frames.index) >= FRAMES_PER_SECOND:
-                        yield talk.speaker, speed, frames
+                        yield Piece(talk.speaker * len(SPEEDS) + speed, frames)
 
 
 def make_examples(
-    stream: Iterator[tuple[int, int, Frames]], mixture: Mixture, sample: Sequence[Frames]
+    stream: Iterable[Piece], mixture: Mixture, adaptation: Adaptation, sample: Sequence[Frames]
 ) -> Examples:
-    """Reduce each piece to its statistics and patches. `sample` sets the scale of the patches."""
+    """Reduce each piece to its adapted means and its patches. `sample` sets the scale of the patches."""
     typical = np.concatenate([patches_of(frames) for frames in sample])
     centre, step = typical.mean(axis=0), (typical.std(axis=0) + np.float32(1e-3)) / PATCH_STEPS
-    speakers, speeds, counts, sums, patches = [], [], [], [], []
-    for speaker, speed, frames in stream:
+    voices, seconds, offsets, patches = [], [], [], []
+    for voice, frames in stream:
         statistics = mixture.statistics(mixture.align(frames))
-        speakers.append(speaker)
-        speeds.append(speed)
-        counts.append(statistics.counts)
-        sums.append(statistics.sums.astype(np.float16))
+        voices.append(voice)
+        seconds.append(statistics.seconds)
+        offsets.append(adaptation.offsets(statistics).astype(np.float16))
         patches.append(np.rint((patches_of(frames) - centre) / step).clip(-127, 127).astype(np.int8))
-    return Examples(np.array(speakers), np.array(speeds), np.array(counts), sums, patches, centre, step)
+    numbered = np.unique(voices, return_inverse=True)[1]
+    return Examples(numbered, np.array(seconds, np.float32), offsets, patches, centre, step)

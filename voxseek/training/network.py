@@ -5,19 +5,23 @@ from itertools import pairwise
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
+from voxseek.audio.features import CEPSTRA, COSINES, DELTAS
+from voxseek.audio.spectra import EDGES
 from voxseek.jit import kernel
 from voxseek.model.network import PATCH, Network, rectify
 from voxseek.model.supervector import ROOT_FLOOR
+from voxseek.training.conditions import tone_colour
 from voxseek.training.examples import PATCH_STEPS, Examples
 from voxseek.training.optimisers import Adam, Muon
 
-_WIDTHS = (192, 192, 384)
+_WIDTHS = (256, 192, 384)
 _EMBEDDING = 128
 _BATCH = 192
-_PATCHES = 24  # drawn from each example of a batch
+_PATCHES = 24  # drawn from each example of a batch,
+_STRETCH = 125  # out of this many consecutive ones
 _SHARPNESS = 25.0
-_MARGIN = 0.15
-_RATE, _DECAY = 0.02, 0.05
+_MARGIN = 0.23
+_RATE, _DECAY = 0.035, 0.05
 
 
 class Learner:
@@ -92,19 +96,41 @@ def fit_network(examples: Examples, *, passes: float, rng: np.random.Generator) 
     chances = lengths * np.bincount(voices, lengths)[voices] ** -0.3  # Long talkers count for a little less.
     steps = max(30, round(passes * lengths.sum() / (_BATCH * _PATCHES)))
     learner = Learner(int(voices.max()) + 1, rng)
+    scales = _input_scales(examples.patch_step)
+    colours = _colours(min(4000, 10 * steps), rng) / examples.patch_step[:CEPSTRA]
     for step, rows in enumerate(rng.choice(len(voices), (steps, _BATCH), p=chances / chances.sum())):
-        places = (np.arange(_PATCHES) + rng.random((_BATCH, _PATCHES))) / _PATCHES * lengths[rows, None]
-        drawn = [examples.patches[row][at] for row, at in zip(rows, places.astype(int), strict=True)]
-        learner.learn(
-            np.array(drawn, np.float32) / PATCH_STEPS,
-            voices[rows],
-            margin=_MARGIN * min(1, 3 * step / steps),
-            pace=min(1, (step + 1) / 20, 1.5 * (1 - step / steps)),
-        )
-    # The first layer takes over the standardisation of the patches.
-    first = learner.weights[0] / (PATCH_STEPS * examples.patch_step[:, None])
+        drawn = zip(rows, _places(lengths[rows, None], rng), strict=True)
+        patches = np.array([examples.patches[row][places] for row, places in drawn], np.float32)
+        patches[:, :, :CEPSTRA] += colours[rng.integers(len(colours), size=(_BATCH, 1))]
+        patches *= scales
+        pace = min(1, (step + 1) / 20, 1.5 * (1 - step / steps))
+        learner.learn(patches, voices[rows], margin=_MARGIN * min(1, 3 * step / steps), pace=pace)
+    # The first layer takes over the centring and scaling of the patches.
+    first = learner.weights[0] * (scales / examples.patch_step)[:, None]
     biases = (learner.biases[0] - examples.patch_centre @ first, *learner.biases[1:])
     return Network((first, *learner.weights[1:]), biases), learner.projection
+
+
+def _input_scales(steps: Floats) -> Floats:
+    """Cepstra keep their proportions: if standardised, the noisy high ones would be learnt by heart."""
+    scales = np.full(PATCH, 1 / PATCH_STEPS, np.float32)
+    edges = np.cumsum([0, CEPSTRA, CEPSTRA, DELTAS, DELTAS])
+    for (start, end), weight in zip(pairwise(edges), (1, 0.5, 0.5, 0.5), strict=True):
+        scales[start:end] *= weight * steps[start:end] / np.sqrt(np.mean(steps[start:end] ** 2))
+    return scales
+
+
+def _colours(count: int, rng: np.random.Generator) -> Floats:
+    """What `count` random microphones add to the cepstra."""
+    decibels = np.array([tone_colour(EDGES[1:-1], rng.uniform(0, 1.6), rng) for _ in range(count)])
+    return np.asarray(decibels * np.log(10) / 10 @ COSINES[:, 1:], np.float32)
+
+
+def _places(lengths: Ints, rng: np.random.Generator) -> Ints:
+    """For examples of [n, 1] `lengths`, [n, _PATCHES] positions spread over a random stretch of each."""
+    stretches = np.minimum(lengths, _STRETCH)
+    shares = (np.arange(_PATCHES) + rng.random((len(lengths), _PATCHES))) / _PATCHES
+    return np.asarray(rng.random(lengths.shape) * (lengths - stretches) + shares * stretches, np.int64)
 
 
 @kernel
