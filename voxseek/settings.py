@@ -70,4 +70,5 @@ class Settings(Input):
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child process these settings."""
-        return {variable(name): str(value) for name, value in self if value is not None}
+        given = self.model_dump(exclude_unset=True, exclude_none=True)
+        return {variable(name): str(value) for name, value in given.items()}

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from voxseek.clips import Decoder
+from voxseek.cluster import connection as cluster
 from voxseek.errors import Conflict, InvalidModel, NotFound
 from voxseek.model.file import load_model, model_id, packaged_model
 from voxseek.sandbox import InProcess, Sandbox
@@ -29,6 +30,8 @@ def model_content(path: Path | None) -> bytes:
 class Core:
     def __init__(self, settings: Settings, decoder: Decoder, *, create: bool, serving: bool) -> None:
         self.settings, self.decoder = settings, decoder
+        if settings.ray is not None:
+            cluster.check(settings)
         self.database = Database(database_url(settings.database, settings.data))
         try:
             self._prepare(create)

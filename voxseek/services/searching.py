@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Unpack
 
 from voxseek.clips import clip_source, clip_voices, compare_clips
-from voxseek.errors import InvalidInput, NotEnoughSpeech
+from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
 from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
 from voxseek.model.file import load_model
 from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult
@@ -94,8 +94,8 @@ class Searching(Service):
         from voxseek.audio.synthetic import utterance, wav_bytes
 
         core = self._core
-        views, clip = core.shelves.views(), wav_bytes(utterance(0, 4))
-        with suppress(NotEnoughSpeech):
+        with suppress(NotEnoughSpeech, Unavailable):  # A cluster may still be loading its shards.
+            views, clip = core.shelves.views(), wav_bytes(utterance(0, 4))
             found = clip_voices(core.decoder, clip, Part(), views[0].model)[0]
             made_up = evidence.Evidence(4, {views[0].model_id: [found.statistics]})
             best_hits(core, views, queries.Wanted(made_up, "warm-up"), Search())
