@@ -11,8 +11,8 @@ _DIRECTIONS = 800
 _EXAMPLES_PER_DIRECTION = 12
 _PRINCIPAL_EXAMPLES = 16_000
 _LEAST_SECONDS = 2.0
-_NUISANCE_SHARE = 1 / 16  # of the directions, which the plain metric shrinks
-_PLAIN_WEIGHT = 0.03
+_NUISANCE_SHARE = 0.04  # of the directions, which the plain metric shrinks
+_PLAIN_WEIGHT, _DISCRIMINANT_WEIGHT = 0.5, 16.0
 _BATCH = 1000
 
 
@@ -50,7 +50,7 @@ def _metric(within: Doubles, between: Doubles, outside: float) -> Doubles:
     variances, axes = np.linalg.eigh(within)
     ceiling = np.quantile(variances, 1 - _NUISANCE_SHARE)
     plain = (axes * np.minimum(1, ceiling / variances)) @ axes.T
-    return np.asarray(plain + discriminant * outside / _PLAIN_WEIGHT)
+    return np.asarray(_PLAIN_WEIGHT * plain + _DISCRIMINANT_WEIGHT * outside * discriminant)
 
 
 def _scatters(points: Floats, voices: Ints) -> tuple[Doubles, Doubles]:

@@ -12,7 +12,7 @@ from voxseek.arrays import Doubles, Floats
 from voxseek.model.parts import RATE
 from voxseek.training import sounds
 
-KINDS = ("plain", "rough", "telephone", "rough")
+KINDS = ("plain", "rough", "telephone", "mild", "rough")
 
 _LINE_RATE = 8000
 _SOUND_SECONDS = 8
@@ -32,6 +32,12 @@ class Conditions:
         rng, samples = self._rng, _unit(samples)
         if kind == "plain":
             return _filtered(samples, self._microphone(rng.uniform(0, 2)), None)
+        if kind == "mild":
+            samples, gains = (
+                self._with_sound(samples, rng.uniform(22, 45)),
+                self._microphone(rng.uniform(1, 3.5)),
+            )
+            return _filtered(samples, gains, self._room(0.6, (6, 22)))
         if kind == "telephone":
             return self._telephoned(samples)
         if rng.random() < 0.7:
@@ -71,10 +77,10 @@ class Conditions:
     def _microphone(self, decibels: float) -> Doubles:
         return np.asarray(10 ** (tone_colour(_HERTZ, decibels, self._rng) / 20))
 
-    def _room(self) -> Floats:
+    def _room(self, longest: float = 2.5, decibels_below: tuple[float, float] = (-1, 15)) -> Floats:
         """An impulse response: the direct sound, a few reflections, and a tail whose treble fades first."""
         rng = self._rng
-        seconds = np.exp(rng.uniform(np.log(0.2), np.log(2.5)))  # to fade by 60 dB
+        seconds = np.exp(rng.uniform(np.log(0.2), np.log(longest)))  # to fade by 60 dB
         time = np.arange(int(RATE * min(0.6 * seconds, 1)), dtype=np.float32) / RATE
         bright = rng.standard_normal(len(time), dtype=np.float32)
         dull = _unit(np.convolve(bright, np.hanning(rng.integers(5, 16)), "same").astype(np.float32))
@@ -84,7 +90,7 @@ class Conditions:
         response[:gap] = 0
         response /= np.linalg.norm(response)
         response[rng.integers(20, 800, 8)] += rng.normal(0, rng.uniform(0, 0.3), 8)
-        response *= 10 ** (-rng.uniform(-1, 15) / 20) / np.linalg.norm(response)
+        response *= 10 ** (-rng.uniform(*decibels_below) / 20) / np.linalg.norm(response)
         response[0] = 1
         return np.asarray(response, np.float32)
 

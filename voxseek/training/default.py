@@ -24,8 +24,8 @@ Report = Callable[[str], None]
 
 _GAUSSIANS = 128
 _MIXTURE_PIECES = 1000
-_COPIES = (4, 3, 3, 2, 2)  # of every clip, at each speed
-_PASSES = 3.5  # of the network over all those copies
+_COPIES = (5, 3, 3, 2, 2)  # of every clip, at each speed
+_PASSES = 3.2  # of the network over all those copies
 _COHORT_TALKS = 2500
 
 

@@ -15,7 +15,7 @@ from voxseek.training.examples import Examples
 _FEATURES = np.r_[:34, CEPSTRA : CEPSTRA + 18]  # cepstra and deltas
 _OWN_SHARE = 0.65  # The rest of a voice's mean spectrum says more of the voice than of its channel.
 _RELEVANCE = 2.0
-_EMBEDDING_SHARE = 0.2
+_EMBEDDING_SHARE = 0.18
 _EMBEDDING_EXAMPLES = 3000
 
 

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from voxseek.audio.features import clip_frames
+from voxseek.audio.synthetic import utterance
+from voxseek.model.parts import RATE
+from voxseek.model.supervector import Compensation
+from voxseek.voices.find import whole_statistics
+
+SPEECH = utterance(3, 8)
+
+
+def vector_of(samples, model):
+    return model.comparer.supervector.vector(whole_statistics(samples, model.front_end, model.background))
+
+
+@pytest.fixture(scope="module")
+def alignment(model):
+    return model.background.align(clip_frames(SPEECH))
+
+
+def test_alignment_keeps_the_likeliest_gaussians(model, alignment):
+    scores = model.background.gmm.log_joint(alignment.frames.aligning).T
+    kept = np.take_along_axis(scores, alignment.gaussians, axis=1)
+    np.testing.assert_allclose(kept, -np.sort(-scores)[:, : kept.shape[1]], atol=1e-3)
+    np.testing.assert_allclose(alignment.posteriors, softmax(kept / 2, axis=1), atol=1e-4)
+
+
+def test_statistics_are_posterior_weighted_sums(model, alignment):
+    statistics = model.background.statistics(alignment)
+    dense = np.zeros((len(alignment.gaussians), len(statistics.counts)))
+    np.put_along_axis(dense, alignment.gaussians, alignment.posteriors, axis=1)
+    np.testing.assert_allclose(statistics.counts, dense.sum(axis=0), atol=1e-3)
+    np.testing.assert_allclose(statistics.sums, dense.T @ alignment.frames.describing, atol=1e-2)
+
+
+def test_statistics_add(model, alignment):
+    rows = np.arange(len(alignment.gaussians))
+    some = rows // 40 % 3 == 0
+    parts = [model.background.statistics(alignment, rows[mask]) for mask in (some, ~some)]
+    total, whole = parts[0] + parts[1], model.background.statistics(alignment)
+    for name in ("counts", "sums", "extra"):
+        np.testing.assert_allclose(getattr(total, name), getattr(whole, name), rtol=1e-4, atol=1e-2)
+
+
+@pytest.mark.parametrize("rows", [[], [1], [1, 2, 3, 4], [0, 1, 3, 4, 5]])
+def test_a_few_stray_frames_give_a_unit_vector(model, alignment, rows):
+    statistics = model.background.statistics(alignment, np.array(rows, np.int64))
+    assert not statistics.extra.any()
+    assert np.linalg.norm(model.comparer.supervector.vector(statistics)) == pytest.approx(1, abs=1e-4)
+
+
+def test_compensation_rescales_only_its_directions():
+    directions = np.array([[3, 4, 0]], np.int8)
+    compensation = Compensation(np.ones(3, np.float32), directions, np.array([-0.5 / 25], np.float32))
+    np.testing.assert_allclose(compensation.applied(np.array([7, 9, 3], np.float32)), [3, 4, 2], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("change", "least"),
+    [
+        (lambda samples: samples * 1e-4, 0.999),
+        (lambda samples: samples + 0.4, 0.999),
+        (lambda samples: np.pad(samples, 64 * RATE), 0.97),
+        (lambda samples: np.clip(samples, *np.quantile(samples, [0.01, 0.99])), 0.8),
+    ],
+    ids=["quiet", "offset", "silence", "clipped"],
+)
+def test_a_careless_recording_gives_much_the_same_vector(model, change, least):
+    assert vector_of(change(SPEECH).astype(np.float32), model) @ vector_of(SPEECH, model) > least
+
+
+def test_each_voice_is_nearest_to_itself(model):
+    first, second = (
+        np.array([vector_of(utterance(n, 6, seed=seed), model) for n in range(8)]) for seed in (1, 2)
+    )
+    assert (first @ second.T).argmax(axis=1).tolist() == list(range(8))
