@@ -6,6 +6,7 @@ import importlib
 import io
 import json
 import zipfile
+import zlib
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
@@ -16,6 +17,8 @@ from voxseek.errors import InvalidModel
 from voxseek.model.parts import Background, Comparer, FrontEnd, Part, Splitter
 
 FORMAT = 1
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 # Importing a family's module registers its kinds. A file can name no other code.
 _FAMILIES = {
@@ -56,11 +59,13 @@ def dump_model(model: Part) -> bytes:
 def load_model(content: bytes) -> Model:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:
+            if damaged := arrays.zip.testzip():  # numpy would parse an array before its checksum is seen.
+                raise zipfile.BadZipFile(f"{damaged} is damaged")
             manifest = json.loads(arrays["manifest"].tobytes())
             if manifest["format"] != FORMAT:
                 raise InvalidModel(f"The model has format {manifest['format']}: upgrade Voxseek to use it.")
             model = _built(manifest["model"], arrays)
-    except (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, NotImplementedError) as error:
+    except _DAMAGE as error:
         raise InvalidModel(f"This is not a whole model file from `voxseek train` ({error}).") from error
     if not isinstance(model, Model):
         raise InvalidModel("The file holds only a part of a model.")
