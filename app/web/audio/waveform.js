@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { clock, exactClock, parseClock } from "../lib/format.js";
-import { button, field } from "../parts/controls.js";
+import { button, field, iconButton } from "../parts/controls.js";
 import { player } from "./player.js";
 import { blocks, drawing, playhead, shareOf, timeAt } from "./timeline.js";
 
@@ -78,8 +78,8 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
     shade,
     edges.map(({ handle }) => handle),
   );
-  const zoomIn = button("Zoom in", () => showView({ ...region }), { icon: "zoom", kind: "quiet" });
-  const reset = button("Select all", selectAll, { kind: "quiet" });
+  const zoomIn = iconButton("zoom", "Zoom in on the selection", () => showView({ ...region }));
+  const reset = iconButton("whole", "Show and select everything", selectAll);
   const listen =
     playable && button("Play", () => player.play(track, region.start, region.end), { icon: "play" });
 
@@ -115,8 +115,8 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
     }
     shade.style.inset = `0 ${100 - percent(region.end)}% 0 ${percent(region.start)}%`;
     shade.hidden = !isPart();
-    zoomIn.hidden = !isPart() || (region.start === view.start && region.end === view.end);
-    reset.hidden = !isPart() && view === whole;
+    zoomIn.disabled = !isPart() || (region.start === view.start && region.end === view.end);
+    reset.disabled = !isPart() && view === whole;
   }
 
   function showView(wanted) {
@@ -137,10 +137,10 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
     ".toolbar",
     null,
     edges.map((edge) => edge.field),
-    listen,
-    actions(chosen),
     zoomIn,
     reset,
+    listen,
+    actions(chosen),
   );
   return h(".waveform", null, h(".scale", null, surface, axis), tools);
 }

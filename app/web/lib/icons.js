@@ -28,7 +28,8 @@ const OUTLINES = {
   upload: "M12 16V5M7.5 9L12 4.5 16.5 9M5 20h14",
   warning: "M12 4l9.5 16h-19zM12 10.5V14M12 17v.1",
   wave: "M4 10v4M8 6.5v11M12 3.5v17M16 8v8M20 10.5v3",
-  zoom: "M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5",
+  whole: "M3 5v14M21 5v14M7 12h10M9.5 9l-3 3 3 3M14.5 9l3 3-3 3",
+  zoom: `${ring(10.5, 10.5, 6.5)}M15.5 15.5L20 20M8 10.5h5M10.5 8v5`,
 };
 
 export function icon(name) {

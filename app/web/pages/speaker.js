@@ -81,7 +81,7 @@ function sampleList(name, samples, reload) {
       "li.row",
       null,
       h("span.avatar", null, icon("wave")),
-      h(".grow", null, h("span.name", null, sample.name), facts("Enrolled clip", length(sample.seconds))),
+      h(".grow", null, h("span.name", null, sample.name), facts("Clip", length(sample.seconds))),
       removal,
     );
   }
