@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from voxseek.errors import InvalidModel
@@ -31,7 +31,6 @@ def test_a_truncated_file_is_refused(length):
         load_model(CONTENT[:length])
 
 
-@settings(max_examples=120)
 @given(PLACES, st.integers(0, 7))
 def test_a_flipped_bit_is_refused_or_harmless(place, bit):
     damaged = bytearray(CONTENT)

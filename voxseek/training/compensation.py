@@ -17,7 +17,7 @@ _BATCH = 1000
 
 
 def fit_compensation(examples: Examples, rng: np.random.Generator) -> Compensation:
-    rows = np.flatnonzero(examples.seconds >= min(_LEAST_SECONDS, np.median(examples.seconds)))
+    rows = np.flatnonzero(examples.seconds >= min(_LEAST_SECONDS, float(np.median(examples.seconds))))
     sample = np.array(
         [examples.offsets[row] for row in rng.permutation(rows)[:_PRINCIPAL_EXAMPLES]], np.float32
     )

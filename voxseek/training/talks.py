@@ -35,7 +35,8 @@ def read_talks(clips: Sequence[Clip], rng: np.random.Generator, report: Callable
         raise InvalidInput(
             f"Training needs at least {LEAST_SPEAKERS} speakers, and the list names {len(speakers)}."
         )
-    talks, speech, total = [], Counter[str](), 0.0
+    talks: list[Talk] = []
+    speech, total = Counter[str](), 0.0
     for clip in _in_turns(clips, rng):
         if total >= _TOTAL_SECONDS:
             report(f"Using {len(talks)} of {len(clips)} clips: {_TOTAL_SECONDS // 3600} hours are the limit.")
@@ -53,7 +54,7 @@ def read_talks(clips: Sequence[Clip], rng: np.random.Generator, report: Callable
             speech[clip.speaker] += round(seconds)
             total += len(samples) / RATE
         else:
-            report(f"Leaving out {clip.path}, which holds {seconds:.1f} s of speech.")
+            report(f"Leaving out {clip.path}, which holds only {seconds:.2f} s of speech.")
     if len(speech) < LEAST_SPEAKERS or speech.total() < LEAST_SECONDS:
         raise InvalidInput(
             f"Training needs at least {LEAST_SECONDS} s of speech from {LEAST_SPEAKERS} speakers, "
