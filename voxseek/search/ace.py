@@ -25,7 +25,7 @@ from voxseek.search.prints import (
 )
 
 _SCAN_BYTES = 640  # The strongest columns, which the shelf also keeps in tiles.
-_ROUGH_COLUMNS = 80  # Those of them that one query reads in phase 1.
+_ROUGH_COLUMNS = 64  # Those of them that one query reads in phase 1.
 _ROUGH_BOOST = np.float32(1.7)  # The columns left out tend to agree with those read.
 _HALF_WEIGHT_SECONDS = 5.0
 
