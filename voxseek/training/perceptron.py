@@ -54,6 +54,6 @@ def averaged(perceptrons: Sequence[Perceptron]) -> Perceptron:
     return Perceptron(
         np.hstack([perceptron.hidden for perceptron in perceptrons]),
         np.hstack([perceptron.thresholds for perceptron in perceptrons]),
-        np.hstack([perceptron.output for perceptron in perceptrons]) / len(perceptrons),
+        np.hstack([perceptron.output for perceptron in perceptrons]) / np.float32(len(perceptrons)),
         sum(perceptron.bias for perceptron in perceptrons) / len(perceptrons),
     )

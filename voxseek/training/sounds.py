@@ -88,7 +88,8 @@ class _Piece:
 
     def melody(self) -> Doubles:
         rng = self._rng
-        notes, start, degree, octave = [], 0.0, 0, int(rng.integers(0, 3))
+        notes: list[tuple[float, float, float]] = []
+        start, degree, octave = 0.0, 0, int(rng.integers(0, 3))
         lengths, rests = rng.choice([0.25, 0.5, 0.5, 1, 1, 1.5, 2], 3), rng.uniform(0, 0.25)
         while start < self._seconds:
             seconds = self._beat * float(rng.choice(lengths))

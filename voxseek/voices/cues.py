@@ -23,7 +23,7 @@ def speech_cues(blocks: Blocks) -> Floats:
     first = np.searchsorted(blocks.ends, blocks.starts - _REACH)
     last = np.searchsorted(blocks.starts, blocks.ends + _REACH)
     cues = _cues(moments, blocks.edges, first, last)
-    return np.log(cues, out=cues)
+    return np.asarray(np.log(cues, out=cues))
 
 
 @kernel

@@ -58,7 +58,7 @@ def evidence(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
         small, large = firsts[pair], seconds[pair]
         if rows[small, WEIGHT] > rows[large, WEIGHT]:
             small, large = large, small
-        total = 0.0
+        total = np.float32(0)
         for band in range(len(_BANDS) - 1):
             low, high = POINT + int(_BANDS[band] * axes), POINT + int(_BANDS[band + 1] * axes)
             one, other, distance = means[small, low:high], means[large, low:high], np.float32(0)

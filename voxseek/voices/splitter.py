@@ -18,7 +18,7 @@ from voxseek.voices.timeline import Timeline
 
 WINDOW = 12_000  # frames clustered together; the last window holds from a half to one and a half times that
 _SUREST_ODDS = 6.0  # no block's log-odds of speech count for more
-_SWITCH = 4.0  # cost of a change between speech and other sound
+_SWITCH = 10.0  # cost of a change between speech and other sound
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def find_speech(blocks: Blocks, detector: Perceptron, space: VoiceSpace) -> Spee
     scores = np.zeros((len(odds), 2), np.float32)
     scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
     kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH, np.float32)))
-    loudness = np.add.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1]) / blocks.sizes
+    loudness = np.add.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1])
+    loudness /= blocks.sizes
     rows = tallies(space.points(blocks)[kept], blocks.sizes[kept], loudness[kept], odds[kept])
     return Speech(kept, rows, blocks.starts[kept] - blocks.ends[np.roll(kept, 1)])
 
