@@ -24,8 +24,8 @@ import numpy as np
 import psutil
 
 from benchmarks import workloads
+from indexer.crew import Crew
 from voxseek.archive import Archive
-from voxseek.indexer.crew import Crew
 from voxseek.model.parts import RATE
 from voxseek.neural.source import load_network
 
@@ -80,7 +80,7 @@ class Bench:
     def network_real_time(self) -> float:
         with on_cores(1):
             network = load_network(str(self._options.network), threads=1)
-            heard = self._samples[: self._options.slice * RATE].astype(np.float32) / 2**15
+            heard = self._samples[: self._options.slice * RATE] * np.float32(2**-15)
             pieces = np.array_split(heard, max(1, len(heard) // (workloads.SHORT_SECONDS * RATE)))
             network.embed(pieces[0])
             return len(heard) / RATE / timed(lambda: [network.embed(piece) for piece in pieces])[0]

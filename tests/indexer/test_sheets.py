@@ -59,6 +59,7 @@ def test_rows_that_name_no_file_or_several_are_reported(local, folder):
         ("path,date\na.wav,2024-01-01\nb.wav,01/02/2024\n", 'line 3: the date "01/02/2024" .* --dates dmy'),
         ("path,show\na.wav,x\na.wav,y\n", "line 3: .* on line 2 too"),
         (f"path,name\na.wav,{'x' * 2000}\n", "line 2: name"),
+        ("path,show\n", "no rows"),
         ("clip,show\na.wav,x\n", 'no column "path"'),
     ],
 )

@@ -91,7 +91,7 @@ class AceEngine(Engine):
         np.fill_diagonal(likeness, 0)
         near = np.flatnonzero(likeness.max(axis=1) > least - _NEAR - 2 * (1 - self._trust))
         if len(near):
-            pairs, cohort = np.ix_(near, near), self._by_cohort([voices_of(group) for group in near])
+            pairs, cohort = np.ix_(near, near), self._by_cohort([voices_of(group) for group in near.tolist()])
             both = cohort + self._trust * np.minimum(own[pairs] - cohort, 0)
             likeness[pairs] = np.maximum(both, cohort - _OVERRULING)
         return np.asarray(likeness, np.float32)

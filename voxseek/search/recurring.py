@@ -18,9 +18,8 @@ from voxseek.search.neighbourhoods import neighbourhoods
 from voxseek.search.people import SAME_PERSON, people_of
 
 # In deviates. A link needs more for each tenfold of groups that could reach it by chance.
-_BASE, _PER_DECADE, _FEW_GROUPS = 3.35, 0.7, 150
+_BASE, _PER_DECADE, _FEW_GROUPS = 3.25, 0.7, 150
 _CAUTION = (1.0, 0.0, 0.0, 0.0)  # more in each round: sure links go first, and inform the others
-_NETWORK = 0.3  # more where the network has a say, as that costs it few true links
 _SIZE = 1.5  # more between large groups, where one person is far more alike and a mistake costs more
 _TOGETHER = 2.0  # more between voices of one recording, which share its sound and were told apart there
 
@@ -70,13 +69,15 @@ class _Grouping:
         self._engines, self._voices = crowd.engines, voices
         self._absent_rivals = max(0, rivals - len(voices))
         count, place = len(voices), {voice: at for at, voice in enumerate(voices.tolist())}
-        self._in_recording = _marks(np.arange(count), _from_zero(crowd.recordings[voices]), count)
+        self._in_recording = _marks(np.arange(count), _from_zero(crowd.recordings[voices]), count, count)
         confirmed, rejected = (
             np.array([(place[voice], who) for voice, who in said if voice in place], np.int64).reshape(-1, 2)
             for said in (names.confirmed.items(), names.rejected)
         )
         speakers = 1 + max(confirmed[:, 1].max(initial=0), rejected[:, 1].max(initial=0))
-        self._is, self._is_not = (_marks(*said.T, count, speakers) for said in (confirmed, rejected))
+        self._is, self._is_not = (
+            _marks(said[:, 0], said[:, 1], count, speakers) for said in (confirmed, rejected)
+        )
         self._groups = np.arange(count)
         self._groups[confirmed[:, 0]] = count + confirmed[:, 1]
         # Left in from the start, a rejected voice would take its neighbours away from their speaker.
@@ -130,7 +131,6 @@ class _Grouping:
             if len(held := np.flatnonzero(members @ engine.has[self._voices])):
                 pairs = np.ix_(held, held)
                 total[pairs] += engine.weight * self._by_engine(engine, members[held], least)
-                total[pairs] -= _NETWORK * (engine.name == "neural")
                 weights[pairs] += engine.weight
         likeness = total / np.maximum(weights, 1e-6)
 
@@ -160,8 +160,8 @@ class _Grouping:
         return engine.likeness(unit(sums), voices_of, least)
 
 
-def _marks(rows: Ints, columns: Ints, height: int, width: int | None = None) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (height, width or height))
+def _marks(rows: Ints, columns: Ints, height: int, width: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), (height, width))
 
 
 def _from_zero(labels: Ints) -> Ints:

@@ -45,7 +45,9 @@ def _readings(row: Row, column: str, order: DateOrder | None) -> dict[str, datet
     clock = _TIME.search(text)
     day = _DAY.fullmatch(text[: clock.start()] if clock else text)
     if day is None:
-        raise row.error(f'"{written}" under {column} is not a whole date. {_HOW}, or rename the column.')
+        is_serial = re.fullmatch(r"\d{5}([.,]\d+)?", written)
+        fix = "Format the column as dates and save it again" if is_serial else f"{_HOW}, or rename the column"
+        raise row.error(f'"{written}" under {column} is not a whole date. {fix}.')
     parts, orders = day.groups(), {"plain": "ymd"}
     if len(parts[0]) != 4 or not parts[0].isdigit():
         if len(parts[2]) != 4 and order is None:

@@ -39,9 +39,11 @@ class Sheet:
             raise InvalidInput("dates must be dmy, mdy or ymd.")
         self._folder = path.absolute().parent
         rows = read_table(path, required=[_PATH])
-        date_column = rows[0].header(*_DATE) if rows else None
+        if not rows:
+            raise InvalidInput(f"{path} has no rows below its header.")
+        date_column = rows[0].header(*_DATE)
         moments = read_dates(rows, date_column, dates) if date_column else [None] * len(rows)
-        special = [rows[0].header(*names) for names in (_PATH, ["name"], _DATE)] if rows else []
+        special = [rows[0].header(*names) for names in (_PATH, ["name"], _DATE)]
         self.entries: dict[str, Entry] = {}
         for row, moment in zip(rows, moments, strict=True):
             entry = _entry(row, special, moment)
