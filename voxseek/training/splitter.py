@@ -59,7 +59,7 @@ def fit_splitter(
     conversations = []
     for programme in heard(assemble(cast, conditions, rng) for cast in casting.reserved_casts()):
         speech = find_speech(programme.blocks, detector, space)
-        if len(speech.kept):
+        if speech is not None:
             conversations.append(Conversation(speech, programme.shares()[speech.kept]))
     return WindowSplitter(detector, space, fit_joiner(conversations, rng))
 

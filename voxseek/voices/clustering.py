@@ -6,7 +6,7 @@ import numpy as np
 
 from voxseek.arrays import Floats, Ints
 from voxseek.jit import kernel
-from voxseek.voices.groups import POINT, WEIGHT, centres, summed
+from voxseek.voices.groups import FRESH, POINT, WEIGHT, centres, summed
 from voxseek.voices.paths import best_path
 
 # Log-odds that groups, given by their rows and two arrays of row numbers, are pairwise one voice.
@@ -36,7 +36,7 @@ def groupings(rows: Floats, pauses: Ints, judge: Judge) -> Iterator[Ints]:
     elapsed = np.cumsum(rows[:, WEIGHT])
     pieces = renumbered((elapsed - rows[:, WEIGHT] / 2).astype(np.int64) // PIECE)
     piece_rows = summed(rows, pieces)
-    count = 2 + int(elapsed[-1]) // _FIRST_GROUP
+    count = 2 + int(rows[:, FRESH].sum()) // _FIRST_GROUP
     labels = renumbered(_ward(centres(piece_rows), piece_rows[:, WEIGHT].copy(), count))[pieces]
     while labels.any():
         for _ in range(2):
@@ -131,7 +131,7 @@ def _fits(rows: Floats, labels: Ints, groups: Floats) -> Floats:
         for group in range(len(groups)):
             own = np.float32(group == labels[block])
             rest, total = groups[group, WEIGHT] - own * size, groups[group, POINT:]
-            if groups[group, WEIGHT] < _LEAST_GROUP or rest < 1:
+            if groups[group, FRESH] < _LEAST_GROUP or rest < 1:
                 fits[block, group] = -1e4
                 continue
             from_total, from_point = 1 / rest, 1 / size + own / rest

@@ -43,11 +43,13 @@ class WindowSplitter(Splitter, kind="voices/windows"):
         return self.joiner.log_odds(evidence(rows, firsts, seconds))
 
 
-def find_speech(blocks: Blocks, detector: Perceptron, space: VoiceSpace) -> Speech:
+def find_speech(blocks: Blocks, detector: Perceptron, space: VoiceSpace) -> Speech | None:
     odds = detector.log_odds(speech_cues(blocks)).clip(-_SUREST_ODDS, _SUREST_ODDS)
     scores = np.zeros((len(odds), 2), np.float32)
     scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
     kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH, np.float32)))
+    if not len(kept):
+        return None
     loudness = np.add.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1])
     loudness /= blocks.sizes
     rows = tallies(space.points(blocks)[kept], blocks.sizes[kept], loudness[kept], odds[kept])
@@ -92,7 +94,7 @@ class _Stream:
     def _split(self, alignment: Alignment) -> None:
         blocks = cut(alignment)
         speech = find_speech(blocks, self._splitter.detector, self._splitter.space)
-        if not len(speech.kept):
+        if speech is None:
             return
         labels = cluster(speech.rows, speech.pauses, self._splitter.judge)
         groups = summed(speech.rows, labels)
