@@ -1,12 +1,14 @@
-"""Workers at the queue: a thread for each, with the audio work in a child process of its own."""
+"""Workers at the queue: a thread for each, with the audio work in a child process or a Ray task."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 from voxseek.archive import Archive
+from voxseek.cluster import connection as cluster
 from voxseek.errors import Unavailable
 from voxseek.sandbox import Runner, Sandbox
 from voxseek.services.working import Labourer
@@ -15,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # An idle worker looks often just after a job, when the next is likeliest, and then less.
 _POLL_SECONDS = (0.004, 0.2)
+_IDLE_LOOKS_A_SECOND = 80  # by the whole crew, however large
+_RESIZE_SECONDS = 2.0
 _OUTAGE_SECONDS = 1.0
 _LAST_WRITE_SECONDS = 5.0
 
@@ -22,19 +26,27 @@ _LAST_WRITE_SECONDS = 5.0
 class Crew:
     """Works from entering to leaving. Jobs at hand then get `grace` seconds, or go back to the queue."""
 
-    def __init__(self, archive: Archive, *, grace: float, runner: Callable[[], Runner] | None = None) -> None:
+    def __init__(self, archive: Archive, *, grace: float) -> None:
         settings = archive.settings
-        self._grace, self._stopping = grace, threading.Event()
-        make = runner or (lambda: Sandbox(patience=settings.patience, background=True))
-        self._runners = [make() for _ in range(settings.workers)]
-        self.labourers = [archive.labourer(runner, self._stopping) for runner in self._runners]
-        self._threads = [
-            threading.Thread(target=self._work, args=[one], daemon=True) for one in self.labourers
-        ]
+        self._archive, self._grace, self._stopping = archive, grace, threading.Event()
+        self._new_runner: Callable[[], Runner] = partial(Sandbox, patience=settings.patience, background=True)
+        self._size, self._resizer = settings.workers, None
+        if settings.ray is not None and settings.workers:
+            cluster.connect(settings)
+            from voxseek.cluster.tasks import Tasks, cluster_cpus
+
+            self._new_runner = partial(Tasks, patience=settings.patience)
+            if "workers" not in settings.model_fields_set:
+                self._size = cluster_cpus()
+                self._resizer = threading.Thread(target=self._resize, args=[cluster_cpus], daemon=True)
+        self._runners: list[Runner] = []
+        self._threads: list[threading.Thread] = []
+        self.labourers: list[Labourer] = []
 
     def __enter__(self) -> Self:
-        for thread in self._threads:
-            thread.start()
+        self._fill()
+        if self._resizer:
+            self._resizer.start()
         return self
 
     def __exit__(self, *_exception: object) -> None:
@@ -42,22 +54,36 @@ class Crew:
         deadline = time.monotonic() + self._grace
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
-        deadline = time.monotonic() + _LAST_WRITE_SECONDS
-        for runner, thread in zip(self._runners, self._threads, strict=True):
+        for runner in self._runners:
             runner.close()
+        deadline = time.monotonic() + _LAST_WRITE_SECONDS
+        for runner, thread in zip(self._runners, self._threads, strict=False):
             while thread.is_alive() and time.monotonic() < deadline:
                 thread.join(0.05)
                 runner.close()  # It may have claimed a job, and only now started on it.
 
-    def _work(self, labourer: Labourer) -> None:
+    def _fill(self) -> None:
+        for number in range(len(self._threads), self._size):
+            self._runners.append(self._new_runner())
+            self.labourers.append(self._archive.labourer(self._runners[-1], self._stopping))
+            thread = threading.Thread(target=self._work, args=[number], daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def _resize(self, wanted: Callable[[], int]) -> None:
+        while not self._stopping.wait(_RESIZE_SECONDS):
+            self._size = wanted()
+            self._fill()
+
+    def _work(self, number: int) -> None:
         shortest, longest = _POLL_SECONDS
         pause = shortest
         while not self._stopping.is_set():
             try:
-                if labourer.work():
+                if number < self._size and self.labourers[number].work():
                     pause = shortest
                     continue
-                pause = min(longest, pause * 1.05)
+                pause = min(max(longest, self._size / _IDLE_LOOKS_A_SECOND), pause * 1.05)
             except Unavailable as error:
                 log.warning("%s", error)
                 pause = _OUTAGE_SECONDS

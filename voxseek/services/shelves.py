@@ -6,19 +6,25 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voxseek.analysis import model_at
 from voxseek.arrays import Mask
+from voxseek.cluster import connection as cluster
 from voxseek.errors import InvalidModel
 from voxseek.model.file import Model
 from voxseek.search.shelf import Shelf
-from voxseek.search.slots import FACTS, RECORDED, SAMPLE, Rows, Slots
+from voxseek.search.slots import Slots
+from voxseek.services.following import cache_name, follow
 from voxseek.settings import Settings
-from voxseek.store import state, voices
+from voxseek.store import state
 from voxseek.store.audio import private
-from voxseek.store.database import Database, Row
+from voxseek.store.database import Database, Row, database_url
+
+if TYPE_CHECKING:
+    from voxseek.cluster.shards import Shards
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Shelves:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._folder = settings.data / "cache"
-        self._open: dict[Path, Shelf] = {}
+        self._open: dict[tuple[str, bool], Shelf | Shards] = {}  # by name, and whether sharded
         self._lock = threading.Lock()
 
     def model_path(self, model_id: str) -> Path:
@@ -71,54 +77,65 @@ class Shelves:
 
     def views(self) -> list[View]:
         """Up-to-date views of the models in use, the active one first."""
-        with self._database.read() as connection:
-            in_use = state.models_in_use(connection)
-        views = []
-        for current in in_use:
-            model = self.model(current.model)
-            shelf = self._shelf(current, model)
-            if self._outran_database(shelf, current):
-                return self.views()
-            follow(shelf, self._database, current)
-            views.append(View(current, model, shelf))
-        return views
+        return self._views(sharded=self._settings.ray is not None)
 
     def purge(self) -> None:
-        """Leave no erased print in any cache of this data folder."""
+        """Leave no erased print in any cache of this data folder. Shards see to their own."""
         with self._database.read() as connection:
             in_use = state.models_in_use(connection)
         folders = [folder for folder in self._folder.glob(f"{in_use[0].cache_id}-*") if folder.is_dir()]
-        wanted = {self._folder_of(current) for current in in_use}
-        for folder in set(folders) - wanted:
-            with self._lock:
-                self._open.pop(folder, None)  # A search may still be reading it; it closes when dropped.
-            shutil.rmtree(folder, ignore_errors=True)  # Windows keeps mapped files until a later purge.
-        if wanted.intersection(folders):
-            self.views()
+        wanted = {cache_name(current) for current in in_use}
+        with self._lock:  # A search may still be reading one; it closes when dropped.
+            self._open = {key: holder for key, holder in self._open.items() if key[0] in wanted}
+        for folder in folders:
+            if folder.name not in wanted:
+                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps mapped files until a later purge.
+        if any(folder.name in wanted for folder in folders):
+            self._views(sharded=False)
 
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
 
-    def _folder_of(self, current: Row) -> Path:
-        return self._folder / f"{current.cache_id}-{current.model}-{current.neural_id or 'ace'}"
+    def _views(self, *, sharded: bool) -> list[View]:
+        with self._database.read() as connection:
+            in_use = state.models_in_use(connection)
+        views = []
+        for current in in_use:
+            model = self.model(current.model)
+            holder = self._holder(current, model, sharded)
+            if isinstance(holder, Shelf):
+                follow(holder, self._database, current)
+            else:
+                holder.follow(current)
+            if self._outran_database(holder.revision, current):
+                return self._views(sharded=sharded)
+            views.append(View(current, model, holder))
+        return views
 
-    def _shelf(self, current: Row, model: Model) -> Shelf:
-        folder = self._folder_of(current)
+    def _holder(self, current: Row, model: Model, sharded: bool) -> "Shelf | Shards":
+        name = cache_name(current)
+        if holder := self._open.get((name, sharded)):
+            return holder
+        sizes = {
+            "print_bytes": model.comparer.print_bytes,
+            "scan_bytes": model.comparer.scan_bytes,
+            "neural_bytes": current.neural_bytes,
+        }
+        if sharded:
+            cluster.connect(self._settings)
+            from voxseek.cluster.shards import Shards
+
+            url = database_url(self._settings.database, self._settings.data)
+            holder = Shards(self._database, url, current, sizes)
+        else:
+            holder = Shelf(self._folder / name, **sizes, threads=self._settings.threads)
         with self._lock:
-            if folder not in self._open:
-                self._open[folder] = Shelf(
-                    folder,
-                    print_bytes=model.comparer.print_bytes,
-                    scan_bytes=model.comparer.scan_bytes,
-                    neural_bytes=current.neural_bytes,
-                    threads=self._settings.threads,
-                )
-            return self._open[folder]
+            return self._open.setdefault((name, sharded), holder)
 
-    def _outran_database(self, shelf: Shelf, current: Row) -> bool:
+    def _outran_database(self, cached: int, current: Row) -> bool:
         """A database put back from an older copy has another history, which needs caches of its own."""
-        if (cached := shelf.revision) <= current.revision:
+        if cached <= current.revision:
             return False
         with self._database.read() as connection:
             if cached <= state.read(connection).revision:
@@ -128,38 +145,3 @@ class Shelves:
         for folder in self._folder.glob(f"{current.cache_id}-*"):
             shutil.rmtree(folder, ignore_errors=True)
         return True
-
-
-def follow(shelf: Shelf, database: Database, current: Row) -> None:
-    """Apply the changes that a shelf has not seen, up to `current.revision` at least."""
-    if shelf.revision >= current.revision:
-        return
-    with shelf.writing() as writer, database.read() as connection:
-        if shelf.revision >= current.revision:
-            return
-        for page in voices.changes(connection, current.model, shelf.revision):
-            if freed := [change.slot for change in page if change.print is None]:
-                writer.clear(np.array(freed))
-            if held := [change for change in page if change.print is not None]:
-                writer.put(np.array([change.slot for change in held]), _rows(held, current))
-        writer.advance(current.revision)
-
-
-def _rows(changes: Sequence[Row], current: Row) -> Rows:
-    _, _, prints, neural_ids, neural, channels, seconds, recordings, dates, samples = zip(
-        *changes, strict=True
-    )
-    facts = np.zeros(len(changes), FACTS)
-    facts["role"] = np.where(samples, SAMPLE, RECORDED)
-    facts["heard"] = [made_by is not None and made_by == current.neural_id for made_by in neural_ids]
-    facts["channel"], facts["seconds"], facts["recording"] = channels, seconds, recordings
-    facts["recorded_at"] = np.array(dates, float)
-    blank = bytes(current.neural_bytes)
-    heard = b"".join(
-        content if is_heard else blank for content, is_heard in zip(neural, facts["heard"], strict=True)
-    )
-    return Rows(
-        np.frombuffer(b"".join(prints), np.uint8).reshape(len(changes), -1),
-        np.frombuffer(heard, np.int8).reshape(len(changes), current.neural_bytes),
-        facts,
-    )

@@ -123,7 +123,9 @@ def touch(connection: sa.Connection, recording_key: int) -> None:
         _log(connection, state.advance(connection, "revision"), held, free=False)
 
 
-def changes(connection: sa.Connection, model_id: str, since: int) -> Iterator[Sequence[Row]]:
+def changes(
+    connection: sa.Connection, model_id: str, since: int, among: sa.ColumnElement[bool]
+) -> Iterator[Sequence[Row]]:
     """The slots that changed after a revision, in commit order and in pages. A free slot has no print."""
     held = (voices.c.model_id == slots.c.model_id) & (voices.c.slot == slots.c.slot)
     query = (
@@ -133,7 +135,7 @@ def changes(connection: sa.Connection, model_id: str, since: int) -> Iterator[Se
             *recordings.c["recorded_at", "is_sample"],
         )
         .select_from(slots.outerjoin(voices, held).outerjoin(recordings))
-        .where(slots.c.model_id == model_id)
+        .where(slots.c.model_id == model_id, among)
         .order_by(slots.c.revision, slots.c.slot)
         .limit(8192)
     )

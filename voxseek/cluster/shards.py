@@ -1,0 +1,184 @@
+"""A scan that is spread over Ray actors, as the searching process sees it."""
+
+import hashlib
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import ray
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from voxseek.arrays import Floats, Ints, Mask
+from voxseek.cluster.shard import Plan, shard_of
+from voxseek.errors import Unavailable
+from voxseek.model.parts import Query
+from voxseek.search.contents import FIELDS, WIDTH
+from voxseek.search.selection import best_of
+from voxseek.search.slots import FACTS, Rows
+from voxseek.services.following import Share, cache_name
+from voxseek.store.database import Database, Row
+from voxseek.store.tables import models
+from voxseek.store.tables import slots as log
+
+_WAIT_SECONDS = 60
+_FACTS_AT_ONCE = 2**20
+_SPARE_SHARE, _SPARE_SLOTS = 1.25, 64  # what a shard is first asked for, beyond its part of the best
+
+
+class Shards:
+    """Implements `Slots`. It keeps the facts, which filters need, and leaves the prints to the shards."""
+
+    def __init__(self, database: Database, url: sa.URL, current: Row, sizes: dict[str, int]) -> None:
+        self._database, self._url, self._sizes = database, url, sizes
+        self._cache = cache_name(current)
+        self._actors: dict[Share, Any] = {}
+        self._facts = {name: np.zeros(0, kind) for name, kind in FIELDS.items()}
+        self._length = 0
+        self._level = -1  # the revision that the facts have reached, and that every answer must reflect
+        self._following = threading.Lock()
+        self.revision = 0  # the highest that the facts or any shard are known to have reached
+
+    def follow(self, current: Row) -> None:
+        """Fetch the facts that have changed, up to `current.revision` at least."""
+        if self._level >= current.revision:
+            return
+        if not self._following.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("The shards cannot be searched yet: they are loading or restarting.")
+        try:
+            if self._level < current.revision:
+                changed = self._changed(current.model)
+                for first in range(0, max(1, len(changed)), _FACTS_AT_ONCE):
+                    self._fetch_facts(changed[first : first + _FACTS_AT_ONCE], current.revision)
+                self._level, self.revision = current.revision, max(self.revision, current.revision)
+        finally:
+            self._following.release()
+
+    def close(self) -> None:
+        """The actors stay, for other processes and later ones."""
+
+    def fact(self, name: str) -> NDArray[Any]:
+        length = self._length  # First, since the arrays grow before it does.
+        values = self._facts[name][:length]
+        values.flags.writeable = False
+        return values
+
+    def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
+        return self._best("best_rough", query, allowed, count)
+
+    def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
+        return self._best("best_cosine", direction, allowed, count)
+
+    def exact(self, query: Query, slots: Ints) -> Floats:
+        scores = np.empty(len(slots), np.float32)
+        for own, answer in self._ask_holders("exact", self._level, slots, query):
+            scores[own] = answer
+        return scores
+
+    def read(self, slots: Ints) -> Rows:
+        rows = Rows(
+            np.empty((len(slots), self._sizes["print_bytes"]), np.uint8),
+            np.empty((len(slots), self._sizes["neural_bytes"]), np.int8),
+            np.empty(len(slots), FACTS),
+        )
+        for own, answer in self._ask_holders("read", self._level, slots):
+            rows.prints[own], rows.neural[own], rows.facts[own] = answer.prints, answer.neural, answer.facts
+        return rows
+
+    def _best(self, method: str, wanted: Query | Floats, allowed: Mask, count: int) -> Ints:
+        """The same slots as one shelf would choose, though each shard sends little more than its part."""
+        actors, bits = self._shards(), np.packbits(allowed)
+        tiles = np.pad(bits, (0, -len(bits) % (WIDTH // 8))).reshape(-1, WIDTH // 8)
+        masks = {share: tiles[share.number :: share.count].ravel() for share in actors}
+        held = {share: int(np.bitwise_count(mask).sum()) for share, mask in masks.items()}
+        part = _SPARE_SHARE * count / max(1, sum(held.values()))
+        asked = {share: min(count, int(part * held[share]) + _SPARE_SLOTS) for share in actors}
+        answers: dict[Share, tuple[Ints, Floats]] = {}
+        while True:
+            calls = [
+                getattr(actors[share], method).remote(self._level, wanted, masks[share], most)
+                for share, most in asked.items()
+            ]
+            answers |= zip(asked, self._results(calls), strict=True)
+            slots = np.concatenate([share.slots(places) for share, (places, _) in answers.items()])
+            order = np.argsort(slots, kind="stable")
+            scores = np.concatenate([scores for _, scores in answers.values()])
+            best: Ints = slots[order[best_of(scores[order], count)]]
+            # A shard whose every offer was taken may have more.
+            taken = {share: np.count_nonzero(share.holds(best)) for share in asked}
+            asked = {share: count for share, most in asked.items() if taken[share] == most < count}
+            if not asked:
+                return best
+
+    def _changed(self, model_id: str) -> Ints:
+        with self._database.read() as connection:
+            if self._level < 0:
+                return np.arange(
+                    connection.execute(sa.select(models.c.slots).filter_by(id=model_id)).scalar_one()
+                )
+            changed = sa.select(log.c.slot).where(log.c.model_id == model_id, log.c.revision > self._level)
+            return np.fromiter(connection.scalars(changed), np.int64)
+
+    def _fetch_facts(self, slots: Ints, revision: int) -> None:
+        answers = self._ask_holders("facts", revision, slots)
+        length = max(self._length, int(slots.max(initial=-1)) + 1)
+        if length > (capacity := len(self._facts["role"])):
+            more = length + length // 8 - capacity
+            self._facts = {name: np.pad(values, (0, more)) for name, values in self._facts.items()}
+        for own, (reached, facts) in answers:
+            self.revision = max(self.revision, reached)
+            for name in reversed(FIELDS):  # The role, which makes a slot searchable, goes last.
+                self._facts[name][slots[own]] = facts[name]
+        self._length = length
+
+    def _ask_holders(self, method: str, revision: int, slots: Ints, *more: Any) -> list[tuple[Mask, Any]]:
+        """Each shard's answer about those of the slots that it holds, and which those are."""
+        slots, actors = np.asarray(slots, np.int64), self._shards()
+        parts = {share: own for share in actors if (own := share.holds(slots)).any()}
+        calls = [
+            getattr(actors[share], method).remote(revision, share.places(slots[own]), *more)
+            for share, own in parts.items()
+        ]
+        return list(zip(parts.values(), self._results(calls), strict=True))
+
+    def _shards(self) -> dict[Share, Any]:
+        """One shard for each node with CPUs. The first shard keeps the plan, so that all processes agree."""
+        if actors := self._actors:
+            return actors
+        with self._failing_clearly():
+            cpus = {node["NodeID"]: node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]}
+            nodes, spared = [node for node in cpus if cpus[node]], [node for node in cpus if not cpus[node]]
+            if not nodes:
+                raise Unavailable("The Ray cluster has no node with CPUs.")
+            # A copy of a database has the same cache names, but goes its own way.
+            name = f"{hashlib.sha256(self._database.location.encode()).hexdigest()[:8]}-{self._cache}"
+            first = shard_of(Plan(name, self._url, self._cache, self._sizes, nodes, spared), 0)
+            [plan] = self._results([first.plan.remote()])
+            count = len(plan.nodes)
+            self._actors = actors = {Share(number, count): shard_of(plan, number) for number in range(count)}
+        return actors
+
+    def _results(self, calls: Sequence[Any]) -> list[Any]:
+        """Every answer, or none."""
+        with self._failing_clearly():
+            try:
+                return list(ray.get(calls, timeout=_WAIT_SECONDS))
+            except ray.exceptions.GetTimeoutError:
+                for call in calls:
+                    ray.cancel(call)
+                raise
+
+    @contextmanager
+    def _failing_clearly(self) -> Iterator[None]:
+        try:
+            yield
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from error
+        except ray.exceptions.RayError as error:
+            self._actors = {}  # Some may be gone for good, and are then started anew.
+            raise Unavailable(
+                f"A shard of the scan does not answer ({type(error).__name__}), so the archive cannot be"
+                " searched in full. Ray restarts a lost shard; try again."
+            ) from error

@@ -1,0 +1,73 @@
+"""The audio work of a job as a Ray task."""
+
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import ray
+
+from voxseek.errors import Unavailable, VoxseekError
+from voxseek.sandbox import Crashed, Sandbox
+
+T = TypeVar("T")
+
+_TICK_SECONDS = 0.25
+
+
+def cluster_cpus() -> int:
+    """At least one: a task that waits shows an autoscaler the need for a node."""
+    return max(1, int(ray.cluster_resources().get("CPU", 0)))
+
+
+class Tasks:
+    """Implements `Runner`. Pulses stay on the node, where they tell a slow decoder from a hung one."""
+
+    def __init__(self, *, patience: float) -> None:
+        self._patience = patience
+        self._closed = threading.Event()
+
+    def call(
+        self, function: Callable[..., T], *arguments: Any, on_pulse: Callable[[float], None] | None = None
+    ) -> T:
+        task = _task.remote(self._patience, function, arguments)
+        while not ray.wait([task], timeout=_TICK_SECONDS)[0]:
+            if self._closed.is_set():
+                ray.cancel(task)
+                raise Crashed("The task was stopped.")
+        try:
+            outcome: T | Exception = ray.get(task)
+        except ray.exceptions.OutOfMemoryError:
+            raise Crashed("Decoding crashed (its node ran out of memory).") from None
+        except ray.exceptions.RayTaskError:
+            raise
+        except ray.exceptions.RayError as error:  # The decoder has a process of its own, so is not to blame.
+            raise Unavailable(f"The Ray node that had it was lost ({type(error).__name__}).") from error
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        self._closed.set()
+
+
+@cache
+def _sandbox(patience: float) -> Sandbox:
+    return Sandbox(patience=patience, background=True)
+
+
+def _run(patience: float, function: Callable[..., T], arguments: tuple[Any, ...]) -> T | Exception:
+    """Errors are returned, since Ray would put a traceback in the message of one that is raised."""
+    if not all(path.exists() for path in arguments if isinstance(path, Path)):
+        return Unavailable(
+            f"The Ray node {ray.util.get_node_ip_address()} cannot reach the audio or the data folder."
+            " Every node needs them at the same paths."
+        )
+    try:
+        return _sandbox(patience).call(function, *arguments)
+    except (VoxseekError, OSError) as error:
+        return error
+
+
+_task = ray.remote(num_cpus=1, max_retries=0)(_run)  # Trying again is the queue's business.
