@@ -22,6 +22,8 @@ ONE_PERSON = (2.5, 3.5)
 # Someone whose voices average this much by ACE is taken for the wanted person, as is a voice well above it.
 WANTED_BY_ACE = 3.2
 _WELL_ABOVE = 0.6
+# The less an engine hears, the more of a stranger's score is noise, whose tail is steep.
+STEEPEST = 1.1
 
 _PEOPLE_TRUSTED = (8, 30)  # Over this range of other people, the archive takes over from the cohort.
 _VOICES_COUNTED = 2
@@ -98,6 +100,7 @@ class Sample(Scored):
     people: Ints  # who each voice seems to be
     weights: Doubles
     wanted: float  # the deviate from which someone no longer counts as another person
+    steepness: float  # how fast the tail falls, relative to the usual
 
 
 def calibrated(voices: Scored, sample: Sample) -> Doubles:
@@ -113,7 +116,8 @@ def calibrated(voices: Scored, sample: Sample) -> Doubles:
         scale = Scale.fit(sample.scores[others], weights, _MIDDLE if middle else (0, share, 4 * share))
         others = other_people(scale(sample.scores), sample.people, sample.wanted)
     deviates = scale(voices.scores)
-    deviates -= np.maximum(deviates - NormalDist().inv_cdf(1 - share / 2), 0) * _DOUBT / (_DOUBT + count)
+    beyond = np.maximum(deviates - NormalDist().inv_cdf(1 - share / 2), 0)
+    deviates += beyond * (sample.steepness * count / (count + _DOUBT) - 1)
     trust = np.interp(count, _PEOPLE_TRUSTED, (0, 1)) * np.interp(lift, ONE_PERSON, (1, 0))
     return np.asarray(voices.by_cohort + trust * (deviates - voices.by_cohort))
 

@@ -6,8 +6,16 @@ import numpy as np
 
 from voxseek.arrays import Doubles, Floats, Ints, Mask
 from voxseek.neural.prints import unit
-from voxseek.search.calibration import WANTED_BY_ACE, Sample, Scale, Scored, calibrated, person_weights
-from voxseek.search.groups import Groups
+from voxseek.search.calibration import (
+    STEEPEST,
+    WANTED_BY_ACE,
+    Sample,
+    Scale,
+    Scored,
+    calibrated,
+    person_weights,
+)
+from voxseek.search.groups import Groups, apartness, handicaps
 from voxseek.search.people import ROWS_MEASURED, people_of
 
 _FLATTENED_AXES = 12
@@ -20,6 +28,8 @@ _FEWEST_PEOPLE = 8  # Fewer say nothing of how a network scores strangers.
 _SURE = 5.0  # deviates at which ACE is hardly ever wrong
 _AGREEMENT = (1.0, 4.0)  # The network's deviates for such pairs, from worthless to fully trusted.
 _PRIOR_PAIRS = 3
+_SHARPNESS = (7.5, 10.0)  # The same deviates, as over a telephone and as in a studio.
+_FLATTEST = 0.9
 
 
 @dataclass(frozen=True)
@@ -72,23 +82,28 @@ class Fusion:
 
     space: NeuralSpace
     weight: float  # the network's share of the score
+    steepness: float
     people: Ints  # [n], who each voice of the sample seems to be
     weights: Doubles  # [n]
     groups: Ints  # [n]
+    apart: Doubles  # [G, G]
     placed: Floats  # [n, D], each divided by its spread
 
     @classmethod
     def fit(cls, vectors: Floats, ace_likeness: Floats) -> "Fusion":
-        people, weight = people_of(ace_likeness), _BEST_WEIGHT
+        people, weight, steepness = people_of(ace_likeness), _BEST_WEIGHT, _FLATTEST
         space = NeuralSpace.fit(vectors, people)
         if people.max() >= _FEWEST_PEOPLE:
             likeness = space.likeness(vectors, people)
-            weight = _earned_weight(likeness, ace_likeness > _SURE, people)
+            sure = np.triu(ace_likeness > _SURE, 1)
+            weight, steepness = _earned_weight(likeness, sure, people), _steepness(likeness[sure])
             people = people_of(weight * likeness + (1 - weight) * ace_likeness)
             space = NeuralSpace.fit(vectors, people)
         weights, placed = person_weights(people), space.placed(vectors)
         placed /= space.spreads(placed)[:, None]
-        return cls(space, weight, people, weights, space.groups.of(vectors), placed)
+        groups = space.groups.of(vectors)
+        apart = apartness(placed @ placed.T, groups, weights, space.groups.centres.shape[1])
+        return cls(space, weight, steepness, people, weights, groups, apart, placed)
 
     def deviates(self, direction: Floats, vectors: Floats, ace: Scored, sample_ace: Scored) -> Doubles:
         """For voices with these neural `vectors` and `ace` scores."""
@@ -103,7 +118,12 @@ class Fusion:
 
         bar = self.weight * _WANTED_BY_NETWORK + (1 - self.weight) * WANTED_BY_ACE
         sample = Sample(
-            fused(sample_neural, sample_ace), sample_ace.by_cohort, self.people, self.weights, bar
+            fused(sample_neural, sample_ace),
+            sample_ace.by_cohort,
+            self.people,
+            self.weights,
+            bar,
+            self.steepness,
         )
         means, deviations = self.space.groups.moments(sample, self.groups)
         sample = replace(sample, scores=(sample.scores - means[self.groups]) / deviations[self.groups])
@@ -113,12 +133,20 @@ class Fusion:
         # The cohort knows only ACE: the n-th best fused score gets what it grants the n-th best ACE score.
         by_cohort = np.interp(scores, np.sort(sample.scores), np.sort(sample.by_cohort))
         by_cohort = np.where(scores > sample.scores.max(), np.maximum(by_cohort, ace.by_cohort), by_cohort)
-        return calibrated(Scored(scores, by_cohort), sample)
+        return (
+            calibrated(Scored(scores, by_cohort), sample) - handicaps(means, deviations, self.apart)[groups]
+        )
+
+
+def _steepness(sure: Floats) -> float:
+    """The better a network knows one person's voices, the more it makes of a stranger who is much alike."""
+    sharpness = np.median(np.append(sure, [_SHARPNESS[1]] * _PRIOR_PAIRS))
+    return float(np.interp(sharpness, _SHARPNESS, (STEEPEST, _FLATTEST)))
 
 
 def _earned_weight(likeness: Floats, sure: Mask, people: Ints) -> float:
     """The network's share, by how well it knows the pairs that ACE is `sure` of. Each person counts once."""
-    firsts, seconds = np.nonzero(np.triu(sure, 1))
+    firsts, seconds = np.nonzero(sure)
     weights = 1 / np.bincount(people[firsts])[people[firsts]]
     found = weights @ np.minimum(likeness[firsts, seconds], 2 * _AGREEMENT[1])
     agreement = (found + _PRIOR_PAIRS * _AGREEMENT[1]) / (weights.sum() + _PRIOR_PAIRS)

@@ -13,6 +13,9 @@ from voxseek.search.calibration import WANTED_BY_ACE, Sample, other_people
 
 _PEOPLE_FOR_A_GROUP_MORE = (30, 100, 250)
 _AXES = 3
+_ONE_PERSON, _REACH, _LARGEST_HANDICAP = 4.0, 3.0, 1.2  # deviates
+_CHANCE_PAIRS = 5e-4  # Strangers make up about this share of pairs that seem one person.
+_SHARED_PEOPLE = (0.15, 0.4)  # Such pairs between two groups, relative to those within them.
 _STARTS, _ROUNDS = 5, 10
 _PRIOR_MEAN, _PRIOR_VARIANCE = 1, 4  # In a group, the whole sample counts as so many people.
 
@@ -63,6 +66,29 @@ class Groups:
             deviations = np.sqrt((scatter + _PRIOR_VARIANCE * variance) / (sizes + _PRIOR_VARIANCE)) + 1e-6
             others = other_people((scores - means[groups]) / deviations[groups], sample.people, sample.wanted)
         return means, deviations
+
+
+def apartness(likeness: Floats, groups: Ints, weights: Doubles, count: int) -> Doubles:
+    """[G, G]: 0 for groups that share their people, as channels do, and 1 for others, such as the sexes."""
+    shared = np.zeros((count, count))
+    for one, other in np.ndindex(count, count):
+        rows, columns = np.flatnonzero(groups == one), np.flatnonzero(groups == other)
+        pairs = np.outer(weights[rows], weights[columns]) * (rows[:, None] != columns)
+        if pairs.any():
+            block = likeness[np.ix_(rows, columns)]
+            mean = np.average(block, weights=pairs)
+            deviation = np.sqrt(np.pi / 2) * np.average(np.abs(block - mean), weights=pairs)
+            shared[one, other] = np.average(block > mean + _ONE_PERSON * deviation, weights=pairs)
+    within = np.sqrt(np.outer(shared.diagonal(), shared.diagonal()))
+    return np.asarray(np.interp(shared / (within + _CHANCE_PAIRS), _SHARED_PEOPLE, (1, 0)))
+
+
+def handicaps(means: Doubles, deviations: Doubles, apart: Doubles) -> Doubles:
+    """[G] deviates: what each group keeps of its disadvantage against the group that scores highest."""
+    reaches = means + _REACH * deviations
+    return np.asarray(
+        apart[reaches.argmax()] * np.minimum((reaches.max() - reaches) / deviations, _LARGEST_HANDICAP)
+    )
 
 
 def _fits(points: Floats, centres: Floats) -> Floats:
