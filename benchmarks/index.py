@@ -75,6 +75,8 @@ class Bench:
         self._wav = workloads.write_plain(scratch / "long.wav", self._samples)
         self._warm_up = workloads.write_short(scratch / "warm-up", self._samples, 8)
         workloads.write_plain(self._warm_up / "long.flac", self._samples[: 300 * RATE])
+        for name in workloads.COMPRESSED:
+            workloads.write_compressed(self._warm_up / name, self._samples[: 30 * RATE])
 
     @cached_property
     def network_real_time(self) -> float:
@@ -149,9 +151,11 @@ class Bench:
             parent = psutil.Process(process.pid)
             while process.poll() is None:
                 with suppress(psutil.Error):
-                    sizes = [member.memory_info().rss for member in [parent, *parent.children()]]
-                    largest, together = max(largest, *sizes), max(together, sum(sizes))
-                time.sleep(0.05)
+                    sizes = [member.memory_full_info() for member in [parent, *parent.children()]]
+                    largest = max(largest, *(size.rss for size in sizes))
+                    # On Linux, pss counts the libraries that they share once.
+                    together = max(together, sum(getattr(size, "pss", size.rss) for size in sizes))
+                time.sleep(0.1)
         if process.returncode:
             raise SystemExit("voxseek index failed.")
         path.unlink()

@@ -9,7 +9,7 @@ from tests.clips import clip
 from tests.indexer.folders import counts, linux, listed, posix, put, reasons
 from voxseek import Archive, limits
 from voxseek.sandbox import Sandbox
-from voxseek.services import examining
+from voxseek.services import examining, probing
 from voxseek.services.walking import LeftOut, walk
 
 
@@ -109,7 +109,7 @@ def troubled(files):
             os._exit(3)
         if file.path.endswith(b"b.wav"):
             time.sleep(3600)
-        yield examining.Sound(file, "digest", 1.0)
+        yield probing.Sound(file, "digest", 1.0)
 
 
 class TroubledSandbox(Sandbox):

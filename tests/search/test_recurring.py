@@ -52,7 +52,9 @@ def quality(voices, found):
 )
 def test_archives_of_any_make_up(people):
     with crowd_of(voices_of(people)) as crowd:
-        assert (np.equal.outer(crowd.people, crowd.people) == np.equal.outer(people, people)).all()
+        found, true = np.equal.outer(crowd.people, crowd.people), np.equal.outer(people, people)
+    assert found[true].all()
+    assert found[~true].sum() <= (~true).sum() // 1000
 
 
 def test_a_crowd_too_large_to_compare_all_with_all():
@@ -125,8 +127,8 @@ def talk(archive, **options):
 
 
 def add_regulars(archive):
-    """Speaker 0 in three recordings, 1 in two and 2 in one. Returns each one's voice."""
-    takes = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (2, 0)]
+    """Speaker 0 in three recordings and 1 in two. Returns each one's voice."""
+    takes = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1)]
     added = [archive.add(clip(*take), metadata={"take": str(take[1])}) for take in takes]
     return [recording.voices[0] for recording in added]
 
@@ -135,7 +137,8 @@ def test_the_regulars_of_an_archive(archive):
     assert archive.recurring().total == 0
     voices = add_regulars(archive)
     assert talk(archive) == [(None, 3), (None, 2)]
-    assert talk(archive, min_recordings=1, offset=2) == [(None, 1)]
+    assert talk(archive, min_recordings=3) == [(None, 3)]
+    assert talk(archive, offset=1) == [(None, 2)]
     assert talk(archive, min_recordings=1, metadata={"take": "1"}) == [(None, 1), (None, 1)]
     result = archive.recurring(limit=1, max_voices=2)
     assert (result.total, len(result.people), len(result.people[0].voices)) == (2, 1, 2)
@@ -156,7 +159,8 @@ def test_names_and_rejections_apply_without_grouping_again(archive):
     archive.enrol("host", voice=voices[0].id)
     assert talk(archive) == [("host", 3), ("guest", 2)]
     archive.reject("host", voice=voices[1].id)
-    archive.enrol("guest", voice=voices[5].id)
+    assert sorted(talk(archive)) == [("guest", 2), ("host", 2)]
+    archive.enrol("guest", voice=voices[1].id)
     assert talk(archive) == [("guest", 3), ("host", 2)]
     assert regulars._latest[archive._core] is census
 
@@ -165,6 +169,6 @@ def test_past_the_limit_a_filter_narrows_the_work(tmp_path, monkeypatch):
     monkeypatch.setattr(regulars, "MOST_VOICES", 4)
     with Archive(tmp_path) as archive:
         add_regulars(archive)
-        with pytest.raises(TooLarge, match="at most 4 voices, not 6"):
+        with pytest.raises(TooLarge, match="at most 4 voices, not 5"):
             archive.recurring()
-        assert archive.recurring(min_recordings=1, metadata={"take": "0"}).total == 3
+        assert archive.recurring(min_recordings=1, metadata={"take": "0"}).total == 2

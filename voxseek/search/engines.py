@@ -22,6 +22,7 @@ _NUMBERS_AT_ONCE = 2**22
 _PEOPLE_TRUSTED = (8, 40)  # Over this range of people, the archive's own scores come to count in full.
 _PRINTS_JOINED = 16
 _NEAR = 0.5  # deviates short of a link, from which the cohort is asked
+_ALONE = 0.5  # deviates more that a link needs where the archive is too small for an opinion
 _OVERRULING = 2.0  # deviates past a link, from which the cohort needs no second opinion
 
 
@@ -89,10 +90,10 @@ class AceEngine(Engine):
         own = self._yardstick.deviates(vectors, products) if self._trust else guessed
         likeness = np.maximum(guessed + self._trust * (own - guessed), guessed - _OVERRULING)
         np.fill_diagonal(likeness, 0)
-        near = np.flatnonzero(likeness.max(axis=1) > least - _NEAR - 2 * (1 - self._trust))
+        near = np.flatnonzero(likeness.max(axis=1) > least - _NEAR - (1 - self._trust) * _OVERRULING)
         if len(near):
             pairs, cohort = np.ix_(near, near), self._by_cohort([voices_of(group) for group in near.tolist()])
-            both = cohort + self._trust * np.minimum(own[pairs] - cohort, 0)
+            both = cohort + self._trust * np.minimum(own[pairs] - cohort, 0) - (1 - self._trust) * _ALONE
             likeness[pairs] = np.maximum(both, cohort - _OVERRULING)
         return np.asarray(likeness, np.float32)
 

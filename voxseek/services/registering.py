@@ -12,8 +12,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from voxseek.errors import AudioGone
-from voxseek.services.examining import Sound, sampled_digest
 from voxseek.services.present import path_text
+from voxseek.services.probing import Sound, sampled_digest
 from voxseek.services.walking import File, file_at, inside
 from voxseek.store import files, jobs, recordings, state
 from voxseek.store.database import Database, Row, batches
