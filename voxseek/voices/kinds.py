@@ -1,6 +1,5 @@
-"""Importing this module registers the splitters that a model file can name."""
+"""Importing this module registers the splitter that a model file can name."""
 
-from voxseek.voices.single import SingleVoice
 from voxseek.voices.splitter import WindowSplitter
 
-__all__ = ["SingleVoice", "WindowSplitter"]
+__all__ = ["WindowSplitter"]
