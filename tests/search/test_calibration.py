@@ -71,8 +71,12 @@ def test_expected_false_counts_other_people(neural):
                 for n in range(100)
             ]
         )
-    for level in (1, 10, 100):  # Simulated voices have a lighter tail than the real ones that set the curve.
-        assert 0.25 < (false <= level).sum(axis=1).mean() / level < 1.3
+    for level, least in (
+        (1, 0.1),
+        (10, 0.5),
+        (100, 0.8),
+    ):  # Simulated voices have a lighter tail than the real ones that set the curve.
+        assert least < (false <= level).sum(axis=1).mean() / level < 1.3
 
 
 @pytest.mark.parametrize("shares", [(0.15, 0.5, 0.85), (0, 0.04, 0.16)])

@@ -22,8 +22,6 @@ ONE_PERSON = (2.5, 3.5)
 # Someone whose voices average this much by ACE is taken for the wanted person, as is a voice well above it.
 WANTED_BY_ACE = 3.2
 _WELL_ABOVE = 0.6
-# The less an engine hears, the more of a stranger's score is noise, whose tail is steep.
-STEEPEST = 1.1
 
 _PEOPLE_TRUSTED = (8, 30)  # Over this range of other people, the archive takes over from the cohort.
 _VOICES_COUNTED = 2

@@ -7,8 +7,6 @@ import numpy as np
 from voxseek.arrays import Doubles, Floats, Ints, Mask
 from voxseek.neural.prints import unit
 from voxseek.search.calibration import (
-    STEEPEST,
-    WANTED_BY_ACE,
     Sample,
     Scale,
     Scored,
@@ -23,13 +21,16 @@ _PEOPLE_PER_AXIS = 5
 _PRIOR_PEOPLE = 30
 
 _BEST_WEIGHT = 0.75
-_WANTED_BY_NETWORK = 4.8  # Higher than by ACE: a network also hears which strangers are much alike.
 _FEWEST_PEOPLE = 8  # Fewer say nothing of how a network scores strangers.
 _SURE = 5.0  # deviates at which ACE is hardly ever wrong
 _AGREEMENT = (1.0, 4.0)  # The network's deviates for such pairs, from worthless to fully trusted.
 _PRIOR_PAIRS = 3
-_SHARPNESS = (7.5, 10.0)  # The same deviates, as over a telephone and as in a studio.
-_FLATTEST = 0.9
+
+# The better a network knows one person's voices, the more it makes of a stranger who is much alike.
+# From a telephone to a studio: its deviates for those pairs, and what follows for the tail.
+_SHARPNESS = (7.5, 10.0)
+_STEEPNESS = (1.05, 0.9)
+_WANTED = (3.6, 4.4)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Fusion:
 
     space: NeuralSpace
     weight: float  # the network's share of the score
-    steepness: float
+    sharpness: float
     people: Ints  # [n], who each voice of the sample seems to be
     weights: Doubles  # [n]
     groups: Ints  # [n]
@@ -91,19 +92,20 @@ class Fusion:
 
     @classmethod
     def fit(cls, vectors: Floats, ace_likeness: Floats) -> "Fusion":
-        people, weight, steepness = people_of(ace_likeness), _BEST_WEIGHT, _FLATTEST
+        people, weight, sharpness = people_of(ace_likeness), _BEST_WEIGHT, _SHARPNESS[1]
         space = NeuralSpace.fit(vectors, people)
         if people.max() >= _FEWEST_PEOPLE:
             likeness = space.likeness(vectors, people)
             sure = np.triu(ace_likeness > _SURE, 1)
-            weight, steepness = _earned_weight(likeness, sure, people), _steepness(likeness[sure])
+            weight = _earned_weight(likeness, sure, people)
+            sharpness = float(np.median(np.append(likeness[sure], [sharpness] * _PRIOR_PAIRS)))
             people = people_of(weight * likeness + (1 - weight) * ace_likeness)
             space = NeuralSpace.fit(vectors, people)
         weights, placed = person_weights(people), space.placed(vectors)
         placed /= space.spreads(placed)[:, None]
         groups = space.groups.of(vectors)
         apart = apartness(placed @ placed.T, groups, weights, space.groups.centres.shape[1])
-        return cls(space, weight, steepness, people, weights, groups, apart, placed)
+        return cls(space, weight, sharpness, people, weights, groups, apart, placed)
 
     def deviates(self, direction: Floats, vectors: Floats, ace: Scored, sample_ace: Scored) -> Doubles:
         """For voices with these neural `vectors` and `ace` scores."""
@@ -116,14 +118,16 @@ class Fusion:
         def fused(neural: Floats, ace: Scored) -> Doubles:
             return self.weight * neural_scale(neural) + (1 - self.weight) * ace_scale(ace.scores)
 
-        bar = self.weight * _WANTED_BY_NETWORK + (1 - self.weight) * WANTED_BY_ACE
+        bar, steepness = (
+            float(np.interp(self.sharpness, _SHARPNESS, ends)) for ends in (_WANTED, _STEEPNESS)
+        )
         sample = Sample(
             fused(sample_neural, sample_ace),
             sample_ace.by_cohort,
             self.people,
             self.weights,
             bar,
-            self.steepness,
+            steepness,
         )
         means, deviations = self.space.groups.moments(sample, self.groups)
         sample = replace(sample, scores=(sample.scores - means[self.groups]) / deviations[self.groups])
@@ -133,15 +137,11 @@ class Fusion:
         # The cohort knows only ACE: the n-th best fused score gets what it grants the n-th best ACE score.
         by_cohort = np.interp(scores, np.sort(sample.scores), np.sort(sample.by_cohort))
         by_cohort = np.where(scores > sample.scores.max(), np.maximum(by_cohort, ace.by_cohort), by_cohort)
+        shares = np.bincount(self.groups, self.weights, len(means))
         return (
-            calibrated(Scored(scores, by_cohort), sample) - handicaps(means, deviations, self.apart)[groups]
+            calibrated(Scored(scores, by_cohort), sample)
+            - handicaps(means, deviations, self.apart, shares)[groups]
         )
-
-
-def _steepness(sure: Floats) -> float:
-    """The better a network knows one person's voices, the more it makes of a stranger who is much alike."""
-    sharpness = np.median(np.append(sure, [_SHARPNESS[1]] * _PRIOR_PAIRS))
-    return float(np.interp(sharpness, _SHARPNESS, (STEEPEST, _FLATTEST)))
 
 
 def _earned_weight(likeness: Floats, sure: Mask, people: Ints) -> float:

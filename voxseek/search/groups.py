@@ -14,6 +14,7 @@ from voxseek.search.calibration import WANTED_BY_ACE, Sample, other_people
 _PEOPLE_FOR_A_GROUP_MORE = (30, 100, 250)
 _AXES = 3
 _ONE_PERSON, _REACH, _LARGEST_HANDICAP = 4.0, 3.0, 1.2  # deviates
+_FALL = 2.7  # of the natural logarithm of a chance, for each deviate in the tail
 _CHANCE_PAIRS = 5e-4  # Strangers make up about this share of pairs that seem one person.
 _SHARED_PEOPLE = (0.15, 0.4)  # Such pairs between two groups, relative to those within them.
 _STARTS, _ROUNDS = 5, 10
@@ -83,12 +84,12 @@ def apartness(likeness: Floats, groups: Ints, weights: Doubles, count: int) -> D
     return np.asarray(np.interp(shared / (within + _CHANCE_PAIRS), _SHARED_PEOPLE, (1, 0)))
 
 
-def handicaps(means: Doubles, deviations: Doubles, apart: Doubles) -> Doubles:
+def handicaps(means: Doubles, deviations: Doubles, apart: Doubles, shares: Doubles) -> Doubles:
     """[G] deviates: what each group keeps of its disadvantage against the group that scores highest."""
     reaches = means + _REACH * deviations
-    return np.asarray(
-        apart[reaches.argmax()] * np.minimum((reaches.max() - reaches) / deviations, _LARGEST_HANDICAP)
-    )
+    kept = apart[reaches.argmax()] * np.minimum((reaches.max() - reaches) / deviations, _LARGEST_HANDICAP)
+    # The chance that some groups lose goes to the others, so that it stays right for the whole archive.
+    return np.asarray(kept + np.log(shares @ np.exp(-_FALL * kept)) / _FALL)
 
 
 def _fits(points: Floats, centres: Floats) -> Floats:

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 from voxseek.arrays import Bytes, Doubles, Floats, Ints
 from voxseek.model.parts import Comparer, Query
 from voxseek.neural.prints import unit
-from voxseek.search.calibration import STEEPEST, WANTED_BY_ACE, Sample, Scored, calibrated, person_weights
+from voxseek.search.calibration import WANTED_BY_ACE, Sample, Scored, calibrated, person_weights
 from voxseek.search.fusion import Fusion
 from voxseek.search.people import ace_likeness, people_of
 from voxseek.search.slots import Rows, Slots
 
 SAMPLE = 1024
+_ACE_STEEPNESS = 1.15  # Much of a stranger's score by ACE is noise, whose tail is steep.
 # In deviates. A channel can be too rare for the sample to show it, while the cohort knows its like.
 _MOST_BEYOND_COHORT = 0.8
 
@@ -41,7 +42,7 @@ class Reference:
     def ace_deviates(self, query: Query, scores: Floats) -> Doubles:
         own = self._scored(query)
         sample = Sample(
-            own.scores, own.by_cohort, self.people, person_weights(self.people), WANTED_BY_ACE, STEEPEST
+            own.scores, own.by_cohort, self.people, person_weights(self.people), WANTED_BY_ACE, _ACE_STEEPNESS
         )
         voices = Scored.by_ace(query, scores)
         return np.minimum(calibrated(voices, sample), voices.by_cohort + _MOST_BEYOND_COHORT)
