@@ -80,8 +80,8 @@ class Client:
         recorded_at: When | None = None,
         metadata: Mapping[str, str | None] | None = None,
     ) -> results.Recording:
-        change = {"name": name, "recorded_at": _wire(recorded_at), "metadata": dict(metadata or {})}
-        return self._ask(results.Recording, "PATCH", ["recordings", recording_id], json=change)
+        change = {"name": name, "recorded_at": recorded_at, "metadata": dict(metadata or {})}
+        return self._ask(results.Recording, "PATCH", ["recordings", recording_id], json=_given(change))
 
     def retry(self, recording_id: str | None = None) -> results.Affected:
         return self._ask(results.Affected, "POST", ["retries"], {"recording": recording_id})
@@ -152,7 +152,7 @@ class Client:
         watch: float | None = None,
     ) -> results.Speaker:
         change = {"name": new_name, "ignored": ignored, "watch": watch}
-        return self._ask(results.Speaker, "PATCH", ["speakers", name], json=change)
+        return self._ask(results.Speaker, "PATCH", ["speakers", name], json=_given(change))
 
     def merge_speakers(self, name: str, *, into: str) -> results.Speaker:
         return self._ask(results.Speaker, "POST", ["speakers", name, "merge"], {"into": into})
@@ -212,7 +212,7 @@ class Client:
         **body: Any,
     ) -> bytes:
         url = "/v1/" + "/".join(quote(checked_name(step), safe="") for step in path)
-        params = {name: _wire(value) for name, value in (options or {}).items() if value is not None}
+        params = _given(options or {})
         params |= {f"meta.{key}": value for key, value in params.pop("metadata", {}).items()}
         deadline = time.monotonic() + _BUSY_SECONDS
         repeatable = not hasattr(audio, "read") and "files" not in body
@@ -232,8 +232,9 @@ class Client:
         raise error_from(reply.json()["code"], reply.json()["detail"])
 
 
-def _wire(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, date) else value
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value is not None}
+    return given | {name: value.isoformat() for name, value in given.items() if isinstance(value, date)}
 
 
 @contextmanager

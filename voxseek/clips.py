@@ -10,7 +10,7 @@ import numpy as np
 from voxseek import limits
 from voxseek.arrays import Floats
 from voxseek.audio.decode import open_audio, read_spans
-from voxseek.errors import InvalidInput, NotEnoughSpeech
+from voxseek.errors import InvalidInput, NotEnoughSpeech, VoxseekError, error_from
 from voxseek.inputs import Audio, Part, existing_file
 from voxseek.model.file import Model
 from voxseek.model.parts import Voice
@@ -66,8 +66,13 @@ def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Sp
 
 
 def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -> Comparison:
-    clips = [clip_voices(decoder, clip_source(audio), Part(), model) for audio in (first, second)]
-    one, other = (voices[0].statistics for voices in clips)
+    clips = {}
+    for which, audio in (("first", first), ("second", second)):
+        try:
+            clips[which] = clip_voices(decoder, clip_source(audio), Part(), model)
+        except VoxseekError as error:
+            raise error_from(error.code, f"The {which} clip: {error}") from error
+    one, other = (voices[0].statistics for voices in clips.values())
     scores, chances = [], []
     for asked, stored in ((one, other), (other, one)):  # Both ways, so that the order does not matter.
         query = model.comparer.query([asked])
@@ -81,7 +86,7 @@ def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -
         speech_seconds=(round(one.seconds, 2), round(other.seconds, 2)),
         notices=[
             f"The {which} clip holds {len(voices)} voices; the one who talks most was used."
-            for which, voices in zip(("first", "second"), clips, strict=True)
+            for which, voices in clips.items()
             if len(voices) > 1
         ],
     )

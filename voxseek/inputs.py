@@ -1,13 +1,22 @@
 """What callers may ask for, checked the same way behind every interface."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime
 from os import PathLike, fsencode
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Self, TypedDict
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from voxseek import limits
 from voxseek.errors import InvalidInput, NotFound
@@ -27,7 +36,14 @@ def _storable(text: str) -> str:
 def _addressable(name: str) -> str:
     if name != name.strip() or name in (".", "..") or re.search("[/\0-\x1f\x7f]", name):
         raise ValueError("it cannot hold a slash or control character, have outer spaces, or be . or ..")
-    return name
+    return unicodedata.normalize("NFC", name)  # Names that look the same are the same.
+
+
+def _clock(value: Any) -> Any:
+    """Times are printed as 1:30, so they may be typed so."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,4}(:[0-5][0-9]){1,2}(\.[0-9]+)?", value):
+        return sum(float(part) * 60**power for power, part in enumerate(reversed(value.split(":"))))
+    return value
 
 
 def _moment(value: Any) -> datetime:
@@ -44,7 +60,7 @@ Name = Annotated[
     str, Field(min_length=1, max_length=200), AfterValidator(_storable), AfterValidator(_addressable)
 ]
 Moment = Annotated[datetime, BeforeValidator(_moment)]
-Seconds = Annotated[float, Field(ge=0, le=limits.RECORDING_SECONDS)]
+Seconds = Annotated[float, Field(ge=0, le=limits.RECORDING_SECONDS), BeforeValidator(_clock)]
 Channel = Annotated[int, Field(ge=0, le=255)]
 MetadataKey = Annotated[
     str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_storable)
@@ -70,8 +86,12 @@ class Input(BaseModel):
 
     @classmethod
     def checked(cls, /, **fields: Any) -> Self:
+        if unknown := fields.keys() - cls.model_fields.keys():
+            raise InvalidInput(
+                f"Unknown: {', '.join(sorted(unknown))}. Known: {', '.join(cls.model_fields)}."
+            )
         try:
-            return cls(**fields)
+            return cls(**{name: value for name, value in fields.items() if value is not None})
         except ValidationError as error:
             raise InvalidInput(explain(error.errors())) from None
 
@@ -84,8 +104,8 @@ class NewRecording(Input):
 
 
 class RecordingChange(Input):
-    name: Text | None = None
-    recorded_at: Moment | None = None
+    name: Annotated[Text, Field(min_length=1)] | None = None
+    recorded_at: Moment | Literal[""] | None = Field(default=None, description="Empty removes the date.")
     metadata: dict[MetadataKey, MetadataValue | None] = Field(default={}, description="Null removes a key.")
 
 
@@ -93,6 +113,12 @@ class Filter(Input):
     metadata: Metadata = {}
     after: Moment | None = Field(default=None, description="Recorded at or after this time.")
     before: Moment | None = Field(default=None, description="Recorded before this time.")
+
+    @model_validator(mode="after")
+    def _leaves_some_time(self) -> Self:
+        if self.after and self.before and self.after >= self.before:
+            raise InvalidInput("after must come earlier than before.")
+        return self
 
 
 class Paging(Input):
@@ -131,6 +157,7 @@ class Search(Filter, Part, Tolerance):
     limit: int = Field(default=20, ge=1, le=limits.HITS, description="Hits to return.")
     offset: int = Field(default=0, ge=0, le=10 * limits.HITS, description="Hits to skip, for paging.")
     hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
+    hit_recording: Name | None = Field(default=None, description="Only voices in this recording.")
     matches_only: bool = Field(default=False, description="Leave out hits that are no match.")
     group: Literal["recording"] | None = Field(
         default=None, description="`recording` gives one hit a recording."
@@ -223,6 +250,7 @@ class SearchOptions(FilterOptions, PartOptions, total=False):
     limit: int
     offset: int
     hit_channel: int | None
+    hit_recording: str | None
     matches_only: bool
     group: Literal["recording"] | None
     fold: bool

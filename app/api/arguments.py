@@ -12,7 +12,18 @@ from .bodies import chunks
 
 _META = "meta."
 _JSON_BYTES = 2**22
+_CLEARED = {"recorded_at": "", "watch": 0}  # What a JSON null means.
 _BINARY = {"type": "string", "format": "binary"}
+
+
+def refuse_undeclared(request: Request) -> None:
+    """What a route would ignore may be a condition that the caller relies on, such as dry_run."""
+    declared = request.scope["route"].openapi_extra or {}
+    if request.query_params and "parameters" not in declared:
+        raise InvalidInput(f"This route takes no parameters, but got {', '.join(request.query_params)}.")
+    has_body = request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers
+    if has_body and "requestBody" not in declared:
+        raise InvalidInput("This route takes no body. Put its parameters in the query string.")
 
 
 def query(request: Request, model: type[Input]) -> dict[str, Any]:
@@ -39,6 +50,7 @@ async def json_body(request: Request, model: type[Input]) -> dict[str, Any]:
         raise InvalidInput(f"The body is not JSON: {error}") from None
     if not isinstance(fields, dict):
         raise InvalidInput("The body must be a JSON object.")
+    fields |= {name: cleared for name, cleared in _CLEARED.items() if fields.get(name, cleared) is None}
     return model.checked(**fields).model_dump(exclude_unset=True)
 
 

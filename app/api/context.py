@@ -15,6 +15,7 @@ from voxseek.inputs import Scope
 from voxseek.services.access import SCOPES
 from voxseek.store.audit import actor
 
+from .arguments import refuse_undeclared
 from .gate import is_exposed
 from .metrics import Metrics
 
@@ -69,6 +70,7 @@ def _needs(scope: Scope) -> list[Any]:
         name, allowed = await to_thread.run_sync(service.caller, key.credentials if key else None)
         if SCOPES.index(allowed) < SCOPES.index(scope):
             raise Forbidden(f"This needs a {scope} key; yours allows {allowed}.")
+        refuse_undeclared(request)
         request.state.caller = name, allowed
         actor.set(name)
 

@@ -9,6 +9,8 @@ import click
 from voxseek.inputs import Audio, Input
 from voxseek.options import F
 
+CLIP = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
 
 def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     split = [text.partition("=") for text in given]

@@ -57,6 +57,8 @@ class _Commands(click.Group):
 def main(context: click.Context) -> None:
     """Find where a person speaks in an audio archive."""
     logging.basicConfig(format="%(message)s")
+    if context.invoked_subcommand in ("recordings", "speakers"):
+        os.umask(0o077)  # What they export is as private as the archive.
     if context.invoked_subcommand not in ("train", "evaluate", "recurring"):
         # Searches multiply small matrices, where BLAS threads only spin against the scan's own.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -37,7 +37,7 @@ def status(archive: "Archive", as_json: bool) -> None:
         f" {queue.watch:,} to watch; oldest {queue.oldest_seconds:,.0f} s",
         "Engines": ", ".join(found.engines),
         "Neural model": f"{neural.model or 'none'} ({neural.state}), {neural.voices:,} voices",
-        "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} voices)" for one in found.models),
+        "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} prints)" for one in found.models),
     }
     for name, text in lines.items():
         click.echo(f"{name + ':':15}{text}")

@@ -8,7 +8,7 @@ from voxseek.inputs import Filter, Listing, NewRecording, Part, RecordingChange
 from voxseek.options import announce, with_archive
 
 from . import output
-from .arguments import audio, fields_of, given
+from .arguments import CLIP, audio, fields_of, given
 from .output import clock, note, plain, print_json, print_table, times
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def show(archive: "Archive", id: str, as_json: bool) -> None:
 
 
 @recordings.command()
-@click.argument("file")
+@click.argument("file", type=CLIP)
 @output.as_json
 @fields_of(NewRecording)
 @with_archive()

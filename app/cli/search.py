@@ -37,6 +37,9 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
     else:
         from . import exports
 
+        if style == "audacity" and len({hit.recording_id for hit in result.hits}) > 1:
+            note("These labels are from several recordings. Choose one with --hit-recording ID.")
+
         writers = {"csv": exports.as_csv, "rttm": exports.as_rttm, "audacity": exports.as_audacity}
         click.echo(writers[style](result.hits).encode(), nl=False)
 
@@ -99,10 +102,9 @@ def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
+    odds = float(f"{1 / max(result.chance, 1e-9):.2g}")
     verdict = "Probably the same person" if result.match else "No match"
-    click.echo(
-        f"{verdict}: score {result.score:.1f}, which {100 * result.chance:.2g}% of other people would reach."
-    )
+    click.echo(f"{verdict}: score {result.score:.1f}, which 1 in {odds:,.0f} other people would reach.")
 
 
 @click.command()

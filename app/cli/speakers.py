@@ -1,14 +1,16 @@
 """The `speakers` and `feed` commands."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from voxseek.errors import VoxseekError
 from voxseek.inputs import Paging, Part, SpeakerChange
-from voxseek.options import with_archive
+from voxseek.options import announce, with_archive
 
 from . import output
-from .arguments import audio, fields_of, given
+from .arguments import CLIP, audio, fields_of, given
 from .output import clock, note, print_json, print_table, times
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ def show(archive: "Archive", name: str, as_json: bool) -> None:
 
 @speakers.command()
 @click.argument("name")
-@click.argument("clips", nargs=-1)
+@click.argument("clips", nargs=-1, type=CLIP)
 @click.option("--voice", "voices", multiple=True, help="A voice of the archive; repeatable.")
 @fields_of(Part)
 @with_archive()
@@ -63,12 +65,19 @@ def enrol(
     """Add CLIPS, or voices that a search found, to the speaker NAME."""
     if not clips and not voices:
         raise click.UsageError("Give a clip or --voice.")
+    if Path(name).suffix and Path(name).is_file():
+        raise click.UsageError(f"{name} is a file. Give the speaker's name first.")
+    if not voices:
+        announce(archive)
     samples: list[dict[str, Any]] = [{"audio": audio(clip)} for clip in clips] + [
         {"voice": one} for one in voices
     ]
     for label, sample in zip(clips + voices, samples, strict=True):
-        for warning in archive.enrol(name, **sample, **given(options)).warnings:
-            note(f"{label}: {warning}")
+        try:
+            warnings = archive.enrol(name, **sample, **given(options)).warnings
+        except VoxseekError as error:
+            raise click.ClickException(f"{label} and any after it were not enrolled. {error}") from error
+        note(" ".join([f"Enrolled {label}.", *warnings]))
     _print_speakers([archive.speaker(name)])
 
 

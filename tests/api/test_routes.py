@@ -125,3 +125,16 @@ def test_metrics_and_logs_follow_requests_without_names(server):
     assert json.loads(logged[0]).items() >= {"route": "/v1/search", "status": 200}.items()
     assert "private-" not in server.log.read_text() + metrics
     assert f"Data folder: {server.data}" in server.log.read_text()
+
+
+def test_a_condition_that_a_route_would_ignore_erases_nothing(server):
+    where = f"/v1/recordings/{server.client.add(clip(15), recorded_at='1950-01-01').id}"
+    for reply in (
+        server.http.delete(f"{where}?dry_run=true"),
+        server.http.patch(f"{where}?name=new", json={}),
+        server.http.post("/v1/erasures?before=1951-01-01&dry_run=false", json={"metadata": {"a": "b"}}),
+    ):
+        assert code(reply) == (422, "invalid_input")
+    assert server.http.patch(where, json={"recorded_at": None}).json()["recorded_at"] is None
+    assert server.client.search(clip(15), before="1951-01-01").hits == []
+    assert len(server.http.get(f"{where}/audio?start=0:01&end=0:02.5").content) == 44 + 48000

@@ -38,6 +38,7 @@ def test_filters_apply_before_the_limit_and_follow_changes(filled):
     assert names(filled.search(clip(1, 9), limit=1, after="2021-06-01", before="2022-06-01")) == ["1-1"]
     assert names(filled.search(clip(1, 9), hit_channel=1)) == []
     moved = filled.search(clip(1, 9), metadata={"show": "news"}).hits[0].recording_id
+    assert names(filled.search(clip(2, 9), hit_recording=moved)) == ["1-0"]
     filled.update(moved, metadata={"show": "talk"}, recorded_at="1999-01-01")
     filled.add(clip(1, 3), name="1-3", metadata={"show": "news"})
     news = filled.search(clip(1, 9), metadata={"show": "news"})

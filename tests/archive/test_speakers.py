@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from tests.archive.conftest import names, voice_of
 from tests.clips import clip, programme
+from voxseek.audio.synthetic import utterance, wav_bytes
 from voxseek.errors import Conflict, NotEnoughSpeech, NotFound
 
 
@@ -99,3 +101,43 @@ def test_the_feed_holds_each_new_match_of_a_watched_speaker_once(filled):
     assert rest.alerts[0].segments[0].start == pytest.approx(15, abs=1.5)
     end = filled.feed(cursor=rest.next)
     assert (end.alerts, end.next) == ([], rest.next)
+
+
+def test_a_rejection_overrules_identifying_and_ignoring(filled):
+    filled.enrol("host", clip(1, 7, 20))
+    filled.update_speaker("host", ignored=True)
+    hidden = filled.search(voice=voice_of(filled, "1-0"))
+    assert ("1-0" in names(hidden), "ignored speaker" in hidden.notices[0]) == (False, True)
+    filled.reject("host", voice=voice_of(filled, "1-0"))
+    (found, *_) = filled.search(voice=voice_of(filled, "1-0")).hits
+    assert found.name == "1-0"
+    assert filled.identify(recording=found.recording_id).voices[0].candidates == []
+
+
+def test_moving_a_voice_or_merging_loses_nothing_unsaid(archive):
+    voice = archive.add(clip(0)).voices[0].id
+    archive.enrol("caf\u00e9 host", voice=voice)
+    archive.update_speaker("cafe\u0301 host", ignored=True)
+    assert "caf\u00e9 host" in archive.enrol("guest", voice=voice).warnings[0]
+    assert archive.merge_speakers("cafe\u0301 host", into="guest").ignored
+
+
+def test_names_and_alerts_follow_the_voice_in_a_file_that_changes(archive, tmp_path):
+    file = tmp_path / "latest.wav"
+
+    def rewritten(*turns):
+        file.write_bytes(
+            wav_bytes(np.concatenate([utterance(speaker, seconds) for speaker, seconds in turns]))
+        )
+        archive.index(file)
+        archive.work()
+        return archive.recordings().recordings[0].voices
+
+    archive.enrol("host", voice=rewritten((0, 20))[0].id)
+    archive.enrol("guest", clip(2, 8, 20))
+    archive.update_speaker("guest", watch=0.1)
+    guest, host = rewritten((2, 30), (0, 20))
+    assert (guest.speaker, host.speaker) == (None, "host")
+    assert [alert.voice_id for alert in archive.feed().alerts] == [guest.id]
+    assert [voice.speaker for voice in rewritten((1, 51))] == [None]
+    assert [said.voice_id for said in archive.feed().alerts + archive.speaker("host").samples] == [None, None]

@@ -6,7 +6,7 @@ import pytest
 from tests.archive.conftest import names, voice_of
 from tests.clips import clip
 from voxseek import Archive
-from voxseek.errors import Conflict, InvalidInput
+from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.model.file import dump_model, load_model, packaged_model
 
 
@@ -90,3 +90,13 @@ def test_an_archive_keeps_its_model_and_is_searched_without_its_audio(tmp_path, 
         assert "were not searched" in upgraded.search(voice=voice_of(upgraded, "old")).notices[0]
     with pytest.raises(Conflict, match="voxseek reindex"):
         Archive(tmp_path / "data", model=other_model).status()
+
+
+def test_lost_audio_is_reported_and_the_rest_is_saved(archive, tmp_path):
+    archive.add(clip(0), name="lost")
+    next((archive.settings.data / "audio").glob("??/*")).unlink()
+    with pytest.raises(AudioGone, match="'lost'"):
+        archive.backup(tmp_path / "rest.zip")
+    with Archive(tmp_path / "new") as new:
+        new.restore(tmp_path / "rest.zip")
+        assert [(one.name, one.has_audio) for one in new.recordings().recordings] == [("lost", False)]

@@ -31,7 +31,7 @@ class Alarm(NamedTuple):
 def find(core: Core, recording: Row) -> list[Alarm]:
     with core.database.read() as connection:
         found = voices.of_recordings(connection, [recording.key])
-        watched = [row for row in speakers.watched(connection) if row.watched_from < recording.key]
+        watched = speakers.watched(connection)
         arrivals = _recordings_a_day(connection, recording)
         indexed = connection.scalar(
             sa.select(sa.func.count()).where(
@@ -48,7 +48,8 @@ def find(core: Core, recording: Row) -> list[Alarm]:
     by_slot, alarms = {voice.slot: voice for voice in found}, []
     for speaker in watched:
         wanted = evidence.from_voices(core, [view], evidence.samples_of(core, speaker.key))
-        for slot, (score, chance) in wanted.chances(view, list(by_slot)).items():
+        new = [voice.slot for voice in found if voice.key > speaker.watched_from]
+        for slot, (score, chance) in wanted.chances(view, new).items():
             if chance * voices_a_day <= speaker.watch and not _rejected(core, speaker, by_slot[slot]):
                 alarms.append(Alarm(speaker.key, by_slot[slot], score, chance * voices_a_day))
     return alarms

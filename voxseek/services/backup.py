@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from voxseek.errors import Conflict, InvalidInput
+from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.services.core import Service
 from voxseek.store import audit, recordings, schema, state, tables
 from voxseek.store.audio import AudioStore, private, sync_folder
@@ -27,6 +27,8 @@ class Backups(Service):
         core, destination = self._core, Path(destination)
         if destination.exists():
             raise Conflict(f"{destination} exists. Choose another name, or remove it first.")
+        if not destination.parent.is_dir():
+            raise InvalidInput(f"There is no folder {destination.parent}.")
         core.read_log.record("export", "backup")
         core.read_log.flush()
         draft = destination.with_name(f"{destination.name}.{state.new_id()}.part")
@@ -36,13 +38,18 @@ class Backups(Service):
                     with closing(_migrated(database_url(None, folder))) as copy:
                         with core.database.snapshot() as source, copy.write(migrating=True) as target:
                             _copy_tables(source, target)
-                        self._pack_audio(copy, bundle)
+                        missing = self._pack_audio(copy, bundle)
                     bundle.write(folder / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED, 1)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(destination)
         finally:
             draft.unlink(missing_ok=True)
+        if missing:
+            raise AudioGone(
+                f"{destination} has everything but the audio of {len(missing):,} recordings or samples,"
+                f" such as {missing[0]!r}, which is not in the data folder {self.settings.data}."
+            )
 
     def restore(self, backup: str | os.PathLike[str]) -> None:
         """Make this archive, which must not exist yet, from a backup."""
@@ -54,7 +61,9 @@ class Backups(Service):
         except (zipfile.BadZipFile, KeyError, zlib.error) as error:
             raise InvalidInput(f"{backup} is not a whole backup from `voxseek backup` ({error}).") from error
 
-    def _pack_audio(self, copy: Database, bundle: zipfile.ZipFile) -> None:
+    def _pack_audio(self, copy: Database, bundle: zipfile.ZipFile) -> list[str]:
+        """Returns the names of the recordings whose audio is lost."""
+        missing = []
         with copy.write() as connection:
             for key, name in connection.execute(_STORED).all():
                 try:
@@ -64,10 +73,10 @@ class Backups(Service):
                         current = recordings.first(live, tables.recordings.c.key == key)
                     if current is None:  # It was erased after the snapshot, and stays erased.
                         recordings.erase(connection, [key])
-                    elif current.stored == name:
-                        raise Conflict(f"The audio of recording {current.id} is not in --data.") from None
                     else:
                         recordings.update(connection, key, stored=None)
+                        missing += [current.name] if current.stored == name else []
+        return missing
 
     def _unpack(self, source: sa.Connection, bundle: zipfile.ZipFile) -> None:
         store = AudioStore(self.settings.data / "audio")

@@ -32,6 +32,7 @@ class Core:
         self.settings, self.decoder = settings, decoder
         if settings.ray is not None:
             cluster.check(settings)
+        self.networks = Networks(settings, background=serving)
         self.database = Database(database_url(settings.database, settings.data))
         try:
             self._prepare(create)
@@ -41,7 +42,6 @@ class Core:
         self.audio = AudioStore(settings.data / "audio")
         self.shelves = Shelves(self.database, settings)
         self.filters = Filters(self.database)
-        self.networks = Networks(settings, background=serving)
         self.read_log = ReadLog(self.database)
 
     def close(self) -> None:

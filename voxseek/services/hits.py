@@ -14,7 +14,7 @@ from voxseek.services.core import Core
 from voxseek.services.queries import Wanted
 from voxseek.services.roster import roster
 from voxseek.services.shelves import View
-from voxseek.store import voices
+from voxseek.store import recordings, voices
 from voxseek.store.database import Row
 
 _MOST_CANDIDATES = 50_000
@@ -32,6 +32,7 @@ class Page:
     more: bool = False
     searched: int = 0
     rescored: int = 0
+    ignored_matches: int = 0
     engines: list[str] = field(default_factory=lambda: ["ace"])
     phases: Counter[str] = field(default_factory=Counter)
 
@@ -50,7 +51,9 @@ def best_hits(core: Core, views: Sequence[View], wanted: Wanted, search: Search)
         if search.matches_only:
             exhausted |= any(entry.expected_false > search.max_false for entry in found)
             found = [entry for entry in found if entry.expected_false <= search.max_false]
-        groups = _grouped(_folded(core, views, found, wanted, search), search)
+        groups = _grouped(
+            _folded(core, _heeded(core, views, found, wanted, search, page), wanted, search), search
+        )
         if len(groups) > end or exhausted:
             page.hits, page.more = (
                 [_hit(group, search) for group in groups[search.offset : end]],
@@ -64,6 +67,10 @@ def _allowed(core: Core, view: View, wanted: Wanted, search: Search) -> Mask:
     allowed = core.filters.allowed(view, search)
     if search.hit_channel is not None:
         allowed &= view.slots.fact("channel")[: len(allowed)] == search.hit_channel
+    if search.hit_recording is not None:
+        with core.database.read() as connection:
+            key = recordings.get(connection, search.hit_recording).key
+        allowed &= view.slots.fact("recording")[: len(allowed)] == key
     rejected = [voice.slot for voice in wanted.rejected if voice.model_id == view.model_id]
     allowed[[slot for slot in rejected if slot < len(allowed)]] = False
     return allowed
@@ -92,18 +99,27 @@ def _ranked(
     return sorted(found, key=lambda entry: entry.expected_false)[:count] if len(masks) > 1 else found
 
 
-def _folded(
-    core: Core, views: Sequence[View], found: list[_Found], wanted: Wanted, search: Search
-) -> list[list[_Found]]:
-    """Each list holds the airings of one piece of audio, best first."""
-    entries = {entry.voice.key: entry for entry in found}
+def _heeded(
+    core: Core, views: Sequence[View], found: list[_Found], wanted: Wanted, search: Search, page: Page
+) -> list[_Found]:
+    """Leave out the ignored speakers."""
     name = wanted.speaker.name if wanted.speaker else None
-    kept = roster(core, views).without_ignored(core, views, [entry.voice for entry in found], but=name)
+    rows = [entry.voice for entry in found]
+    kept = {voice.key for voice in roster(core, views).without_ignored(core, views, rows, but=name)}
+    dropped = [entry for entry in found if entry.voice.key not in kept]
+    page.ignored_matches = sum(entry.expected_false <= search.max_false for entry in dropped)
+    return [entry for entry in found if entry.voice.key in kept]
+
+
+def _folded(core: Core, found: list[_Found], wanted: Wanted, search: Search) -> list[list[_Found]]:
+    """Each list holds the airings of one piece of audio, best first."""
     if not search.fold:
-        return [[entries[voice.key]] for voice in kept]
-    rows = wanted.rejected + kept  # An airing of a rejected voice is rejected with it.
+        return [[entry] for entry in found]
+    rows = wanted.rejected + [
+        entry.voice for entry in found
+    ]  # An airing of a rejected voice is rejected with it.
     groups = [group for group in fold(core, rows) if group[0] >= len(wanted.rejected)]
-    return [[entries[rows[position].key] for position in group] for group in groups]
+    return [[found[position - len(wanted.rejected)] for position in group] for group in groups]
 
 
 def _grouped(folded: list[list[_Found]], search: Search) -> list[list[list[_Found]]]:

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from voxseek.errors import VoxseekError
+from voxseek.errors import Unavailable, VoxseekError
 from voxseek.settings import Settings
 from voxseek.store.database import Row
 
@@ -19,6 +19,8 @@ class Networks:
     def __init__(self, settings: Settings, *, background: bool) -> None:
         remote = settings.neural in ("auto", "off") or settings.neural.startswith("hf:")
         self._asked = settings.neural if remote else str(Path(settings.neural).expanduser().resolve())
+        if not remote and not Path(self._asked).exists():
+            raise Unavailable(f"--neural takes auto, off, hf:... or a path, and {self._asked} is not there.")
         self._threads = settings.threads
         self._background = background and remote
         self._lock = threading.RLock()

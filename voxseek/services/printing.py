@@ -12,11 +12,10 @@ from voxseek.neural import prints as neural_prints
 from voxseek.spans import duration, merged
 from voxseek.store import recordings, speakers, state, voices
 from voxseek.store.database import Row
-from voxseek.store.tables import labels
 from voxseek.store.tables import voices as table
 
-# A voice whose new print is this unlike its old one is someone else: the file was replaced.
-_SAME_VOICE_COSINE = 0.3
+# In a file that has changed, a voice is an old one if their prints share much of the same speech.
+_STAYED_COSINE, _MOVED_COSINE = 0.45, 0.6
 
 
 def voice_columns(recording_key: int, voice: PrintedVoice, voice_id: str | None = None) -> dict[str, Any]:
@@ -36,24 +35,18 @@ def store_analysis(
 ) -> None:
     recording = recordings.by_key(connection, key)
     earlier = voices.of_recordings(connection, [key]) if recording.model_id else []
-    inherited: dict[int, str] = {}
-    for old in earlier:
-        heir = speakers.covering(old.channel, old.segments, analysis.voices)
-        if (
-            heir
-            and old.model_id == model_id
-            and _cosine(comparer, old.print, heir.print) < _SAME_VOICE_COSINE
-        ):
-            speakers.unlabel(connection, labels.c.voice_id == old.id)
-        elif heir:
-            inherited.setdefault(id(heir), old.id)
+    new = [voice_columns(key, voice) for voice in analysis.voices]
+    for old in reversed(earlier):  # Of two with one heir, the one who talks most passes on its id.
+        edited = old.model_id == model_id
+        heir = _heir(old, analysis.voices, comparer if edited else None)
+        if heir:
+            new[analysis.voices.index(heir)] |= {"id": old.id, "key": old.key}
+        if edited:
+            place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
+            speakers.move(connection, old.id, **place)
     if earlier:
         voices.remove(connection, table.c.recording_key == key)
-    voices.add(
-        connection,
-        model_id,
-        [voice_columns(key, voice, inherited.get(id(voice))) for voice in analysis.voices],
-    )
+    voices.add(connection, model_id, new)
     if recording.model_id:
         speakers.relink(connection, key)
     else:
@@ -107,6 +100,13 @@ def store_hearing(
     recordings.update(connection, key, neural_id=neural_id, offline=False)
 
 
-def _cosine(comparer: Comparer, first: bytes, second: bytes) -> float:
-    one, other = comparer.vectors(np.frombuffer(first + second, np.uint8).reshape(2, -1))
-    return float(one @ other)
+def _heir(old: Row, voices: Sequence[PrintedVoice], comparer: Comparer | None) -> PrintedVoice | None:
+    """The new voice that is the old one: by time on a new model, and by sound too in a changed file."""
+    same_time: PrintedVoice | None = speakers.covering(old.channel, old.segments, voices)
+    if comparer is None or not voices:
+        return same_time
+    prints = b"".join([old.print, *(voice.print for voice in voices)])
+    vectors = comparer.vectors(np.frombuffer(prints, np.uint8).reshape(len(voices) + 1, -1))
+    cosines = vectors[1:] @ vectors[0]
+    best = voices[int(cosines.argmax())]
+    return best if cosines.max() > (_STAYED_COSINE if best is same_time else _MOVED_COSINE) else None

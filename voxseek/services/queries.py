@@ -1,7 +1,6 @@
 """Works out whom a search is for: a clip, a speaker model, a voice, a speaker or a part of a recording."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from voxseek import limits
@@ -30,6 +29,7 @@ class Wanted:
     heard: QueryVoice | None = None
     speaker: Row | None = None
     rejected: list[Row] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
 
 def exactly_one(**choices: object) -> None:
@@ -110,14 +110,17 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
     subject = f"recording {recording.id}"
     if search.start >= recording.seconds > 0:
         raise InvalidInput(f"start ({search.start:g} s) is past the end ({recording.seconds:g} s).")
+    notices = []
     # A chosen stretch is heard afresh, in case it was given to the wrong voice when indexed.
     length = min(search.end or recording.seconds, recording.seconds) - search.start
     if (search.start or search.end) and length <= limits.QUERY_SECONDS:
         part = search.model_copy(update={"end": search.start + length})
-        with suppress(AudioGone):
+        try:
             return _in_clip(core, views, audio_of(core, recording), part, subject)
+        except AudioGone as error:
+            notices.append(f"{error} The whole of the voice that talks most in that stretch was used.")
     chosen = roster(core, views).without_ignored(core, views, found)
     if not chosen:
         raise NotEnoughSpeech(_ONLY_IGNORED if found else "Nobody talks in this part of the recording.")
     heard = QueryVoice(voices=len(found), **present.talk(chosen[0]))
-    return Wanted(evidence.from_voices(core, views, chosen[:1]), subject, heard)
+    return Wanted(evidence.from_voices(core, views, chosen[:1]), subject, heard, notices=notices)

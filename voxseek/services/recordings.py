@@ -34,7 +34,7 @@ from voxseek.services import present
 from voxseek.services.core import Service
 from voxseek.services.sources import audio_of
 from voxseek.services.working import Labourer
-from voxseek.store import jobs, recordings, state
+from voxseek.store import jobs, recordings, state, voices
 from voxseek.store.audio import Upload
 from voxseek.store.database import Row, batches
 from voxseek.store.paging import page
@@ -108,13 +108,16 @@ class Recordings(Service):
         recorded_at: When | None = None,
         metadata: Mapping[str, str | None] | None = None,
     ) -> Recording:
-        """Change what is given. Metadata is merged, and None removes a key."""
+        """Change what is given. Metadata is merged, and None removes a key. A date of "" removes it."""
         change = RecordingChange.checked(name=name, recorded_at=recorded_at, metadata=metadata or {})
         with self._core.database.write() as connection:
             recording = recordings.get(connection, checked_name(recording_id))
             if change.name is not None:
                 recordings.update(connection, recording.key, name=change.name)
             recordings.describe(connection, recording, change.metadata, _timestamp(change))
+            if change.recorded_at == "":
+                recordings.update(connection, recording.key, recorded_at=None)
+                voices.touch(connection, recording.key)
         return self.recording(recording_id)
 
     def retry(self, recording_id: str | None = None) -> Affected:
@@ -208,6 +211,8 @@ def _sent_again(connection: sa.Connection, known: Row, upload: Upload, new: NewR
     if known.digest != upload.digest or known.is_sample:
         raise Conflict(f"The id {known.id!r} holds other audio. Erase that recording, or use another id.")
     recordings.describe(connection, known, new.metadata, _timestamp(new))
+    if new.name:
+        recordings.update(connection, known.key, name=new.name)
     if restores_audio:
         recordings.update(connection, known.key, stored=upload.path.name)
     if restores_audio or known.status == "failed":

@@ -23,11 +23,17 @@ _IGNORED_CHANCE = 0.002
 class Roster:
     names: dict[str, dict[int, str]]  # model -> slot -> name
     ignored: dict[str, int]  # name -> speaker key
+    rejections: dict[str, set[str]]  # voice id -> the names that it is not
     _masks: dict[str, Mask] = field(default_factory=dict)
     _evidence: dict[str, Evidence] = field(default_factory=dict)
 
     def candidates(
-        self, views: Sequence[View], voice: Evidence, limit: int, max_false: float
+        self,
+        views: Sequence[View],
+        voice: Evidence,
+        limit: int,
+        max_false: float,
+        voice_id: str | None = None,
     ) -> list[Candidate]:
         """The speakers whose samples sound most like the voice, each at their best sample."""
         samples = sum(map(len, self.names.values()))
@@ -38,7 +44,7 @@ class Roster:
                 continue
             if view.model_id not in self._masks:
                 self._masks[view.model_id] = view.only(list(names))
-            ranking = voice.rank(view, self._masks[view.model_id], 16 * limit)
+            ranking = voice.rank(view, self._masks[view.model_id], 16 * limit + evidence.MAX_SAMPLES)
             expected = ranking.expected_false * samples / max(1, ranking.searched)
             found += zip(
                 expected.tolist(),
@@ -48,7 +54,7 @@ class Roster:
             )
         best: dict[str, Candidate] = {}
         for false, negated, name in sorted(found):
-            if name not in best and len(best) < limit:
+            if name not in best and len(best) < limit and name not in self.rejections.get(voice_id or "", ()):
                 best[name] = Candidate(
                     name=name, score=round(-negated, 3), expected_false=false, match=false <= max_false
                 )
@@ -69,15 +75,14 @@ class Roster:
         ignored = {name: key for name, key in self.ignored.items() if name != but}
         dropped = {voice.key for voice in voices if voice.speaker in ignored}
         for view in views if ignored else []:
-            unnamed = {
-                row.slot: row.key for row in voices if row.model_id == view.model_id and not row.speaker
-            }
+            unnamed = {row.slot: row for row in voices if row.model_id == view.model_id and not row.speaker}
             for name, key in ignored.items():
                 if name not in self._evidence:
                     self._evidence[name] = evidence.from_voices(core, views, evidence.samples_of(core, key))
                 for slot, (_, chance) in self._evidence[name].chances(view, list(unnamed)).items():
-                    if chance <= _IGNORED_CHANCE / len(ignored):
-                        dropped.add(unnamed[slot])
+                    rejected = name in self.rejections.get(unnamed[slot].id, ())
+                    if chance <= _IGNORED_CHANCE / len(ignored) and not rejected:
+                        dropped.add(unnamed[slot].key)
         return [voice for voice in voices if voice.key not in dropped]
 
 
@@ -97,9 +102,13 @@ def roster(core: Core, views: Sequence[View]) -> Roster:
     with _reading:
         if core not in _rosters or _rosters[core][0] != version:
             with core.database.read() as connection:
-                named = speakers.named_slots(connection)
+                named, rejected = speakers.named_slots(connection), speakers.rejections(connection)
             names: dict[str, dict[int, str]] = defaultdict(dict)
             for model_id, slot, _, name, _ in named:
                 names[model_id][slot] = name
-            _rosters[core] = version, Roster(dict(names), {row.name: row.key for row in named if row.ignored})
+            rejections: dict[str, set[str]] = defaultdict(set)
+            for voice_id, name in rejected:
+                rejections[voice_id].add(name)
+            ignored = {row.name: row.key for row in named if row.ignored}
+            _rosters[core] = version, Roster(dict(names), ignored, dict(rejections))
         return _rosters[core][1]

@@ -1,6 +1,7 @@
 """Searching for a person, naming the voices in some audio, and comparing two clips."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Unpack
 
@@ -11,8 +12,9 @@ from voxseek.model.file import load_model
 from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult
 from voxseek.services import evidence, present, queries, speaker_file
 from voxseek.services.core import Service, model_content
-from voxseek.services.hits import best_hits
+from voxseek.services.hits import Page, best_hits
 from voxseek.services.roster import roster
+from voxseek.services.shelves import View
 from voxseek.store import voices
 
 
@@ -31,24 +33,13 @@ class Searching(Service):
         core.read_log.record("search", wanted.subject, speaker_key=wanted.speaker and wanted.speaker.key)
         resolved = time.perf_counter()
         page = best_hits(core, views, wanted, search)
-        notices = [
-            f"{view.state.voices:,} voices from model {view.model_id} were not searched: that takes audio."
-            for view in views
-            if view.model_id not in wanted.evidence.samples and view.state.voices
-        ]
-        if wanted.heard and wanted.heard.voices > 1:
-            notices.append(
-                f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
-                f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
-                " choose another with channel, start and end."
-            )
         ended = time.perf_counter()
         phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
         return SearchResult(
             hits=page.hits,
             next_offset=search.offset + search.limit if page.more else None,
             query=wanted.heard,
-            notices=notices,
+            notices=_notices(views, wanted, search, page),
             speech_seconds=round(wanted.evidence.seconds, 2),
             engines=page.engines,
             searched=page.searched,
@@ -74,7 +65,7 @@ class Searching(Service):
         core.read_log.record("identify", f"recording {asked.recording}" if asked.recording else "clip")
         known, named = roster(core, views), []
         for voice_id, talk, voice in heard:
-            candidates = known.candidates(views, voice, asked.limit, asked.max_false)
+            candidates = known.candidates(views, voice, asked.limit, asked.max_false, voice_id)
             speaker = candidates[0].name if candidates and candidates[0].match else None
             named.append(IdentifiedVoice(voice_id=voice_id, speaker=speaker, candidates=candidates, **talk))
         neural = any(voice.direction is not None for _, _, voice in heard)
@@ -106,3 +97,22 @@ class Searching(Service):
             voice = voices.get(connection, checked_name(voice_id))
         self._core.read_log.record("export", f"model of voice {voice.id}")
         return speaker_file.dump([voice])
+
+
+def _notices(views: Sequence[View], wanted: queries.Wanted, search: Search, page: Page) -> list[str]:
+    notices = [
+        f"{view.state.voices:,} voices from model {view.model_id} were not searched: that takes audio."
+        for view in views
+        if view.model_id not in wanted.evidence.samples and view.state.voices
+    ]
+    if wanted.heard and wanted.heard.voices > 1:
+        notices.append(
+            f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
+            f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
+            " choose another with channel, start and end."
+        )
+    if page.ignored_matches:
+        notices.append("Some matches were left out, as they are or sound like an ignored speaker.")
+    if not page.searched and (search.metadata or search.after or search.before):
+        notices.append("No voice passes the filters. Metadata must match exactly, in key and value.")
+    return notices + wanted.notices

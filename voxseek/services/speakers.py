@@ -34,20 +34,24 @@ class Speakers(Service):
         name, asked = checked_name(name), Enrolment.checked(voice=voice, title=title, **options)
         queries.exactly_one(audio=audio, voice=asked.voice)
 
+        warnings: list[str] = []
+
         def label(connection: sa.Connection, voice_id: str) -> None:
-            speaker = speakers.get_or_add(connection, name)
-            speakers.label(connection, speaker.key, voices.get(connection, voice_id), confirmed=True)
+            speaker, found = speakers.get_or_add(connection, name), voices.get(connection, voice_id)
+            if found.speaker not in (None, name):
+                warnings.append(f"This voice was a sample of {found.speaker}, and no longer is.")
+            speakers.label(connection, speaker.key, found, confirmed=True)
             audit.record(connection, "enrol", f"voice {voice_id}", speaker_key=speaker.key)
 
         if audio is None:
             queries.refuse_part(asked, "a voice")
             with self._core.database.write() as connection:
                 label(connection, voice_id := str(asked.voice))
-            warnings: list[str] = []
         else:
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
             title = asked.title or file_name(audio) or "enrolled clip"
-            voice_id, warnings = store_sample(self._open(create=True), name, audio, part, title, label)
+            voice_id, about_clip = store_sample(self._open(create=True), name, audio, part, title, label)
+            warnings += about_clip
         speaker = self.speaker(name)
         sample = next((sample for sample in speaker.samples if sample.voice_id == voice_id), None)
         if sample is None:
@@ -101,7 +105,7 @@ class Speakers(Service):
         values = change.model_dump(exclude_none=True)
         with self._core.database.write() as connection:
             speaker = speakers.get(connection, checked_name(name))
-            if change.name not in (None, name) and speakers.find(connection, str(change.name)):
+            if change.name not in (None, speaker.name) and speakers.find(connection, str(change.name)):
                 raise Conflict(
                     f"There is a speaker named {change.name!r}. Merge them if they are one person."
                 )
@@ -119,7 +123,7 @@ class Speakers(Service):
 
     def merge_speakers(self, name: str, *, into: str) -> Speaker:
         """Move all that is known of `name` to `into`, and drop `name`."""
-        if checked_name(name) == checked_name(into):
+        if (name := checked_name(name)) == (into := checked_name(into)):
             raise InvalidInput("A speaker cannot be merged into themselves.")
         with self._core.database.write() as connection:
             source, target = speakers.get(connection, name), speakers.get(connection, into)

@@ -244,5 +244,6 @@ def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: sa.C
 
 
 def _queue_watch(key: int, connection: sa.Connection) -> None:
-    if any(speaker.watched_from < key for speaker in speakers.watched(connection)):
+    since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
+    if since is not None and any(voice.key > since for voice in voices.of_recordings(connection, [key])):
         jobs.enqueue(connection, Lane.WATCH, [key])

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -47,7 +48,8 @@ def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) ->
 
 
 def tag_digest(key: str, value: str) -> int:
-    return int.from_bytes(hashlib.sha256(json.dumps([key, value]).encode()).digest()[:8], signed=True)
+    pair = json.dumps([unicodedata.normalize("NFC", text) for text in (key, value)])
+    return int.from_bytes(hashlib.sha256(pair.encode()).digest()[:8], signed=True)
 
 
 def path_digest(path: bytes) -> str:

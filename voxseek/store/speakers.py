@@ -54,6 +54,12 @@ def merge(connection: sa.Connection, source: Row, target: Row) -> None:
             unlabel(connection, labels.c.key == row.key)
         elif row.voice_id:
             seen.add(row.voice_id)
+    firsts = (
+        sa.select(sa.func.min(alerts.c.key)).filter_by(speaker_key=target.key).group_by(alerts.c.voice_id)
+    )
+    repeats = alerts.c.voice_id.is_not(None) & alerts.c.key.not_in(firsts)
+    connection.execute(alerts.delete().filter_by(speaker_key=target.key).where(repeats))
+    update(connection, target.key, ignored=source.ignored or target.ignored)
     if source.watch and not target.watch:
         update(connection, target.key, watch=source.watch, watched_from=source.watched_from)
     remove(connection, source.key)
@@ -73,6 +79,8 @@ def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed:
     """Record that a voice is or is not this speaker. It replaces what it contradicts."""
     contradicted = (labels.c.speaker_key == speaker_key) | (labels.c.confirmed if confirmed else sa.false())
     unlabel(connection, (labels.c.voice_id == voice.id) & contradicted)
+    if not confirmed:
+        connection.execute(alerts.delete().filter_by(speaker_key=speaker_key, voice_id=voice.id))
     key = state.new_key(connection)
     connection.execute(
         labels.insert().values(key=key, speaker_key=speaker_key, confirmed=confirmed, **span_of(voice))
@@ -106,6 +114,19 @@ def named_slots(connection: sa.Connection) -> list[Row]:
     return list(connection.execute(query.order_by(labels.c.key)))
 
 
+def rejections(connection: sa.Connection) -> list[Row]:
+    """Every (voice id, name) of which a user said "not them"."""
+    query = sa.select(labels.c.voice_id, speakers.c.name).join(speakers).where(~labels.c.confirmed)
+    return list(connection.execute(query))
+
+
+def move(connection: sa.Connection, voice_id: str, /, **values: Any) -> None:
+    """Change what a voice's labels and alerts are tied to, when its audio was edited."""
+    for table in (labels, alerts):
+        connection.execute(table.update().filter_by(voice_id=voice_id).values(values))
+    state.advance(connection, "speakers_revision")
+
+
 def covering(channel: int, segments: Sequence[Span], candidates: Sequence[Any]) -> Any | None:
     """The voice that talks most in these segments, unless it misses most of them."""
     shares = [overlap(segments, voice.segments) * (voice.channel == channel) for voice in candidates]
@@ -116,7 +137,8 @@ def covering(channel: int, segments: Sequence[Span], candidates: Sequence[Any]) 
 def relink(connection: sa.Connection, recording_key: int) -> None:
     """Point a recording's labels and alerts at its new voices."""
     for table in (labels, alerts):
-        said = connection.execute(sa.select(table).filter_by(recording_key=recording_key)).all()
+        linked = sa.select(table).where(table.c.recording_key == recording_key, table.c.voice_id.is_not(None))
+        said = connection.execute(linked).all()
         if not said:
             continue
         query = sa.select(*voices.c["id", "channel", "segments"]).filter_by(recording_key=recording_key)

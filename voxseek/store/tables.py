@@ -155,7 +155,7 @@ speakers = sa.Table(
     _required("name", sa.Text, unique=True),
     _required("ignored", sa.Boolean, default=False),
     _required("watch", sa.Double, default=0, index=True),
-    _required("watched_from", sa.BigInteger, default=0),  # recordings with a higher key are new to the watch
+    _required("watched_from", sa.BigInteger, default=0),  # voices with a higher key are new to the watch
 )
 
 

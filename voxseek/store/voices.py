@@ -98,7 +98,7 @@ def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]])
         connection.execute(_ADD_SLOTS, entries)
     places = zip(new, state.new_keys(connection, len(new)), [*reused, *fresh], strict=True)
     shared = {"model_id": model_id, "since": revision}
-    connection.execute(_ADD, [voice | shared | {"key": key, "slot": slot} for voice, key, slot in places])
+    connection.execute(_ADD, [shared | {"key": key, "slot": slot} | voice for voice, key, slot in places])
 
 
 def remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:

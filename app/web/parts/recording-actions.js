@@ -28,7 +28,7 @@ export function editRecording(recording) {
     submit: () =>
       api.patch(path`recordings/${recording.id}`, {
         name: name.value,
-        recorded_at: date.value === recordedOn ? null : date.value, // An untouched day keeps its time.
+        recorded_at: date.value === recordedOn ? undefined : date.value, // Untouched, it keeps its time.
         metadata: Object.fromEntries([...removed, ...labels.entries()]),
       }),
   });
