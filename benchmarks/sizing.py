@@ -104,7 +104,7 @@ def searching(shelf: Shelf, comparer: AceComparer) -> dict[str, float]:
 
     for row in shelf.read(np.arange(_REPEATS)).prints:
         query, direction = comparer.query([bytes(row)]), rng.standard_normal(NEURAL_BYTES, np.float32)
-        steps = {
+        steps: dict[str, Callable[[], object]] = {
             "phase_1_ns": partial(shelf.best_rough, query, allowed, count // 100),
             "phase_2_ns": partial(shelf.exact, query, shelf.survivors(query, allowed, count // 100)),
             "neural_scan_ns": partial(shelf.best_cosine, direction, allowed, 400),

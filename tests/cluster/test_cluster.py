@@ -195,8 +195,7 @@ def test_another_process_shares_the_shards_and_leaves_no_password(
     (tmp_path / "query.wav").write_bytes(clip(0, 9))
     elsewhere = settings | {"data": tmp_path / "data"}
     done = run("search", tmp_path / "query.wav", "--json", *flags(elsewhere, cluster))
-    theirs, ours = json.loads(done.stdout)["hits"], found(sharded, clip(0, 9))["hits"]
-    assert [hit["voice_id"] for hit in theirs] == [hit["voice_id"] for hit in ours]
+    assert json.loads(done.stdout)["hits"] == sharded.search(clip(0, 9)).model_dump(mode="json")["hits"]
     assert not list((tmp_path / "data").glob("cache/*/*")), "The searching process keeps no prints."
     names = ray.util.list_named_actors(all_namespaces=True)
     assert len(names) == 2
