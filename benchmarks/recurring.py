@@ -29,6 +29,7 @@ from voxseek.arrays import Ints
 from voxseek.model.file import load_model, packaged_model
 from voxseek.results import Recording
 from voxseek.search.ace import AceComparer
+from voxseek.search.prints import HEAD_BYTES
 from voxseek.spans import Span, overlap
 from voxseek.store import recordings, state, voices
 from voxseek.store.database import Database, database_url
@@ -107,7 +108,7 @@ def fill(data: Path, count: int, *, neural: bool) -> Truth:
         for first in range(0, count, _BATCH):
             some, own = prints[first : first + _BATCH], people[first : first + _BATCH]
             kept = rng.random(some.shape, np.float32) < _OWN_SHARE
-            kept[:, comparer.codec.code_bytes :] = True
+            kept[:, :HEAD_BYTES] = True
             some, heard = np.where(kept, ideals[own], some), simulated.NETWORK.prints(traits[own], rng)
             with database.write() as connection:
                 state.change(connection, neural_id=neural_id, neural_bytes=heard.shape[1] * neural)

@@ -170,3 +170,12 @@ def test_a_mistyped_path_makes_no_archive(local, folder):
         with pytest.raises(InvalidInput, match="Name the files"):
             local.index(*nothing)
     assert not local.settings.data.exists()
+
+
+def test_erased_audio_does_not_return_in_the_place_of_another_file(local, folder):
+    local.index(folder)
+    local.erase(listed(local, folder)["a.wav"].id)
+    shutil.copy(folder / "a.wav", folder / "b.wav")
+    report = local.index(folder)
+    assert (counts(report), len(report.skipped)) == ({"unchanged": 1}, 2)
+    assert report.offline == [str(folder / "b.wav")]

@@ -116,3 +116,9 @@ def test_any_moment_survives_each_order(moment, mark):
         assert dates(moment.strftime(pattern.replace("/", mark)), order=order) == [
             f"{moment:%Y-%m-%d %H:%M:%S}"
         ]
+
+
+def test_a_sheet_from_a_windows_machine(local, folder):
+    text = "File name,Date recorded\nD:\\Archive\\deep\\c.wav,2024-05-31\n"
+    assert local.index(folder, metadata=sheet(folder, text), wait=False).unused_rows == []
+    assert listed(local, folder)["deep/c.wav"].recorded_at == datetime(2024, 5, 31, tzinfo=UTC)

@@ -158,6 +158,7 @@ class Import:
 
     def _mark_reach(self) -> None:
         register, refused = self._register, {left_out.path for left_out in self._left_out}
+        refused.update(register.erased)
         back = []
         for row in register.known.values():
             outcome = register.outcomes.get(row.key)

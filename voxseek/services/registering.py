@@ -73,6 +73,7 @@ class Register:
                 if row.key in left and row.path == left[row.key]:
                     movable[row.digest].append(row)
             settled, new = {}, []
+            erased = files.erased(connection, [sound.digest for sound in sounds])
             for sound in sounds:
                 here = at_path.get(sound.file.path)
                 if (here is None or here.digest != sound.digest) and movable[sound.digest]:
@@ -88,6 +89,13 @@ class Register:
                 elif here and is_unchanged(here, sound.file):
                     self.keep(here)
                     settled[here.key] = sound
+                elif (
+                    here
+                    and here.digest != sound.digest
+                    and sound.digest in erased
+                    and not self._restore_erased
+                ):
+                    self.erased.append(sound.file.path)
                 elif here:
                     settled[here.key] = sound
                     self._update(connection, here, sound, "changed")

@@ -1,6 +1,7 @@
 """A spreadsheet that gives files their names, dates and metadata."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from voxseek.store.database import Row as StoredRow
 from voxseek.tables import Row, read_table
 
 _PATH = ("path", "file", "filename", "file_name", "filepath", "file_path")
-_DATE = ("recorded_at", "recordedat", "date")
+_DATE = ("recorded_at", "recordedat", "date_recorded", "recording_date", "recorded", "date")
 
 Parts = tuple[str, ...]
 
@@ -105,6 +106,13 @@ class Sheet:
                 spellings = (os.path.normpath(beside), os.path.realpath(beside))
                 yield entry, [keys[path] for path in spellings if path in keys][:1]
             else:
+                if re.match(
+                    r"[A-Za-z]:|//", written.as_posix()
+                ):  # From another machine, so only its end can fit.
+                    endings = (PurePath(*written.parts[first:]) for first in range(1, len(written.parts)))
+                    written = next(
+                        (end for end in endings if _loosely(end.parts) in by_ending(len(end.parts))), written
+                    )
                 depth = len(written.parts)
                 loose = by_ending(depth).get(_loosely(written.parts), [])
                 exact = [key for key in loose if places[key][-depth:] == written.parts] or loose
