@@ -11,7 +11,7 @@ from urllib.parse import quote
 import httpx
 
 from voxseek import results
-from voxseek.errors import Unavailable, VoxseekError, error_from
+from voxseek.errors import InvalidInput, Unavailable, VoxseekError, error_from
 from voxseek.inputs import (
     Audio,
     FilterOptions,
@@ -38,7 +38,9 @@ class Client:
         self, url: str | None = None, *, key: str | None = None, timeout: float | None = None
     ) -> None:
         url = url or os.environ.get("VOXSEEK_URL") or "http://127.0.0.1:8000"
-        key = key or os.environ.get("VOXSEEK_API_KEY")
+        key = (key or os.environ.get("VOXSEEK_API_KEY", "")).strip()
+        if not (key.isascii() and key.isprintable()):  # httpx would quote it in its error.
+            raise InvalidInput("The API key holds characters that no key has.")
         self._http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else {},

@@ -1,5 +1,6 @@
 """The commands for whoever runs an archive."""
 
+import signal
 from typing import TYPE_CHECKING, Any, get_args
 
 import click
@@ -99,6 +100,7 @@ def audit(archive: "Archive", as_json: bool, **options: Any) -> None:
 @with_archive(*_LOCATION)
 def backup(archive: "Archive", file: str) -> None:
     """Write the archive, even while it is in use, to a new zip FILE."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop as on Ctrl-C, leaving no partial copy.
     archive.backup(file)
     note(f"Wrote {file}. Audio that was indexed in place is not in it.")
 

@@ -1,4 +1,5 @@
 import stat
+import subprocess
 import sys
 
 import pytest
@@ -37,6 +38,10 @@ def test_an_erased_recording_leaves_no_bytes(hearing):
     hearing.search(voice=added.voices[0].id)
     wanted = prints_of(hearing, added.voices[0].id) | {"text": b"secret-"}
     assert traces(hearing.settings.data, wanted) == set(wanted)
+    killed_backup = "import os, sys, pathlib, voxseek.store.scratch as s\n"
+    killed_backup += "with s.scratch_folder(pathlib.Path(sys.argv[1])) as f:\n"
+    killed_backup += "    (f / 'voxseek.db').write_text('secret-name'); os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed_backup, hearing.settings.data], check=True)
     hearing.erase(added.id)
     assert traces(hearing.settings.data, wanted) == set()
     assert names(hearing.search(clip(0))) == ["stays"]

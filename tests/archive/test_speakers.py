@@ -36,6 +36,9 @@ def test_a_rejected_voice_and_its_rebroadcasts_stay_out(filled):
     rejection = filled.reject("host", voice=voice_of(filled, "1-1")).rejections[0]
     filled.add(clip(1, 1), name="repeat")
     assert not {"1-1", "repeat"} & set(names(filled.search(speaker="host")))
+    confirmed = filled.enrol("host", voice=voice_of(filled, "repeat")).sample
+    assert "repeat" in names(filled.search(speaker="host"))
+    filled.remove_sample("host", confirmed.id)
     filled.remove_sample("host", rejection.id)
     assert {"1-1", "repeat"} <= set(names(filled.search(speaker="host", fold=False)))
 

@@ -4,10 +4,8 @@ import os
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
@@ -16,6 +14,7 @@ from voxseek.services.core import Service
 from voxseek.store import audit, recordings, schema, state, tables
 from voxseek.store.audio import AudioStore, private, sync_folder
 from voxseek.store.database import Database, database_url
+from voxseek.store.scratch import scratch_folder
 
 _DATABASE = "voxseek.db"
 _STORED = sa.select(*tables.recordings.c["key", "stored"]).where(tables.recordings.c.stored.is_not(None))
@@ -33,7 +32,7 @@ class Backups(Service):
         core.read_log.flush()
         draft = destination.with_name(f"{destination.name}.{state.new_id()}.part")
         try:
-            with open(draft, "xb", opener=private) as file, self._scratch() as folder:
+            with open(draft, "xb", opener=private) as file, scratch_folder(self.settings.data) as folder:
                 with zipfile.ZipFile(file, "w") as bundle:
                     with closing(_migrated(database_url(None, folder))) as copy:
                         with core.database.snapshot() as source, copy.write(migrating=True) as target:
@@ -54,7 +53,7 @@ class Backups(Service):
     def restore(self, backup: str | os.PathLike[str]) -> None:
         """Make this archive, which must not exist yet, from a backup."""
         try:
-            with zipfile.ZipFile(backup) as bundle, self._scratch() as folder:
+            with zipfile.ZipFile(backup) as bundle, scratch_folder(self.settings.data) as folder:
                 bundle.extract(_DATABASE, folder)
                 with closing(_migrated(database_url(None, folder))) as copy, copy.read() as source:
                     self._unpack(source, bundle)
@@ -99,13 +98,6 @@ class Backups(Service):
             state.change(target, cache_id=state.new_id())
             target.execute(tables.jobs.update().values(token=None, held_until=0))
             audit.record(target, "restore", "backup")
-
-    @contextmanager
-    def _scratch(self) -> Iterator[Path]:
-        """The system's temporary folder is often too small for a copy of the database."""
-        self.settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=self.settings.data, prefix="copy-") as folder:
-            yield Path(folder)
 
 
 def _migrated(url: sa.URL) -> Database:

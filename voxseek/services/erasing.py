@@ -13,6 +13,7 @@ from voxseek.results import Affected
 from voxseek.services.core import Core, Service
 from voxseek.store import audit, recordings, state
 from voxseek.store.database import batches
+from voxseek.store.scratch import sweep_scratch
 from voxseek.store.tables import jobs, labels
 from voxseek.store.tables import recordings as table
 
@@ -63,6 +64,7 @@ def scrub(core: Core) -> None:
         archive = state.read(connection)
         core.audio.sweep(lambda name: recordings.first(connection, table.c.stored == name) is not None)
     core.shelves.purge()
+    sweep_scratch(core.settings.data)
     if archive.scrubbed < archive.erasures and core.database.scrub():
         with core.database.write() as connection:
             state.change(connection, scrubbed=archive.erasures)

@@ -115,11 +115,14 @@ def _folded(core: Core, found: list[_Found], wanted: Wanted, search: Search) -> 
     """Each list holds the airings of one piece of audio, best first."""
     if not search.fold:
         return [[entry] for entry in found]
-    rows = wanted.rejected + [
-        entry.voice for entry in found
-    ]  # An airing of a rejected voice is rejected with it.
-    groups = [group for group in fold(core, rows) if group[0] >= len(wanted.rejected)]
-    return [[found[position - len(wanted.rejected)] for position in group] for group in groups]
+    # The airings of a rejected voice are rejected with it, unless one of them was confirmed.
+    rows = wanted.rejected + [entry.voice for entry in found]
+    groups, first, name = [], len(wanted.rejected), wanted.speaker and wanted.speaker.name
+    for group in fold(core, rows):
+        airings = [found[position - first] for position in group if position >= first]
+        if group[0] >= first or any(entry.voice.speaker == name for entry in airings):
+            groups.append(airings)
+    return sorted(groups, key=lambda airings: airings[0].expected_false)
 
 
 def _grouped(folded: list[list[_Found]], search: Search) -> list[list[list[_Found]]]:
