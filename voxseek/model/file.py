@@ -59,7 +59,8 @@ def dump_model(model: Part) -> bytes:
 def load_model(content: bytes) -> Model:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as arrays:
-            if damaged := arrays.zip.testzip():  # numpy would parse an array before its checksum is seen.
+            # numpy would parse an array before its checksum is seen.
+            if damaged := zipfile.ZipFile(io.BytesIO(content)).testzip():
                 raise zipfile.BadZipFile(f"{damaged} is damaged")
             manifest = json.loads(arrays["manifest"].tobytes())
             if manifest["format"] != FORMAT:
