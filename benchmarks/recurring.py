@@ -3,8 +3,8 @@
     python -m benchmarks.recurring --shows FOLDER [--network FILE.onnx] [--voices 100000] [--json]
 
 The folder holds programmes, and truth.csv with the columns file, speaker, start and end. Precision and recall
-count the pairs of voices from different recordings. The crowd is simulated: it shows time and memory, and
-that groups survive at scale, not the accuracy on real voices.
+count the pairs of voices from different recordings. The crowd is simulated: it shows time and memory, not
+the accuracy on real voices.
 """
 
 import argparse
