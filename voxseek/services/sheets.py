@@ -138,7 +138,7 @@ def _differs(recording: StoredRow, entry: Entry) -> bool:
     change = entry.change
     return (
         change.name not in (None, recording.name)
-        or (change.recorded_at is not None and change.recorded_at.timestamp() != recording.recorded_at)
+        or bool(change.recorded_at and change.recorded_at.timestamp() != recording.recorded_at)
         or any(recording.metadata.get(key) != value for key, value in change.metadata.items())
     )
 
