@@ -6,21 +6,15 @@ import numpy as np
 
 from voxseek.arrays import Doubles, Floats, Ints, Mask
 from voxseek.neural.prints import unit
-from voxseek.search.calibration import (
-    Sample,
-    Scale,
-    Scored,
-    calibrated,
-    person_weights,
-)
+from voxseek.search.calibration import Sample, Scale, Scored, calibrated, person_weights
 from voxseek.search.groups import Groups, apartness, handicaps
 from voxseek.search.people import ROWS_MEASURED, people_of
 
 _FLATTENED_AXES = 12
-_PEOPLE_PER_AXIS = 5
+_PEOPLE_PER_AXIS = 14
 _PRIOR_PEOPLE = 30
 
-_BEST_WEIGHT = 0.75
+_BEST_WEIGHT = 0.7
 _FEWEST_PEOPLE = 8  # Fewer say nothing of how a network scores strangers.
 _SURE = 5.0  # deviates at which ACE is hardly ever wrong
 _AGREEMENT = (1.0, 4.0)  # The network's deviates for such pairs, from worthless to fully trusted.
@@ -29,8 +23,8 @@ _PRIOR_PAIRS = 3
 # The better a network knows one person's voices, the more it makes of a stranger who is much alike.
 # From a telephone to a studio: its deviates for those pairs, and what follows for the tail.
 _SHARPNESS = (7.5, 10.0)
-_STEEPNESS = (1.05, 0.9)
-_WANTED = (3.6, 4.4)
+_STEEPNESS = (1.05, 1.0)
+_WANTED = (3.6, 4.0)
 
 
 @dataclass(frozen=True)
