@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
+from voxseek.jit import kernel
 from voxseek.paper.adaptation import Adapted
 from voxseek.paper.mixture import Mixture, Top
 
@@ -26,9 +27,9 @@ class FrameScorer:
         for first in range(0, len(points), _BATCH):
             batch = slice(first, first + _BATCH)
             log_posteriors = top.log_joint[batch] - top.log_likelihoods[batch, None]
-            likelihoods = np.full((len(log_posteriors), len(total)), 1e-30, np.float32)
+            likelihoods = np.zeros((len(log_posteriors), len(total)), np.float32)
             for rows, scores in self.by_gaussian(points[batch], Top(top.gaussians[batch], log_posteriors)):
-                likelihoods[rows] += np.exp(np.minimum(scores, 80, out=scores), out=scores)
+                _add_exponentials(likelihoods, rows, scores)
             total += np.log(likelihoods, out=likelihoods).sum(axis=0)
         return (total / len(points)).astype(np.float32)
 
@@ -51,3 +52,17 @@ def drawn(background: Mixture, model: Adapted, count: int, rng: np.random.Genera
     noise = rng.standard_normal((count, background.means.shape[1]), np.float32)
     white = model.offsets[0, gaussians] + noise * np.sqrt(model.widening[0, gaussians, None])
     return np.asarray(background.means[gaussians] + np.matvec(background.colouring[gaussians], white))
+
+
+@kernel
+def _add_exponentials(totals: Floats, rows: Ints, scores: Floats) -> None:
+    """`totals[rows] += exp(scores)` to five digits, as a power of two times a series: that vectorises."""
+    f = np.float32
+    for n, row in enumerate(rows):
+        total, own = totals[row], scores[n]
+        for m in range(len(own)):
+            score = min(max(own[m], f(-70)), f(70))
+            power = np.int32(score * f(1.442695) + f(127.5))
+            x = score - (f(power) - f(127)) * f(0.6931472)
+            series = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * (f(1 / 24) + x * f(1 / 120)))))
+            total[m] += series * np.int32(power << 23).view(np.float32)
