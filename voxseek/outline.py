@@ -13,7 +13,7 @@ _STEP = RATE // STEPS_PER_SECOND
 _FLOOR_DB, _LEVELS_PER_DB = -120, 2
 _PROBE_STEPS = 20 * STEPS_PER_SECOND
 _RANGE = 30 * _LEVELS_PER_DB  # What lies further below a voice's peaks is the channel's noise.
-_ALIKE = 0.88
+_ALIKE = 0.82  # Short stretches must correlate more, as a few syllables can agree by chance.
 
 
 class Outliner:
@@ -61,26 +61,38 @@ def peaks(levels: bytes, count: int) -> list[float]:
     return list(np.round(10 ** ((loudest - loudest.max()) / _LEVELS_PER_DB / 20), 3).tolist())
 
 
-def same_audio(segments: Sequence[Span], levels: bytes, other_levels: bytes) -> bool:
-    """Whether the loudness of these segments recurs, syllable for syllable, in the other recording."""
-    spans = [
-        np.arange(round(start * STEPS_PER_SECOND), round(end * STEPS_PER_SECOND)) for start, end in segments
-    ]
-    spans = [span[span < len(levels)] for span in spans]
+def same_audio(
+    segments: Sequence[Span], levels: bytes, other_segments: Sequence[Span], other_levels: bytes
+) -> bool:
+    """Whether the loudness of one voice's segments recurs, syllable for syllable, in another's."""
+    spans, other_talk = _steps(segments, levels), np.concatenate(_steps(other_segments, other_levels))
     longest, talk = max(spans, key=len), np.concatenate(spans)
     # The ends are left out, as a rebroadcast may be cut a little differently.
     probe = longest[len(longest) // 8 : len(longest) - len(longest) // 8][:_PROBE_STEPS]
-    if not STEPS_PER_SECOND <= len(probe) <= len(other_levels):
+    if len(probe) < STEPS_PER_SECOND or not len(other_talk):
         return False
-    own, other = (np.frombuffer(content, np.uint8).astype(float) for content in (levels, other_levels))
-    shifted = talk + _best_position(_shape(own[probe]), other) - probe[0]
+    # It can only be about as far into the other's talk as it is into this one's.
+    slack = abs(len(talk) - len(other_talk)) + len(talk) // 30 + _PROBE_STEPS
+    reach = np.searchsorted(talk, probe[0]) + np.array([-slack, slack])
+    first, last = other_talk[reach.clip(0, len(other_talk) - 1)]
+    own, other = (np.frombuffer(content, np.uint8) for content in (levels, other_levels))
+    if len(window := other[first : last + len(probe)]) < len(probe):
+        return False
+    shifted = talk + first + _best_position(_shape(own[probe]), window.astype(float)) - probe[0]
     inside = (shifted >= 0) & (shifted < len(other))
-    return bool(inside.mean() > 0.8 and _shape(own[talk[inside]]) @ _shape(other[shifted[inside]]) > _ALIKE)
+    needed = max(_ALIKE, 1 - len(talk) / STEPS_PER_SECOND / 40)
+    return bool(inside.mean() > 0.8 and _shape(own[talk[inside]]) @ _shape(other[shifted[inside]]) > needed)
+
+
+def _steps(segments: Sequence[Span], levels: bytes) -> list[np.ndarray]:
+    bounds = np.rint(np.array(segments) * STEPS_PER_SECOND).astype(int).clip(0, len(levels))
+    return [np.arange(start, end) for start, end in bounds]
 
 
 def _shape(levels: np.ndarray) -> np.ndarray:
     """The rise and fall of some levels, as a unit vector."""
-    shape = np.maximum(levels, np.quantile(levels, 0.95) - _RANGE)
+    peak = np.partition(levels, loud := len(levels) * 19 // 20)[loud]
+    shape = np.maximum(levels.astype(float), float(peak) - _RANGE)
     shape -= shape.mean()
     return np.asarray(shape / (np.linalg.norm(shape) + 1e-9))
 

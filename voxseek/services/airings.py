@@ -1,6 +1,6 @@
 """Finds the voices that are airings of the same audio."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,62 +13,54 @@ from voxseek.store import recordings
 from voxseek.store.database import Row, batches
 
 # Only pairs this alike in print and in talk time are worth comparing by their outlines.
-_PRINT_COSINE = 0.55
-_TALK_RATIO = 0.8
+_PRINT_COSINE = 0.42
+_TALK_GAP = 0.2
 _BLOCK = 512
 
 
 def fold(core: Core, voices: Sequence[Row]) -> list[list[int]]:
     """Group the positions of `voices`. Groups, and the positions in each, keep their order."""
-    suspects = _suspects(core, voices)
-    keys = {
-        voices[position].recording_key
-        for later, earlier in suspects.items()
-        for position in (later, *earlier)
-    }
-    outlines = {}
-    if keys:
+    suspects = sorted(_suspects(core, voices)) if len(voices) > 1 else []
+    first_airing = list(range(len(voices)))
+    for pairs in batches(suspects, _BLOCK):
         with core.database.read() as connection:
+            keys = {voices[position].recording_key for pair in pairs for position in pair}
             outlines = recordings.read_outlines(connection, list(keys))
-
-    def rebroadcast(one: Row, other: Row) -> bool:
-        levels = [outlines.get(voice.recording_key) for voice in (one, other)]
-        return bool(levels[0] and levels[1] and same_audio(one.segments, levels[0], levels[1]))
-
+        for later, earlier in pairs:
+            one, other = voices[later], voices[earlier]
+            own, others = outlines.get(one.recording_key), outlines.get(other.recording_key)
+            unfolded = first_airing[later] == later
+            if unfolded and own and others and same_audio(one.segments, own, other.segments, others):
+                first_airing[later] = first_airing[earlier]
     groups: dict[int, list[int]] = {}
-    for position, voice in enumerate(voices):
-        firsts = (earlier for earlier in suspects.get(position, []) if earlier in groups)
-        first = next((earlier for earlier in firsts if rebroadcast(voice, voices[earlier])), position)
+    for position, first in enumerate(first_airing):
         groups.setdefault(first, []).append(position)
     return list(groups.values())
 
 
-def _suspects(core: Core, voices: Sequence[Row]) -> dict[int, list[int]]:
-    """For a position, the earlier ones that it may repeat."""
-    suspects: dict[int, list[int]] = {}
-    if len(voices) < 2:
-        return suspects
-    models, prints, seconds, keys = zip(
-        *((voice.model_id, voice.print, voice.seconds, voice.recording_key) for voice in voices), strict=True
-    )
-    for model_id in set(models):
-        comparer = core.shelves.model(model_id).comparer
-        # In order of talk time, a voice's possible airings are its neighbours.
-        order = sorted(
-            (at for at, made_by in enumerate(models) if made_by == model_id), key=seconds.__getitem__
+def _suspects(core: Core, voices: Sequence[Row]) -> Iterator[tuple[int, int]]:
+    """A position, and an earlier one that it may repeat.
+
+    A regular's voices are all alike, so each is tried only against the nearest in print and in timing.
+    """
+    for model_id in {voice.model_id for voice in voices}:
+        positions, own = zip(
+            *(pair for pair in enumerate(voices) if pair[1].model_id == model_id), strict=True
         )
-        talk = np.array([seconds[at] for at in order])
-        sketches = _sketches(comparer, [prints[at] for at in order])
-        for start in range(0, len(order), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            end = np.searchsorted(talk, talk[block][-1] / _TALK_RATIO, side="right")
-            alike = np.triu(sketches[block] @ sketches[start:end].T > _PRINT_COSINE, 1)
-            alike &= talk[block, None] >= _TALK_RATIO * talk[None, start:end]
-            for one, other in np.argwhere(alike) + start:
-                earlier, later = sorted((order[one], order[other]))
-                if keys[earlier] != keys[later]:
-                    suspects.setdefault(later, []).append(earlier)
-    return {later: sorted(earlier) for later, earlier in suspects.items()}
+        keys = np.array([voice.recording_key for voice in own])
+        talk, extent = np.array([(one.seconds, one.segments[-1][1] - one.segments[0][0]) for one in own]).T
+        sketches = _sketches(core.shelves.model(model_id).comparer, [voice.print for voice in own])
+        for start in range(0, len(own), _BLOCK):
+            later, earlier = slice(start, start + _BLOCK), slice(start + _BLOCK)
+            cosines = np.tril(sketches[later] @ sketches[earlier].T, start - 1)
+            gaps = abs(talk[later, None] - talk[earlier])
+            alike = (cosines > _PRINT_COSINE) & (gaps <= _TALK_GAP * talk[later, None])
+            alike &= keys[later, None] != keys[earlier]
+            gaps += abs(extent[later, None] - extent[earlier])
+            for row in np.flatnonzero(alike.any(axis=1)):
+                near = np.flatnonzero(alike[row])
+                for column in {near[cosines[row, near].argmax()], near[gaps[row, near].argmin()]}:
+                    yield positions[start + row], positions[column]
 
 
 def _sketches(comparer: Comparer, prints: Sequence[bytes]) -> Floats:

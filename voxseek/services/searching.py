@@ -30,7 +30,9 @@ class Searching(Service):
                 f"This archive has no method {search.method!r}; its model has {', '.join(methods)}."
             )
         wanted = queries.resolve(core, views, audio, search)
-        core.read_log.record("search", wanted.subject, speaker_key=wanted.speaker.key if wanted.speaker else None)
+        core.read_log.record(
+            "search", wanted.subject, speaker_key=wanted.speaker.key if wanted.speaker else None
+        )
         resolved = time.perf_counter()
         page = best_hits(core, views, wanted, search)
         ended = time.perf_counter()
