@@ -1,5 +1,7 @@
 """The findings of the ACE paper on accuracy."""
 
+import statistics
+
 import numpy as np
 
 from benchmarks.findings.study import CUT_NAMES, CUTS, Finding, Study, errors, findings, table, verdict
@@ -138,4 +140,5 @@ def _monte_carlo_correlations(study: Study) -> tuple[float, float]:
             ratios[source, n] = scorer.ratios(points, best)
             likelihoods[source, n] = ratios[source, n] + best.log_likelihoods.mean()
     apart = ~np.eye(len(recordings), dtype=bool)
-    return float(np.corrcoef(likelihoods[:, apart])[0, 1]), float(np.corrcoef(ratios[:, apart])[0, 1])
+    first, second = (statistics.correlation(*values[:, apart].tolist()) for values in (likelihoods, ratios))
+    return first, second

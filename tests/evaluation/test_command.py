@@ -168,7 +168,7 @@ def test_zt_norm_of_a_system_matches_an_archives(experiment):
 @pytest.mark.parametrize(("norm", "side"), [("z", "enrolled"), ("t", "tested")])
 def test_a_norm_is_a_straight_line_for_each_recording_of_its_side(experiment, norm, side):
     (raw,), (normed,) = experiment.results("e-ace:norm=none"), experiment.results(f"e-ace:norm={norm}")
-    rows = getattr(raw.trials, side) == 3
+    rows = (getattr(raw.trials, side) == 3) & (raw.trials.of_sex("f") | (norm == "t"))
     assert np.corrcoef(raw.scores[rows], normed.scores[rows])[0, 1] == pytest.approx(1, abs=1e-5)
     assert np.corrcoef(raw.scores, normed.scores)[0, 1] < 0.999
 

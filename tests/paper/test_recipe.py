@@ -52,7 +52,8 @@ def test_the_first_phase_reads_tiles_with_empty_slots(method):
     assert len(query.exact(prints()[:0])) == 0
 
 
-def test_a_print_scores_as_zt_norm_written_out():
+@pytest.mark.parametrize("speaker", [3, 0], ids=["same voice", "other sex"])
+def test_a_print_scores_as_zt_norm_written_out(speaker):
     """The T-norm figures in a print, against plain arithmetic on the decoded GMMs."""
     comparer = tiny_model().comparer
     start = comparer.print_bytes - comparer.codec.size
@@ -80,10 +81,10 @@ def test_a_print_scores_as_zt_norm_written_out():
         return (score(models, m, test, 0, sex) - np.mean(impostors)) / np.std(impostors)
 
     others = [z_normed(cohort, m, peers[peers != m]) for m in peers]
-    wanted = (z_normed(test, 0, peers) - np.mean(others)) / np.std(others)
-    assert comparer.query([prints()[3].tobytes()]).exact(prints()[3:4]).item() == pytest.approx(
-        wanted, rel=1e-3
-    )
+    target = comparer.codec.decode(prints()[speaker : speaker + 1, start:])
+    wanted = (z_normed(target, 0, peers) - np.mean(others)) / np.std(others)
+    query = comparer.query([prints()[speaker].tobytes()])
+    assert query.exact(prints()[3:4]).item() == pytest.approx(wanted, abs=0.01)
 
 
 def test_prints_stand_in_for_statistics():

@@ -94,13 +94,14 @@ class PaperComparer(Comparer, kind="paper/comparer"):
 
         usable = self.cohort.peers(self.cohort.sexes) & self.cohort.strangers
         prints, z_norms = comparer.cohort_prints.copy(), []
-        figures = np.empty((len(prints), 2, 3), "<f4")
+        figures = np.empty((len(prints), 2, 4), "<f4")
+        figures[:, :, 0] = self.cohort.sexes[:, None]
         for phase in FIRST, SECOND:
             references, ratios = comparer._against_cohort(prints[:, self._layout.gmm], phase)
-            figures[:, phase, 0] = references[self.cohort.sexes, np.arange(len(prints))]
-            ratios -= figures[:, phase, 0]
+            figures[:, phase, 1] = references[self.cohort.sexes, np.arange(len(prints))]
+            ratios -= figures[:, phase, 1]
             z_norms.append(Norm.fit(ratios, usable))
-            figures[:, phase, 1], figures[:, phase, 2] = Norm.fit(z_norms[-1].apply(ratios).T, usable)
+            figures[:, phase, 2], figures[:, phase, 3] = Norm.fit(z_norms[-1].apply(ratios).T, usable)
         prints[:, self._layout.figures] = figures.view(np.uint8).reshape(len(prints), -1)
         comparer = replace(self, cohort_prints=prints, cohort_z_norms=np.array(z_norms, np.float32))
 
@@ -156,7 +157,7 @@ class PaperComparer(Comparer, kind="paper/comparer"):
             references, ratios = self._against_cohort(_rows([code]), phase)
             reference = references[sex[0]]
             z_normed = Norm(*self.cohort_z_norms[phase]).apply(ratios - reference)
-            figures += [reference, *Norm.fit(z_normed.T, self.cohort.peers(sex))]
+            figures += [sex, reference, *Norm.fit(z_normed.T, self.cohort.peers(sex))]
         return event_code(bag) + np.array(figures, "<f4").tobytes() + code
 
     def _against_cohort(self, codes: Bytes, phase: int) -> tuple[Floats, Floats]:
@@ -175,13 +176,12 @@ class PaperComparer(Comparer, kind="paper/comparer"):
 
     def _ace_scorer(self, summary: Summaries, others: Mask) -> AceScorer:
         model = map_adapted(self.background, summary, self.relevance, weights=False)
-        plain = Norm(np.zeros(2, np.float32), np.ones(2, np.float32))
         biases = model.biases(self.background)[0]
-        scorer = AceScorer(self._layout, self.codec, self._kept, model.offsets[0], biases, plain)
-        sex = likeliest_sexes(self.background, self.sex_models, summary, self.codec.relevance)
-        peers = self.cohort_prints[self.cohort.peers(sex)[0] & others]
-        ratios = np.array([scorer.ratios(peers, phase) for phase in (FIRST, SECOND)])
-        return replace(scorer, z_norm=Norm.fit(ratios, np.ones(ratios.shape, bool)))
+        scorer = AceScorer(self._layout, self.codec, self._kept, model.offsets[0], biases)
+        groups = self.cohort.peers(np.arange(len(self.sex_models))) & others
+        ratios = (scorer.ratios(self.cohort_prints, phase) for phase in (FIRST, SECOND))
+        z_norms = tuple(Norm.fit(np.broadcast_to(own, groups.shape), groups) for own in ratios)
+        return replace(scorer, z_norms=z_norms)
 
     def _event_scorer(self, bag: Floats, others: Mask) -> EventScorer:
         """The machine's bias is left out, since Z-norm would take it off again."""

@@ -68,11 +68,10 @@ class GmmSystem:
 
         sexes = self._summaries(cohort).pooled(comparer.cohort.sexes)
         self._sex_models = map_adapted(self._mixture, sexes, comparer.relevance, weights=True)
-        self._target_sexes = self._sexes(targets)
         speakers = Summaries.stacked([self._summaries(cohort), self._summaries(targets)])
         adapted = map_adapted(self._mixture, speakers, comparer.relevance, weights=options.weights == "both")
         self._models = Adapted.stacked([self._sex_models, adapted])
-        self._z_norms: dict[int, Norm] = {}
+        self._z_norms: dict[int, list[Norm]] = {}  # by pruning, then by sex
         self._pair_seconds = 0.0
 
     def score(self, tests: Recordings) -> Scored:
@@ -86,16 +85,16 @@ class GmmSystem:
         return Scored(scores, self._bytes(tests), seconds)
 
     def _normalised(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
-        """Z-norm is matched to the target's sex and T-norm to the test's."""
+        """Both norms take the cohort of the test's sex, as its ratios are against that sex's model."""
         cohort, members = self._comparer.cohort, len(self._cohort.speech)
         if "z" in self._options.norm and prune not in self._z_norms:
-            usable = np.vstack(
-                [cohort.peers(cohort.sexes) & cohort.strangers, cohort.peers(self._target_sexes)]
-            )
-            self._z_norms[prune] = Norm.fit(self._ratios(self._cohort, cohort.sexes, prune), usable)
+            ratios = self._ratios(self._cohort, cohort.sexes, prune)
+            strangers = np.pad(cohort.strangers, ((0, len(ratios) - members), (0, 0)), constant_values=True)
+            groups = cohort.peers(np.arange(len(self._sex_models)))
+            self._z_norms[prune] = [Norm.fit(ratios, strangers & group) for group in groups]
         scores = self._ratios(tests, sexes, prune)
-        if prune in self._z_norms:
-            scores = self._z_norms[prune].apply(scores)
+        for sex, z_norm in enumerate(self._z_norms.get(prune, [])):
+            scores[:, sexes == sex] = z_norm.apply(scores[:, sexes == sex])
         if "t" in self._options.norm:
             return Norm.fit(scores[:members].T, cohort.peers(sexes)).apply(scores[members:].T).T
         return scores[members:]

@@ -11,7 +11,7 @@ from voxseek.paper.compression import Codec, floats_in
 from voxseek.paper.normalisation import Norm
 
 FIRST, SECOND = 0, 1  # the phases
-FIGURES_BYTES = 2 * 3 * 4
+FIGURES_BYTES = 2 * 4 * 4
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Layout:
 
     @property
     def figures(self) -> slice:
-        """For each phase: the score of its sex's background model, and the mean and scale of its T-norm."""
+        """For each phase: its sex, the score of that sex's model, and the mean and scale of its T-norm."""
         return slice(self.event_bytes, self.event_bytes + FIGURES_BYTES)
 
     @property
@@ -55,17 +55,20 @@ class AceScorer:
     kept: tuple[int, int]  # the Gaussians that each phase reads
     offsets: Floats  # [G, D]
     biases: Floats  # [G]
-    z_norm: Norm  # by phase
+    z_norms: tuple[Norm, ...] = ()  # by phase, with a row for each sex
 
     def ratios(self, prints: Bytes, phase: int) -> Floats:
         """Against the background model of each print's sex."""
         ratios = self.codec.ratios(prints[:, self.layout.gmm], self.offsets, self.biases, self.kept[phase])
-        return ratios - floats_in(prints[:, self.layout.figures])[:, 3 * phase]
+        return ratios - self._figures(prints, phase)[:, 1]
 
     def scores(self, prints: Bytes, phase: int) -> Floats:
-        t_mean, t_scale = floats_in(prints[:, self.layout.figures])[:, 3 * phase + 1 : 3 * phase + 3].T
-        z_normed = (self.ratios(prints, phase) - self.z_norm.mean[phase]) * self.z_norm.scale[phase]
-        return np.asarray((z_normed - t_mean) * t_scale)
+        sexes, _, t_mean, t_scale = self._figures(prints, phase).T
+        z_mean, z_scale = (row.take(sexes > 0, mode="clip") for row in self.z_norms[phase])
+        return np.asarray(((self.ratios(prints, phase) - z_mean) * z_scale - t_mean) * t_scale)
+
+    def _figures(self, prints: Bytes, phase: int) -> Floats:
+        return floats_in(prints[:, self.layout.figures]).reshape(len(prints), 2, 4)[:, phase]
 
 
 @dataclass(frozen=True)
