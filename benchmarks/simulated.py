@@ -94,8 +94,7 @@ def _cosines(tiles: NDArray[np.int8], vector: Floats) -> Floats:
                 value = np.float32(tiles[tile, axis, slot])
                 dots[tile, slot] += value * vector[axis]
                 squares[tile, slot] += value * value
-    cosines: Floats = dots / np.sqrt(squares)
-    return cosines.ravel()
+    return (dots / np.sqrt(squares)).astype(np.float32).ravel()
 
 
 class SimulatedComparer(Comparer):

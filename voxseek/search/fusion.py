@@ -15,7 +15,7 @@ _PEOPLE_PER_AXIS = 14
 _PRIOR_PEOPLE = 30
 
 _BEST_WEIGHT = 0.7
-_FEWEST_PEOPLE = 8  # Fewer say nothing of how a network scores strangers.
+_FEWEST_PEOPLE = 16  # Fewer say little of how a network scores strangers, and some are one person twice.
 _SURE = 5.0  # deviates at which ACE is hardly ever wrong
 _AGREEMENT = (1.0, 4.0)  # The network's deviates for such pairs, from worthless to fully trusted.
 _PRIOR_PAIRS = 3
@@ -39,7 +39,9 @@ class NeuralSpace:
     @classmethod
     def fit(cls, vectors: Floats, people: Ints) -> "NeuralSpace":
         weights, count = person_weights(people).astype(np.float32), int(people.max()) + 1
-        mean = unit(weights @ vectors)
+        # The mean of a few people is more themselves than what they share, so their prints stay as they are.
+        enough = count > _FEWEST_PEOPLE
+        mean = unit(weights @ vectors) * enough
         centring = np.eye(len(mean), dtype=np.float32) - np.outer(mean, mean)
         centred = vectors @ centring
         variances, axes = np.linalg.eigh((centred.T * weights) @ centred)
@@ -47,7 +49,7 @@ class NeuralSpace:
         flattened = min(_FLATTENED_AXES, count // _PEOPLE_PER_AXIS, len(mean) // 4)
         transform = centring @ (axes * np.sqrt(np.minimum(variances[-1 - flattened] / variances, 1)))
         placed, groups = unit(vectors @ transform), Groups.fit(centred, weights, axes, count)
-        return cls(transform, weights @ placed**2, count / (count + _PRIOR_PEOPLE), groups)
+        return cls(transform, weights @ placed**2, enough * count / (count + _PRIOR_PEOPLE), groups)
 
     def placed(self, vectors: Floats) -> Floats:
         return unit(vectors @ self.transform)
@@ -131,11 +133,9 @@ class Fusion:
         # The cohort knows only ACE: the n-th best fused score gets what it grants the n-th best ACE score.
         by_cohort = np.interp(scores, np.sort(sample.scores), np.sort(sample.by_cohort))
         by_cohort = np.where(scores > sample.scores.max(), np.maximum(by_cohort, ace.by_cohort), by_cohort)
-        shares = np.bincount(self.groups, self.weights, len(means))
-        return (
-            calibrated(Scored(scores, by_cohort), sample)
-            - handicaps(means, deviations, self.apart, shares)[groups]
-        )
+        shares = self.weights @ np.eye(len(means))[self.groups]
+        kept = handicaps(means, deviations, self.apart, shares)[groups]
+        return calibrated(Scored(scores, by_cohort), sample) - kept
 
 
 def _earned_weight(likeness: Floats, sure: Mask, people: Ints) -> float:
