@@ -6,8 +6,8 @@ import click
 
 from .search import print_hits
 
-_SPEAKERS = "ABCDEF"
-_CASTS = ("AB", "CD", "BEA", "DF", "FAC", "EC")
+_SPEAKERS = {"A": 0, "B": 1, "C": 3, "D": 4, "E": 7}  # Of the generator's voices, these sound unlike A.
+_CASTS = ("AB", "CD", "BEA", "DB", "DAC", "EC")
 
 
 @click.command()
@@ -25,11 +25,14 @@ def demo() -> None:
         Archive(folder, database=f"sqlite:///{folder}/demo.db", neural="off") as archive,
     ):
         for number, cast in enumerate(_CASTS, 1):
-            turns = [utterance(_SPEAKERS.index(speaker), 15, seed=number) for speaker in cast]
+            turns = [utterance(_SPEAKERS[speaker], 15, seed=number) for speaker in cast]
             added = archive.add(wav_bytes(np.concatenate(turns)), name=f"programme-{number}.wav")
             click.echo(
                 f"{added.name}: {', '.join(cast)} talk for 15 s each. Found {len(added.voices)} voices."
             )
         click.echo("\nSearching with a new clip of speaker A:")
-        print_hits(archive.search(wav_bytes(utterance(0, 10, seed=99)), limit=5))
+        # Synthetic voices are more alike than real ones, so the bar for a match is raised.
+        print_hits(
+            archive.search(wav_bytes(utterance(_SPEAKERS["A"], 10, seed=99)), limit=5, max_false=0.001)
+        )
     click.echo("\nWith your own audio: `voxseek index FOLDER`, then `voxseek search CLIP`.")

@@ -68,7 +68,7 @@ def test_identify_names_each_voice_or_says_unknown(filled):
     assert [voice.speaker for voice in stored.voices] == ["speaker-2", "speaker-0"]
     best = stored.voices[0].candidates[0].expected_false
     filled.forget("speaker-2")
-    (unknown, _) = filled.identify(talk, max_false=max(best, 1e-3)).voices
+    (unknown, _) = filled.identify(talk, max_false=best**0.5).voices
     assert (unknown.speaker, len(unknown.candidates)) == (None, 3)
 
 
@@ -76,8 +76,8 @@ def test_an_ignored_speaker_is_neither_a_hit_nor_the_query(filled):
     for take in (7, 8):
         filled.enrol("host", clip(1, take, 20))
     filled.update_speaker("host", ignored=True)
-    result = filled.search(programme((1, 25), (3, 12)))
-    assert set(names(result)[:3]) == {"3-0", "3-1", "3-2"}
+    result = filled.search(programme((1, 25), (0, 12)))
+    assert set(names(result)[:3]) == {"0-0", "0-1", "0-2"}
     assert not [name for name in names(result) if name.startswith("1-")]
     assert names(filled.search(speaker="host"))[0].startswith("1-")
     with pytest.raises(NotEnoughSpeech, match="ignored"):
@@ -85,14 +85,14 @@ def test_an_ignored_speaker_is_neither_a_hit_nor_the_query(filled):
 
 
 def test_the_feed_holds_each_new_match_of_a_watched_speaker_once(filled):
-    filled.enrol("guest", clip(2, 8, 20))
+    filled.enrol("guest", clip(0, 8, 20))
     filled.update_speaker("guest", watch=0.1)
     start = filled.feed()
     assert start.alerts == []
     for name, audio in (
-        ("first", clip(2, 5)),
+        ("first", clip(0, 5)),
         ("other", clip(3, 5)),
-        ("second", programme((4, 15), (2, 15))),
+        ("second", programme((4, 15), (0, 15))),
     ):
         filled.add(audio, name=name)
     page = filled.feed(cursor=start.next, limit=1)
@@ -136,11 +136,11 @@ def test_names_and_alerts_follow_the_voice_in_a_file_that_changes(archive, tmp_p
         archive.work()
         return archive.recordings().recordings[0].voices
 
-    archive.enrol("host", voice=rewritten((0, 20))[0].id)
-    archive.enrol("guest", clip(2, 8, 20))
+    archive.enrol("host", voice=rewritten((1, 20))[0].id)
+    archive.enrol("guest", clip(0, 8, 20))
     archive.update_speaker("guest", watch=0.1)
-    guest, host = rewritten((2, 30), (0, 20))
+    guest, host = rewritten((0, 30), (1, 20))
     assert (guest.speaker, host.speaker) == (None, "host")
     assert [alert.voice_id for alert in archive.feed().alerts] == [guest.id]
-    assert [voice.speaker for voice in rewritten((1, 51))] == [None]
+    assert [voice.speaker for voice in rewritten((3, 51))] == [None]
     assert [said.voice_id for said in archive.feed().alerts + archive.speaker("host").samples] == [None, None]

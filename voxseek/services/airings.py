@@ -7,7 +7,7 @@ import numpy as np
 from voxseek.arrays import Floats
 from voxseek.model.parts import Comparer
 from voxseek.neural.prints import unit
-from voxseek.outline import same_audio
+from voxseek.rebroadcast import same_audio
 from voxseek.services.core import Core
 from voxseek.store import recordings
 from voxseek.store.database import Row, batches

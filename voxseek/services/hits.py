@@ -104,8 +104,8 @@ def _heeded(
 ) -> list[_Found]:
     """Leave out the ignored speakers."""
     name = wanted.speaker.name if wanted.speaker else None
-    rows = [entry.voice for entry in found]
-    kept = {voice.key for voice in roster(core, views).without_ignored(core, views, rows, but=name)}
+    rows, scores = [entry.voice for entry in found], {entry.voice.key: entry.score for entry in found}
+    kept = {voice.key for voice in roster(core, views).without_ignored(core, views, rows, name, scores)}
     dropped = [entry for entry in found if entry.voice.key not in kept]
     page.ignored_matches = sum(entry.expected_false <= search.max_false for entry in dropped)
     return [entry for entry in found if entry.voice.key in kept]

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
@@ -16,7 +16,7 @@ from voxseek.store import speakers
 from voxseek.store.database import Row
 
 # The share of other people's voices that may be taken for an ignored speaker's, all of those together.
-_IGNORED_CHANCE = 0.002
+_IGNORED_CHANCE = 1e-4
 
 
 @dataclass
@@ -69,9 +69,17 @@ class Roster:
         return next((found.name for found in best if found.match and found.name in self.ignored), None)
 
     def without_ignored(
-        self, core: Core, views: Sequence[View], voices: Sequence[Row], but: str | None = None
+        self,
+        core: Core,
+        views: Sequence[View],
+        voices: Sequence[Row],
+        but: str | None = None,
+        scores: Mapping[int, float] | None = None,
     ) -> list[Row]:
-        """Drop the voices that are, or sound like, an ignored speaker other than `but`."""
+        """Drop the voices that are, or sound like, an ignored speaker other than `but`.
+
+        `scores` are a search's, by voice key. A voice that is far more like the wanted person stays.
+        """
         ignored = {name: key for name, key in self.ignored.items() if name != but}
         dropped = {voice.key for voice in voices if voice.speaker in ignored}
         for view in views if ignored else []:
@@ -79,9 +87,10 @@ class Roster:
             for name, key in ignored.items():
                 if name not in self._evidence:
                     self._evidence[name] = evidence.from_voices(core, views, evidence.samples_of(core, key))
-                for slot, (_, chance) in self._evidence[name].chances(view, list(unnamed)).items():
+                for slot, (score, chance) in self._evidence[name].chances(view, list(unnamed)).items():
                     rejected = name in self.rejections.get(unnamed[slot].id, ())
-                    if chance <= _IGNORED_CHANCE / len(ignored) and not rejected:
+                    wanted = (scores or {}).get(unnamed[slot].key, 0) > 2 * score
+                    if chance <= _IGNORED_CHANCE / len(ignored) and not rejected and not wanted:
                         dropped.add(unnamed[slot].key)
         return [voice for voice in voices if voice.key not in dropped]
 

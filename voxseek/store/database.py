@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import pydantic_core
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
@@ -76,6 +77,7 @@ class Database:
             url,
             isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, in the mode that they need.
             hide_parameters=True,  # Prints and names stay out of error messages.
+            json_deserializer=pydantic_core.from_json,  # Several times faster on a page of segments.
             pool_size=8,
             max_overflow=32,
             pool_pre_ping=self.file is None,
