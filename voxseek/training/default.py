@@ -1,11 +1,12 @@
 """The default recipe, stage by stage."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 
 import numpy as np
 
-from voxseek.audio.features import Cepstra
+from voxseek.audio.features import Cepstra, clip_frames
+from voxseek.audio.synthetic import utterance
 from voxseek.model.background import Mixture, MixtureWithNetwork
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
@@ -13,7 +14,7 @@ from voxseek.model.parts import Background, Comparer
 from voxseek.model.supervector import Supervector
 from voxseek.training.comparer import fit_comparer
 from voxseek.training.conditions import Conditions
-from voxseek.training.examples import make_examples, pieces
+from voxseek.training.examples import Piece, make_examples, pieces
 from voxseek.training.lists import Clip
 from voxseek.training.network import fit_network
 from voxseek.training.splitter import fit_splitter
@@ -76,7 +77,8 @@ def _fit_comparer(
 ) -> Comparer:
     """The pieces are cut and degraded anew: those that were learnt from lie unnaturally far apart."""
     vectors, voices, seconds = [], [], []
-    for voice, frames in pieces(talks[:_COHORT_TALKS], conditions, [1], rng):
+    real = pieces(talks[:_COHORT_TALKS], conditions, [1], rng)
+    for voice, frames in chain(real, _made_up(min(len(talks), _COHORT_TALKS) // 8)):
         statistics = background.statistics(background.align(frames))
         vectors.append(supervector.vector(statistics))
         voices.append(voice)
@@ -84,3 +86,9 @@ def _fit_comparer(
     return fit_comparer(
         supervector, np.array(vectors), np.array(voices), np.array(seconds, np.float32), seed=seed
     )
+
+
+def _made_up(count: int) -> Iterator[Piece]:
+    """Voices like the demo's. Beside real people they all sound alike, so the cohort must hold some."""
+    for number in range(1000, 1000 + count):
+        yield Piece(-number, clip_frames(utterance(number, 8)))

@@ -7,6 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from voxseek.arrays import Floats, Ints
+from voxseek.audio.synthetic import utterance
 from voxseek.model.parts import Background, FrontEnd, Splitter
 from voxseek.training.casts import Casting
 from voxseek.training.conditions import Conditions
@@ -18,6 +19,8 @@ from voxseek.training.space import fit_pooling, fit_space, pieces_of
 from voxseek.voices.blocks import Blocks, cut, joined
 from voxseek.voices.cues import speech_cues
 from voxseek.voices.splitter import WindowSplitter, find_speech
+
+_DEMO_VOICES = 6
 
 
 def fit_splitter(
@@ -51,7 +54,10 @@ def fit_splitter(
     space = fit_space(pooling, [part for part in pieces if len(part.speakers)], rng)
 
     sounds = heard(without_speech(conditions, rng) for _ in range(30 + 2 * len(pieces)))
-    examples += [programme.speech_examples() for programme in sounds]
+    # Voice 0 of the demo is the most extreme made-up voice, and would pass for speech or music by chance.
+    demo = ([utterance(n % _DEMO_VOICES, 8, seed=1000 + n)] for n in range(len(pieces) // 8))
+    babble = heard(assemble(cast, conditions, rng) for cast in demo)
+    examples += [programme.speech_examples() for programme in chain(sounds, babble)]
     cues, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
     steps = min(4000, 300 + len(cues) // 8)
     detector = fit_perceptron(cues, answers, rng, width=32, steps=steps, decay=0.2, blur=0.2)
