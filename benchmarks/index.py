@@ -24,6 +24,7 @@ import numpy as np
 import psutil
 
 from benchmarks import workloads
+from benchmarks.timing import lines
 from indexer.crew import Crew
 from voxseek.archive import Archive
 from voxseek.model.parts import RATE
@@ -229,16 +230,7 @@ def main() -> None:
         for case in cases:
             print(f"Timing {case}...", file=sys.stderr)
             figures[case] = getattr(bench, case)()
-    print(json.dumps(figures) if options.json else "\n".join(_lines(figures)))
-
-
-def _lines(figures: Figures, indent: str = "") -> Iterator[str]:
-    for name, value in figures.items():
-        if isinstance(value, dict):
-            yield f"{indent}{name}"
-            yield from _lines(value, f"{indent}  ")
-        else:
-            yield f"{indent}{name}: {round(value, 2) if isinstance(value, float) else value}"
+    print(json.dumps(figures) if options.json else "\n".join(lines(figures)))
 
 
 if __name__ == "__main__":

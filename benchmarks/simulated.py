@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.trials import Voices
-from voxseek.arrays import Bytes, Doubles, Floats, Ints
+from voxseek.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.jit import kernel
 from voxseek.model.parts import Comparer, Statistics
-from voxseek.neural.prints import direction, joined, unit
+from voxseek.neural.prints import direction, joined
 
 _TRAITS = 160
 _GROUP_SHARES = np.array([8, 8, 4, 4, 2, 2, 1, 1]) / 30

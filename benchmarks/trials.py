@@ -9,9 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Ints, Mask
+from voxseek.arrays import Bytes, Ints, Mask, unit
 from voxseek.model.parts import Comparer
-from voxseek.neural.prints import unit
 from voxseek.search.ranking import Ranking, rank
 from voxseek.search.shelf import Shelf
 from voxseek.search.slots import FACTS, RECORDED, Rows, Slots

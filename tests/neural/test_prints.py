@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from voxseek.arrays import unit
 from voxseek.audio.synthetic import utterance
 from voxseek.neural.joining import same_voice_groups
-from voxseek.neural.prints import direction, joined, quantised, stacked, unit
+from voxseek.neural.prints import direction, joined, quantised, stacked
 
 EAST, NORTH = bytes([127, 0]), bytes([0, 5])
 

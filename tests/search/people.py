@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from voxseek.arrays import unit
 from voxseek.model.parts import FRAMES_PER_SECOND, Part, Statistics
-from voxseek.search.ace import unit
 from voxseek.search.slots import FACTS, RECORDED, Rows
 from voxseek.training.comparer import fit_comparer
 

@@ -9,9 +9,9 @@ from benchmarks.simulated import NETWORK, SimulatedComparer, World
 from benchmarks.trials import Voices, search, shelved
 from tests.paper.tiny import tiny_model
 from tests.tiny_network import write_network
+from voxseek.arrays import unit
 from voxseek.audio.synthetic import utterance
 from voxseek.model.file import load_model, packaged_model
-from voxseek.neural.prints import unit
 from voxseek.neural.source import load_network
 from voxseek.search.ranking import rank
 from voxseek.voices.find import whole_statistics

@@ -10,8 +10,8 @@ from benchmarks.recurring import pairwise
 from benchmarks.trials import Voices, shelved
 from tests.clips import clip
 from voxseek import Archive
+from voxseek.arrays import unit
 from voxseek.errors import TooLarge
-from voxseek.neural.prints import unit
 from voxseek.search.engines import Source, engines_of
 from voxseek.search.neighbourhoods import neighbourhoods
 from voxseek.search.recurring import Crowd, Names

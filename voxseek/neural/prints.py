@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from voxseek.arrays import Floats
+from voxseek.arrays import Floats, unit
 
 HEARD_SECONDS = 12.0  # The network hears about this much of a voice, however long it talks.
 
@@ -13,13 +12,6 @@ HEARD_SECONDS = 12.0  # The network hears about this much of a voice, however lo
 def quantised(embedding: Floats) -> bytes:
     """Only the direction counts, so the largest component takes the whole range."""
     return bytes(np.rint(embedding * (127 / (np.abs(embedding).max() or 1))).astype(np.int8))
-
-
-def unit(vectors: ArrayLike) -> Floats:
-    """Scale along the last axis to length 1. Zeros stay zeros."""
-    vectors = np.asarray(vectors, np.float32)
-    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
 def stacked(prints: Sequence[bytes]) -> Floats:

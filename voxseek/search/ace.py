@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Doubles, Floats, Ints
+from voxseek.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.errors import InvalidInput
 from voxseek.model.codec import Codec
 from voxseek.model.parts import Comparer, Statistics
@@ -37,12 +37,6 @@ class Vectoriser(Protocol):
 def survivor_count(voices: int, wanted: int) -> int:
     """How many of `voices` phase 1 should pass on. Where that is all of them, skip phase 1."""
     return min(voices, max(10_000, voices // 100, 20 * wanted))
-
-
-def unit(vectors: Floats) -> Floats:
-    """A vector of zeros stays so."""
-    lengths = np.sqrt(np.vecdot(vectors, vectors))[..., None]
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)
 
 
 def compressed(codec: Codec, vector: Floats) -> tuple[Bytes, float]:

@@ -8,9 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Floats, Ints, Mask
+from voxseek.arrays import Bytes, Floats, Ints, Mask, unit
 from voxseek.model.parts import Comparer
-from voxseek.neural.prints import unit
 from voxseek.search.calibration import cohort_deviates
 from voxseek.search.people import ace_likeness
 from voxseek.search.reference import Reference, reference

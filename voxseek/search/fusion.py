@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Ints, Mask
-from voxseek.neural.prints import unit
+from voxseek.arrays import Doubles, Floats, Ints, Mask, unit
 from voxseek.search.calibration import Sample, Scale, Scored, calibrated, person_weights
 from voxseek.search.groups import Groups, apartness, handicaps
 from voxseek.search.people import ROWS_MEASURED, people_of

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Ints, Mask
+from voxseek.arrays import Doubles, Floats, Ints, Mask, unit
 from voxseek.model.parts import Comparer, Query
-from voxseek.neural.prints import unit
 from voxseek.search.ace import survivor_count
 from voxseek.search.calibration import chance, odds
 from voxseek.search.reference import reference

@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from voxseek.arrays import Floats, Ints, Mask
-from voxseek.neural.prints import unit
+from voxseek.arrays import Floats, Ints, Mask, unit
 from voxseek.search.engines import Engine
 from voxseek.search.neighbourhoods import neighbourhoods
 from voxseek.search.people import SAME_PERSON, people_of

@@ -11,9 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Doubles, Floats, Ints
+from voxseek.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.model.parts import Comparer, Query
-from voxseek.neural.prints import unit
 from voxseek.search.calibration import WANTED_BY_ACE, Sample, Scored, calibrated, person_weights
 from voxseek.search.fusion import Fusion
 from voxseek.search.people import ace_likeness, people_of

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from voxseek.arrays import Floats
+from voxseek.arrays import Floats, unit
 from voxseek.model.parts import Comparer
-from voxseek.neural.prints import unit
 from voxseek.rebroadcast import same_audio
 from voxseek.services.core import Core
 from voxseek.store import recordings
