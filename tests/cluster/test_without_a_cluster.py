@@ -32,7 +32,7 @@ def test_sqlite_is_refused(tmp_path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InvalidInput, match=r"voxseek\[ray\]"):
+    with pytest.raises(InvalidInput, match="the ray extra"):
         connection.check(Settings.load(database=POSTGRES, ray="127.0.0.1:6379"))
 
 

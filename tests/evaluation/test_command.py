@@ -113,7 +113,7 @@ def test_the_list_is_never_overwritten(folder):
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "voxseek[paper]" in run(folder, "--plot", folder / "det.png").stderr
+    assert ".[paper]" in run(folder, "--plot", folder / "det.png").stderr
 
 
 def test_the_packaged_model_has_only_the_default_method(folder):

@@ -133,5 +133,5 @@ def test_a_short_list_without_sexes_gets_a_smaller_model(tmp_path):
 
 def test_a_missing_extra_is_named_before_any_work(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn.svm", None)
-    with pytest.raises(Unavailable, match=r"voxseek\[paper\]"):
+    with pytest.raises(Unavailable, match="the paper extra"):
         train_paper([], seed=0, report=print)

@@ -34,7 +34,7 @@ def check(settings: Settings) -> tuple[str, int]:
             "--ray takes the HOST:PORT of the cluster's head, as `ray start --head` prints it."
         )
     if find_spec("ray") is None:
-        raise InvalidInput("--ray needs the ray extra: pip install 'voxseek[ray]'.")
+        raise InvalidInput("--ray needs the ray extra: pip install -e '.[ray]' in the checkout.")
     return host.strip("[]"), int(port)
 
 

@@ -11,5 +11,5 @@ def imported(module: str, purpose: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise Unavailable(
-            f"{purpose} needs the paper extra: pip install 'voxseek[paper]' ({error})."
+            f"{purpose} needs the paper extra: pip install -e '.[paper]' in the checkout ({error})."
         ) from error
