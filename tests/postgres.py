@@ -35,7 +35,14 @@ class Cluster:
             shutil.chown(self.folder, self._user)
 
     def __enter__(self):
-        self._run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync")
+        self._run(
+            "initdb",
+            "--auth=trust",
+            "--username=postgres",
+            "--encoding=UTF8",
+            "--locale=C.UTF-8",
+            "--no-sync",
+        )
         self.start()
         return self
 

@@ -24,7 +24,7 @@ def same_audio(
 
 
 def _bounds(segments: Sequence[Span], length: int) -> Ints:
-    return np.minimum(np.array(segments, float) * STEPS_PER_SECOND + 0.5, length).astype(np.int64)
+    return np.asarray(np.minimum(np.array(segments, float) * STEPS_PER_SECOND + 0.5, length), np.int64)
 
 
 @kernel

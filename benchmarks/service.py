@@ -1,0 +1,104 @@
+"""The running service: beside the peer, under load, in memory and at a restart."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import numpy as np
+import psutil
+
+from benchmarks.archives import Query
+from benchmarks.doors import SPEAKER, serving
+from benchmarks.peer import TOP, Peer
+from benchmarks.timing import milliseconds
+from voxseek.client import Client
+
+Figures = dict[str, Any]
+
+_HITS = 20
+_CLIENTS = 8
+
+
+def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures:
+    """The searches take turns, so that they meet the same load."""
+    taken = [
+        (
+            milliseconds(client.search, query.wav, limit=_HITS),
+            milliseconds(client.search, speaker=SPEAKER, limit=_HITS),
+            milliseconds(peer.search, query.wav, _HITS),
+        )
+        for query in queries
+    ]
+    clip, name, theirs = map(median, zip(*taken, strict=True))
+    results = [client.search(query.wav, limit=TOP) for query in queries]
+    found = [[hit.name for hit in result.hits] for result in results]
+    return {
+        "clip_ms": clip,
+        "name_ms": name,
+        "peer_ms": theirs,
+        "clip_times_as_fast": theirs / clip,
+        "name_times_as_fast": theirs / name,
+        "map": mean(query.average_precision(names) for query, names in zip(queries, found, strict=True)),
+        "peer_map": mean(query.average_precision(peer.search(query.wav, TOP)) for query in queries),
+        "peer_index": peer.index_name,
+        "phases_ms": {
+            phase: median(one.phases_ms[phase] for one in results) for phase in results[0].phases_ms
+        },
+    }
+
+
+def under_load(url: str, queries: Sequence[Query], long_file: Path) -> Figures:
+    clips = [query.wav for query in queries] * (400 // len(queries))
+    with Client(url) as client, ThreadPoolExecutor(_CLIENTS) as pool:
+        alone = milliseconds(lambda: list(map(client.search, clips)))
+        together = milliseconds(lambda: list(pool.map(client.search, clips)))
+        done = threading.Event()
+        added: list[str] = []
+
+        def keep_indexing() -> None:
+            """Two are in the queue, so that the worker is never idle."""
+            while not done.wait(0.05):
+                if not any(client.recording(one).status == "queued" for one in added[-1:]):
+                    added.append(client.add(long_file, name=str(len(added)), wait=False).id)
+
+        feeder = pool.submit(keep_indexing)
+        done.wait(1)
+        taken = [milliseconds(client.search, clip) for clip in clips]
+        done.set()
+        feeder.result()
+        for one in added:
+            client.erase(one)
+    return {
+        "one_client_per_second": 1000 * len(clips) / alone,
+        "eight_clients_per_second": 1000 * len(clips) / together,
+        "indexing_median_ms": median(taken),
+        "indexing_p99_ms": float(np.quantile(taken, 0.99)),
+        "recordings_indexed_meanwhile": len(added),
+    }
+
+
+def memory(data: Path, pid: int, voices: int) -> Figures:
+    """The scan cache is mapped from files, and so shared. The rest is each process's own."""
+    cached = sum(path.stat().st_size for path in (data / "cache").glob("*/*"))
+    used = psutil.Process(pid).memory_info()
+    return {"cache_bytes_a_voice": cached / voices, "own_mb": (used.rss - getattr(used, "shared", 0)) / 1e6}
+
+
+def restart(data: Path, flags: Sequence[str], query: Query) -> Figures:
+    def read_cache() -> None:
+        buffer = bytearray(2**22)
+        for path in (data / "cache").glob("*/*"):
+            with path.open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
+
+    def start_and_search() -> None:
+        url, _ = stack.enter_context(serving(flags))
+        stack.enter_context(Client(url)).search(query.wav)
+
+    with ExitStack() as stack:
+        return {"first_search_ms": milliseconds(start_and_search), "read_cache_ms": milliseconds(read_cache)}
