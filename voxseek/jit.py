@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -13,9 +15,18 @@ R = TypeVar("R")
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba sets up its whole compiler before it looks in the cache, which doubles a command's start."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile serially and without the GIL: numba's own thread pool aborts when two threads share it."""
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     return cast(Callable[P, R], compiled)
