@@ -25,7 +25,7 @@ from voxseek.search.prints import (
 )
 
 _SCAN_BYTES = 640  # The strongest columns, which the shelf also keeps in tiles.
-_ROUGH_COLUMNS = 64  # Those of them that one query reads in phase 1.
+_ROUGH_COLUMNS = 52  # Those of them that one query reads in phase 1.
 _ROUGH_BOOST = np.float32(1.7)  # The columns left out tend to agree with those read.
 _HALF_WEIGHT_SECONDS = 5.0
 
@@ -36,7 +36,7 @@ class Vectoriser(Protocol):
 
 def survivor_count(voices: int, wanted: int) -> int:
     """How many of `voices` phase 1 should pass on. Where that is all of them, skip phase 1."""
-    return min(voices, max(10_000, voices // 100, 20 * wanted))
+    return min(voices, max(7_000, 7 * voices // 1000, 20 * wanted))
 
 
 def compressed(codec: Codec, vector: Floats) -> tuple[Bytes, float]:
