@@ -1,4 +1,7 @@
-"""Runs the manual's `sh` and `python` examples as written. `console` blocks need more than a test has."""
+"""Runs the manual's `sh` and `python` examples as written.
+
+Blocks marked `console` or `py` need more than a test has, such as hours of labelled speech.
+"""
 
 import os
 import re
@@ -12,6 +15,7 @@ import pytest
 from tests.clips import clip, programme
 from tests.conftest import need
 from tests.processes import serving
+from tests.tiny_network import write_network
 from voxseek import Archive
 
 ROOT = Path(__file__).parents[1]
@@ -42,6 +46,7 @@ def test_the_examples_run(page, server, tmp_path):
         "second-clip.wav": clip(0, 2),
     }.items():
         (tmp_path / name).write_bytes(content)
+    write_network(tmp_path / "model.onnx")
     if page.name != "getting-started.md":  # The other pages build on that one.
         with Archive(tmp_path / "data") as archive:
             archive.index(tmp_path / "recordings")
