@@ -1,5 +1,6 @@
 import http.client
 import re
+import select
 
 import httpx
 import pytest
@@ -96,11 +97,11 @@ def test_the_key_is_checked_before_the_body_is_read(locked, route):
 def test_overload_gets_429_with_retry_after(locked):
     server, keys = locked
     headers = bearer(keys["write"])
-    slow = held_open(server, "POST", "/v1/search", headers)
-    busy = eventually(
-        lambda: (reply := server.http.post("/v1/search", headers=headers)).status_code == 429 and reply
-    )
-    slow.close()
+    slow = [held_open(server, "POST", "/v1/search", headers) for _ in range(2)]
+    assert select.select([one.sock for one in slow], [], [], 60)[0], "One is refused once the other is in."
+    busy = server.http.post("/v1/search", headers=headers)
+    for one in slow:
+        one.close()
     assert server.http.post("/v1/recordings", content=clip(0), headers=headers).status_code == 202
     full = server.http.post("/v1/recordings", content=clip(1), headers=headers)
     assert [(code(reply), reply.headers["retry-after"]) for reply in (busy, full)] == [

@@ -17,7 +17,7 @@ from voxseek.search.neighbourhoods import neighbourhoods
 from voxseek.search.people import SAME_PERSON, people_of
 
 # In deviates. A link needs more for each tenfold of groups that could reach it by chance.
-_BASE, _PER_DECADE, _FEW_GROUPS = 3.25, 0.7, 150
+_BASE, _PER_DECADE, _FEW_GROUPS = 3.35, 0.7, 150
 _CAUTION = (1.0, 0.0, 0.0, 0.0)  # more in each round: sure links go first, and inform the others
 _SIZE = 1.5  # more between large groups, where one person is far more alike and a mistake costs more
 _TOGETHER = 2.0  # more between voices of one recording, which share its sound and were told apart there
