@@ -21,8 +21,8 @@ from voxseek.search.slots import FACTS, Rows
 from voxseek.search.writer import Writer
 
 # The work that a thread takes at a time: enough to dwarf a Python call, little enough to stay in its cache.
-_TILES_AT_ONCE = 16
-_PRINTS_AT_ONCE = 512
+_TILES_AT_ONCE = 64
+_PRINTS_AT_ONCE = 1792
 _NEURAL_PRINTS_AT_ONCE = 32_768
 
 _HEADER_READS = 3
