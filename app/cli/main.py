@@ -58,7 +58,6 @@ class _Commands(click.Group):
 def main(context: click.Context) -> None:
     """Find where a person speaks in an audio archive."""
     gc.set_threshold(50_000)  # The default walks every module again and again while they are imported.
-    context.call_on_close(gc.freeze)  # And once more at exit.
     logging.basicConfig(format="%(message)s")
     if context.invoked_subcommand in ("recordings", "speakers"):
         os.umask(0o077)  # What they export is as private as the archive.
