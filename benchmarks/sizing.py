@@ -17,6 +17,7 @@ from voxseek.analysis import PrintedVoice
 from voxseek.model.file import load_model, model_id, packaged_model
 from voxseek.search.ace import AceComparer
 from voxseek.search.contents import FIELDS
+from voxseek.search.cosine import CosineQuery, sketch_bytes
 from voxseek.search.reference import reference
 from voxseek.search.shelf import Shelf
 from voxseek.search.slots import FACTS, RECORDED, Rows
@@ -84,10 +85,11 @@ def storage(database: Database, shelf: Shelf, comparer: AceComparer, count: int)
     with database.read() as connection:
         connection.exec_driver_sql("ANALYZE")
         [current] = state.models_in_use(connection)
+    neural_bytes = NEURAL_BYTES + sketch_bytes(NEURAL_BYTES)
     fact_bytes = sum(field.itemsize for field in FIELDS.values())
     return {
         "database_bytes": (size() - empty) / count,
-        "shard_bytes": comparer.print_bytes + comparer.scan_bytes + NEURAL_BYTES + fact_bytes,
+        "shard_bytes": comparer.print_bytes + comparer.scan_bytes + neural_bytes + fact_bytes,
         "searcher_bytes": fact_bytes,
         "load_ns": 1e9 * cpu_seconds(partial(follow, shelf, database, current)) / count,
     }
@@ -102,12 +104,15 @@ def searching(shelf: Shelf, comparer: AceComparer) -> dict[str, float]:
         np.packbits(shelf.fact("role") == RECORDED)
         reference(shelf, comparer, "heard")
 
+    def nearest(query: CosineQuery) -> None:
+        shelf.exact(query, shelf.survivors(query, allowed, count // 100))
+
     for row in shelf.read(np.arange(_REPEATS)).prints:
         query, direction = comparer.query([bytes(row)]), rng.standard_normal(NEURAL_BYTES, np.float32)
         steps: dict[str, Callable[[], object]] = {
             "phase_1_ns": partial(shelf.best_rough, query, allowed, count // 100),
             "phase_2_ns": partial(shelf.exact, query, shelf.survivors(query, allowed, count // 100)),
-            "neural_scan_ns": partial(shelf.best_cosine, direction, allowed, 400),
+            "neural_scan_ns": partial(nearest, CosineQuery(direction)),
             "searcher_ns": searcher,
         }
         seconds.append([cpu_seconds(step) for step in steps.values()])

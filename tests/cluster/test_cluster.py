@@ -22,6 +22,7 @@ from voxseek.analysis import PrintedVoice
 from voxseek.errors import Unavailable
 from voxseek.indexer.crew import Crew
 from voxseek.search.contents import WIDTH
+from voxseek.search.cosine import CosineQuery
 from voxseek.services.printing import voice_columns
 from voxseek.spans import Span
 from voxseek.store import recordings, state, tables, voices
@@ -157,8 +158,8 @@ def test_shards_choose_as_one_shelf_does_when_the_best_lie_on_one(alone, sharded
     good = np.isin(slots, one.slots.survivors(query, slots >= 0, len(slots) // 2))
     for allowed in (slots >= 0, good == (slots // WIDTH % 2 == 0), slots < 0):
         for count in (1, 1000):
-            for method, wanted in (("survivors", query), ("nearest", direction)):
-                chosen = [getattr(view.slots, method)(wanted, allowed, count) for view in (one, many)]
+            for wanted in (query, CosineQuery(direction)):
+                chosen = [view.slots.survivors(wanted, allowed, count) for view in (one, many)]
                 np.testing.assert_array_equal(*chosen)
 
 

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tests.search.people import random_rows
 from voxseek.search.blocks import Files
 from voxseek.search.contents import WIDTH
+from voxseek.search.cosine import CosineQuery
 from voxseek.search.shelf import Shelf
 from voxseek.search.slots import FACTS, Rows
 
@@ -124,13 +125,10 @@ def test_scans_agree_with_sorting(large, threads, filtered):
     np.testing.assert_array_equal(shelf.survivors(Leading(), allowed, 200), best)
     np.testing.assert_array_equal(shelf.exact(Leading(), inside[::-1]), scores[::-1])
 
-    direction = np.random.default_rng(0).standard_normal(NEURAL, np.float32) * 1e-3
-    cosines = rows.neural @ direction / np.linalg.norm(rows.neural, axis=1)
-    heard = inside[rows.facts["heard"][inside]]
-    nearest, scores = shelf.best_cosine(direction, allowed, 50)
-    np.testing.assert_array_equal(nearest, np.sort(heard[np.argsort(-cosines[heard])[:50]]))
-    np.testing.assert_array_equal(shelf.nearest(direction, allowed, 50), nearest)
-    np.testing.assert_allclose(scores, cosines[nearest], atol=1e-6)
+    query = CosineQuery(np.random.default_rng(0).standard_normal(NEURAL, np.float32) * 1e-3)
+    cosines = rows.neural[inside] @ query.direction / np.linalg.norm(rows.neural[inside], axis=1)
+    np.testing.assert_allclose(shelf.exact(query, inside), cosines, atol=1e-6)
+    assert np.isin(inside[np.argsort(-cosines)[:20]], shelf.survivors(query, allowed, 2000)).all()
 
 
 def test_facts_are_contiguous_and_read_only(large):
@@ -147,7 +145,7 @@ def test_reading_a_new_shelf_makes_nothing(tmp_path):
     shelf, allowed = opened(tmp_path / "cache"), np.ones(3, bool)
     assert shelf.revision == len(shelf.fact("role")) == 0
     assert len(shelf.survivors(Leading(), allowed, 2)) == len(shelf.best_rough(Leading(), allowed, 2)[0]) == 0
-    assert len(shelf.nearest(np.ones(NEURAL, np.float32), allowed, 2)) == 0
+    assert len(shelf.survivors(CosineQuery(np.ones(NEURAL, np.float32)), allowed, 2)) == 0
     assert not shelf.read(np.array([7])).prints.any()
     assert not (tmp_path / "cache").exists()
 
@@ -177,7 +175,7 @@ def test_one_voice_writes_one_row_or_one_tile(tmp_path, monkeypatch):
     assert 0 < sum(written) < 100
     with shelf.writing() as writer:
         writer.clear(np.array([5]))
-    assert sum(written) < 200 + SCAN * WIDTH
+    assert sum(written) < 200 + (SCAN + NEURAL // 4) * WIDTH
 
 
 @pytest.mark.parametrize("kind", ["header", "*prints-1", "*neural-0", "*tiles-0", "*facts*"])

@@ -17,10 +17,9 @@ from voxseek.arrays import Bytes, Floats, Ints
 from voxseek.cluster import disks
 from voxseek.errors import Unavailable
 from voxseek.machine import core_count
-from voxseek.model.parts import Query
 from voxseek.search.contents import FIELDS
 from voxseek.search.shelf import Shelf
-from voxseek.search.slots import Rows
+from voxseek.search.slots import Rows, Scanned
 from voxseek.services.following import Share, cache_name, follow
 from voxseek.store import state
 from voxseek.store.database import Database
@@ -77,17 +76,11 @@ class Shard:
                 found[name][inside] = values[places[inside]]
             return shelf.revision, found
 
-    def best_rough(self, revision: int, query: Query, allowed: Bytes, count: int) -> tuple[Ints, Floats]:
+    def best_rough(self, revision: int, query: Scanned, allowed: Bytes, count: int) -> tuple[Ints, Floats]:
         with self._at(revision) as shelf:
             return shelf.best_rough(query, np.unpackbits(allowed).view(np.bool_), count)
 
-    def best_cosine(
-        self, revision: int, direction: Floats, allowed: Bytes, count: int
-    ) -> tuple[Ints, Floats]:
-        with self._at(revision) as shelf:
-            return shelf.best_cosine(direction, np.unpackbits(allowed).view(np.bool_), count)
-
-    def exact(self, revision: int, places: Ints, query: Query) -> Floats:
+    def exact(self, revision: int, places: Ints, query: Scanned) -> Floats:
         with self._at(revision) as shelf:
             return shelf.exact(query, places)
 

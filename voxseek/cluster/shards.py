@@ -14,10 +14,9 @@ from numpy.typing import NDArray
 from voxseek.arrays import Floats, Ints, Mask
 from voxseek.cluster.shard import Plan, shard_of
 from voxseek.errors import Unavailable
-from voxseek.model.parts import Query
 from voxseek.search.contents import FIELDS, WIDTH
 from voxseek.search.selection import best_of
-from voxseek.search.slots import FACTS, Rows
+from voxseek.search.slots import FACTS, Rows, Scanned
 from voxseek.services.following import Share, cache_name
 from voxseek.store.database import Database, Row
 from voxseek.store.tables import models
@@ -65,13 +64,7 @@ class Shards:
         values.flags.writeable = False
         return values
 
-    def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
-        return self._best("best_rough", query, allowed, count)
-
-    def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
-        return self._best("best_cosine", direction, allowed, count)
-
-    def exact(self, query: Query, slots: Ints) -> Floats:
+    def exact(self, query: Scanned, slots: Ints) -> Floats:
         scores = np.empty(len(slots), np.float32)
         for own, answer in self._ask_holders("exact", self._level, slots, query):
             scores[own] = answer
@@ -87,7 +80,7 @@ class Shards:
             rows.prints[own], rows.neural[own], rows.facts[own] = answer.prints, answer.neural, answer.facts
         return rows
 
-    def _best(self, method: str, wanted: Query | Floats, allowed: Mask, count: int) -> Ints:
+    def survivors(self, query: Scanned, allowed: Mask, count: int) -> Ints:
         """The same slots as one shelf would choose, though each shard sends little more than its part."""
         actors, bits = self._shards(), np.packbits(allowed)
         tiles = np.pad(bits, (0, -len(bits) % (WIDTH // 8))).reshape(-1, WIDTH // 8)
@@ -98,7 +91,7 @@ class Shards:
         answers: dict[Share, tuple[Ints, Floats]] = {}
         while True:
             calls = [
-                getattr(actors[share], method).remote(self._level, wanted, masks[share], most)
+                actors[share].best_rough.remote(self._level, query, masks[share], most)
                 for share, most in asked.items()
             ]
             answers |= zip(asked, self._results(calls), strict=True)

@@ -6,7 +6,9 @@ resize a mapped file, so each is made at its final size.
 
 import mmap
 import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -49,7 +51,13 @@ def blocks(name: str, item_bytes: int, length: int) -> list[Block]:
 def mapped(path: Path, size: int) -> Bytes:
     """Raises ValueError if the file is too short. The map lasts as long as any array that views it."""
     with path.open("rb") as file:
-        return np.frombuffer(mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ), np.uint8)
+        content = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+    if sys.platform == "linux":
+        with suppress(
+            OSError
+        ):  # Not every kernel has large pages, which make scattered rows cheaper to read.
+            content.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(content, np.uint8)
 
 
 def open_private(path: Path) -> BinaryIO:

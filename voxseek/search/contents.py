@@ -3,7 +3,7 @@
 import struct
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Ints
-from voxseek.search.blocks import Block, blocks, mapped
+from voxseek.arrays import Bytes, Ints, Mask
+from voxseek.search.blocks import Block, blocks, mapped, runs
+from voxseek.search.cosine import sketch_bytes, sketches_of
 from voxseek.search.kernels import WIDEST, gather, read_only, tile_of
 from voxseek.search.slots import FACTS
 
-FORMAT = 1
+FORMAT = 2
 HEADER_FILE = "header"
 WIDTH = 2048  # prints in a tile
 
@@ -63,6 +64,12 @@ class Header:
         return blocks(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
 
     @cached_property
+    def sketches(self) -> list[Block]:
+        """Tiles of the neural prints' sketches."""
+        tile_bytes = sketch_bytes(self.neural_bytes) * WIDTH
+        return blocks(f"{self.epoch:x}-sketches", tile_bytes, self.length // WIDTH)
+
+    @cached_property
     def facts(self) -> Block:
         """One file, field after field, so that each field is contiguous. One twice as large replaces it."""
         capacity = 1 << max(10, (self.length - 1).bit_length())
@@ -71,7 +78,7 @@ class Header:
 
     @property
     def files(self) -> list[Block]:
-        return [*self.prints, *self.neural, *self.tiles, self.facts] if self.length else []
+        return [*self.prints, *self.neural, *self.tiles, *self.sketches, self.facts] if self.length else []
 
     def fact_offset(self, name: str) -> int:
         earlier = list(FIELDS.values())[: list(FIELDS).index(name)]
@@ -106,6 +113,44 @@ class Table:
                 yield start + first, part[first : first + most]
 
 
+class Tiles:
+    """The first bytes of every slot's row, column by column: [tiles, columns, WIDTH]."""
+
+    def __init__(
+        self,
+        files: list[Block],
+        maps: dict[str, Bytes],
+        length: int,
+        columns: int,
+        rows_of: Callable[[Ints], Bytes],
+    ) -> None:
+        self.files, self._length, self._columns, self._rows_of = files, length, columns, rows_of
+        self._stored = Table(files, maps, length // WIDTH, columns * WIDTH)
+
+    def made(self, number: int, width: int = WIDTH) -> Bytes:
+        """One tile, made afresh from the rows."""
+        return tile_of(self._rows_of(number * WIDTH + np.arange(width)), self._columns)
+
+    def runs(self, needed: Mask, most: int) -> Iterator[tuple[int, Bytes]]:
+        """Runs of the needed tiles, each with the number of its first."""
+        for first, tiles in self._stored.slices(len(needed), most):
+            tiles = tiles.reshape(len(tiles), self._columns, WIDTH)
+            if needed[first : first + len(tiles)].all():
+                yield first, tiles
+                continue
+            numbers = np.flatnonzero(needed[first : first + len(tiles)])
+            for run in runs(numbers):
+                yield first + int(numbers[run.start]), tiles[numbers[run.start] : numbers[run.stop - 1] + 1]
+        if needed[self._length // WIDTH :].any():
+            yield self._length // WIDTH, self._last
+
+    @cached_property
+    def _last(self) -> Bytes:
+        """The slots after the last full tile, padded to whole vectors."""
+        number, rest = divmod(self._length, WIDTH)
+        return self.made(number, rest + -rest % WIDEST)
+
+
 class Contents:
     """Read-only views of a shelf as one header describes it.
 
@@ -121,8 +166,15 @@ class Contents:
         }
         self.header = header
         self.prints = Table(header.prints, self._maps, header.length, header.print_bytes)
-        self.neural = Table(header.neural, self._maps, header.length, header.neural_bytes)
-        self.tiles = Table(header.tiles, self._maps, header.length // WIDTH, header.scan_bytes * WIDTH)
+        self.neural = neural = Table(header.neural, self._maps, header.length, header.neural_bytes)
+        self.tiles = Tiles(header.tiles, self._maps, header.length, header.scan_bytes, self.prints.take)
+        self.sketches = Tiles(
+            header.sketches,
+            self._maps,
+            header.length,
+            sketch_bytes(header.neural_bytes),
+            lambda slots: sketches_of(neural.take(slots)),
+        )
         self.facts = {name: self._fact(name) for name in FIELDS}
 
     def intact(self) -> bool:
@@ -133,16 +185,6 @@ class Contents:
             )
         except FileNotFoundError:
             return False
-
-    def tile(self, number: int, width: int = WIDTH) -> Bytes:
-        """[1, scan_bytes, width], made from the rows."""
-        return tile_of(self.prints.take(number * WIDTH + np.arange(width)), self.header.scan_bytes)
-
-    @cached_property
-    def last_tile(self) -> Bytes:
-        """The slots after the last full tile, padded to whole vectors."""
-        number, rest = divmod(self.header.length, WIDTH)
-        return self.tile(number, rest + -rest % WIDEST)
 
     def _fact(self, name: str) -> NDArray[Any]:
         header = self.header

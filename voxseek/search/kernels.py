@@ -13,7 +13,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Floats, Ints, Mask
+from voxseek.arrays import Bytes, Floats, Ints
 from voxseek.jit import kernel
 
 Sums = NDArray[np.int32]
@@ -273,22 +273,16 @@ def gather(part: Bytes, start: int, slots: Ints, rows: Bytes) -> None:
 
 
 @kernel
-def dots_and_squares(
-    rows: NDArray[np.int8], direction: NDArray[np.int16], wanted: Mask
-) -> tuple[Floats, Floats]:
-    """Each wanted row's dot product with `direction`, and its squared length or 1 if that is more."""
-    size = rows.shape[1]
-    dots, squares = np.zeros(len(rows), np.float32), np.ones(len(rows), np.float32)
+def dots_and_squares(rows: NDArray[np.int8], direction: NDArray[np.int16]) -> tuple[Floats, Floats]:
+    """Each row's dot product with `direction`, and its squared length or 1 if that is more."""
+    dots, squares = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
     for n in range(len(rows)):
-        if wanted[n]:
-            for line in range(0, size, _CACHE_LINE):
-                _prefetch(_address(rows) + n * size + 4096 + line)
-            dot, square = np.int32(0), np.int32(0)
-            for at in range(size):
-                value = np.int32(rows[n, at])
-                dot = np.int32(dot + value * np.int32(direction[at]))
-                square = np.int32(square + value * value)
-            dots[n], squares[n] = dot, max(square, np.int32(1))
+        dot, square = np.int32(0), np.int32(0)
+        for at in range(rows.shape[1]):
+            value = np.int32(rows[n, at])
+            dot = np.int32(dot + value * np.int32(direction[at]))
+            square = np.int32(square + value * value)
+        dots[n], squares[n] = dot, max(square, np.int32(1))
     return dots, squares
 
 

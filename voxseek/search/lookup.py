@@ -22,9 +22,9 @@ class Lookup:
     energies: Floats  # [columns], how much each column's look-ups vary
 
     @classmethod
-    def of(cls, products: Floats) -> "Lookup":
+    def of(cls, products: Floats, head_bytes: int = HEAD_BYTES) -> "Lookup":
         """Round [code_bytes, 2, 16] products to bytes, on one scale so that their sums stay comparable."""
-        tables, step, biases, energies = _rounded(products, HEAD_BYTES)
+        tables, step, biases, energies = _rounded(products, head_bytes)
         return cls(arranged(tables), np.float32(step), biases, energies)
 
     def strongest(self, count: int, scan_bytes: int) -> Ints:

@@ -9,6 +9,7 @@ from voxseek.arrays import Doubles, Floats, Ints, Mask, unit
 from voxseek.model.parts import Comparer, Query
 from voxseek.search.ace import survivor_count
 from voxseek.search.calibration import chance, odds
+from voxseek.search.cosine import CosineQuery
 from voxseek.search.reference import reference
 from voxseek.search.selection import best_of
 from voxseek.search.slots import EMPTY, Slots
@@ -55,15 +56,18 @@ def rank(
 
     heard_sample = None if direction is None or not searched else reference(slots, comparer, "heard")
     if direction is not None and heard_sample and searched > listed:
-        scanned = heard_sample.fusion.space.scanned(direction)
+        cosine = CosineQuery(heard_sample.fusion.space.scanned(direction))
         watch.lap("calibrate")
-        nearest = slots.nearest(scanned, allowed, listed)
+        is_heard = slots.fact("heard")[: len(allowed)]
+        eligible = allowed[: len(is_heard)] & is_heard
+        near = np.flatnonzero(eligible) if passed == searched else slots.survivors(cosine, eligible, passed)
+        nearest = near[best_of(slots.exact(cosine, near), listed)]
         watch.lap("neural_scan")
         rescored += int(np.count_nonzero(survivors[np.searchsorted(survivors[:-1], nearest)] != nearest))
         chosen = np.union1d(chosen, nearest)
 
     rows = slots.read(chosen)
-    ace, draws = slots.exact(query, chosen), slots.fact("draw").take(chosen, mode="clip")
+    ace, draws = query.exact(rows.prints), slots.fact("draw").take(chosen, mode="clip")
     heard = rows.facts["heard"] & (heard_sample is not None)
     unheard = ~heard & (rows.facts["role"] != EMPTY)
     # Each kind of voice is set against its own kind, so a score means the same chance for both.

@@ -6,7 +6,7 @@ nor on what was searched before, and in a large archive it seldom changes.
 
 from dataclasses import dataclass
 from functools import cached_property
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,22 +54,31 @@ class Reference:
         return Scored.by_ace(query, query.exact(self.rows.prints))
 
 
-_latest: WeakKeyDictionary[Slots, dict[str, Reference]] = WeakKeyDictionary()
+@dataclass(frozen=True)
+class _Drawn:
+    sample: Reference
+    draws: ref[NDArray[np.uint32]]  # A holder gives out another array once anything has changed.
+
+
+_latest: WeakKeyDictionary[Slots, dict[str, _Drawn]] = WeakKeyDictionary()
 
 
 def reference(slots: Slots, comparer: Comparer, fact: str) -> Reference | None:
     """The sample of the voices whose `fact` ("role" or "heard") is set, if there are any."""
-    draws = slots.fact("draw")
+    draws, latest = slots.fact("draw"), _latest.setdefault(slots, {})
+    drawn = latest.get(fact)
+    known = drawn.sample if drawn and drawn.sample.comparer is comparer else None
+    if drawn and known and drawn.draws() is draws:
+        return known
     chosen = _lowest_draws(draws, slots.fact(fact).view(np.uint8))
     if not len(chosen):
         return None
     # Draws stand for the ACE prints, but a voice keeps its draw when another network hears it.
     rows = slots.read(chosen) if fact == "heard" else None
     key = draws[chosen].tobytes() + (rows.neural.tobytes() if rows else b"")
-    latest = _latest.setdefault(slots, {})
-    known = latest.get(fact)
-    if known is None or known.comparer is not comparer or known.key != key:
-        known = latest[fact] = Reference(comparer, key, rows or slots.read(chosen))
+    if known is None or known.key != key:
+        known = Reference(comparer, key, rows or slots.read(chosen))
+    latest[fact] = _Drawn(known, ref(draws))
     return known
 
 

@@ -11,19 +11,16 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from voxseek.arrays import Bytes, Floats, Ints, Mask
-from voxseek.model.parts import Query
-from voxseek.search.blocks import runs
 from voxseek.search.contents import HEADER_FILE, WIDTH, Contents, Header
-from voxseek.search.kernels import dots_and_squares
+from voxseek.search.cosine import CosineQuery
 from voxseek.search.pool import Pool
 from voxseek.search.selection import best_of
-from voxseek.search.slots import FACTS, Rows
+from voxseek.search.slots import FACTS, Rows, Scanned
 from voxseek.search.writer import Writer
 
 # The work that a thread takes at a time: enough to dwarf a Python call, little enough to stay in its cache.
 _TILES_AT_ONCE = 64
 _PRINTS_AT_ONCE = 1792
-_NEURAL_PRINTS_AT_ONCE = 32_768
 
 _HEADER_READS = 3
 
@@ -80,9 +77,10 @@ class Shelf:
             facts[name][inside] = contents.facts[name][slots[inside]]
         return Rows(contents.prints.take(slots), contents.neural.take(slots).view(np.int8), facts)
 
-    def exact(self, query: Query, slots: Ints) -> Floats:
+    def exact(self, query: Scanned, slots: Ints) -> Floats:
         """Phase 2: the exact scores of these slots."""
-        prints, scores = self._contents().prints, np.empty(len(slots), np.float32)
+        contents, scores = self._contents(), np.empty(len(slots), np.float32)
+        prints = contents.neural if isinstance(query, CosineQuery) else contents.prints
 
         def score(first: int) -> None:
             some = slice(first, first + _PRINTS_AT_ONCE)
@@ -91,14 +89,14 @@ class Shelf:
         self._pool.each(score, range(0, len(slots), _PRINTS_AT_ONCE))
         return scores
 
-    def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
+    def survivors(self, query: Scanned, allowed: Mask, count: int) -> Ints:
         contents = self._contents()
         allowed = allowed[: contents.header.length]
         if np.count_nonzero(allowed) <= count:
             return np.flatnonzero(allowed)
         return best_of(self._rough(contents, query, allowed), count, allowed)
 
-    def best_rough(self, query: Query, allowed: Mask, count: int) -> tuple[Ints, Floats]:
+    def best_rough(self, query: Scanned, allowed: Mask, count: int) -> tuple[Ints, Floats]:
         """`survivors` with their scores, for merging with another shelf's."""
         contents = self._contents()
         allowed = allowed[: contents.header.length]
@@ -106,42 +104,19 @@ class Shelf:
         slots = best_of(scores, count, allowed)
         return slots, scores[slots]
 
-    def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
-        return self.best_cosine(direction, allowed, count)[0]
-
-    def best_cosine(self, direction: Floats, allowed: Mask, count: int) -> tuple[Ints, Floats]:
-        """`nearest` with their scores: the dot products of `direction` with their unit neural prints."""
-        contents = self._contents()
-        wanted = allowed[: contents.header.length] & contents.facts["heard"][: len(allowed)]
-        scores = np.zeros(len(wanted), np.float32)
-        largest = min(2**15 - 1, 2**24 // (len(direction) + 1))  # Sums of products with bytes fit 32 bits.
-        step = np.float32(np.abs(direction).max(initial=1e-20) / largest)
-        steps = np.rint(direction / step).astype(np.int16)
-        if contents.header.neural_bytes not in (0, len(direction)):
-            raise ValueError(f"The shelf holds neural prints of {contents.header.neural_bytes} dimensions.")
-
-        def score(task: tuple[int, Bytes]) -> None:
-            first, rows = task
-            some = slice(first, first + len(rows))
-            dots, squares = dots_and_squares(rows.view(np.int8), steps, wanted[some])
-            scores[some] = dots * step / np.sqrt(squares)
-
-        self._pool.each(score, contents.neural.slices(len(wanted), _NEURAL_PRINTS_AT_ONCE))
-        slots = best_of(scores, count, wanted)
-        return slots, scores[slots]
-
-    def _rough(self, contents: Contents, query: Query, allowed: Mask) -> Floats:
+    def _rough(self, contents: Contents, query: Scanned, allowed: Mask) -> Floats:
         """Scores for the slots that `allowed` covers. A tile in which it allows none is not read."""
         starts = np.arange(0, len(allowed), WIDTH)
         needed = np.logical_or.reduceat(allowed, starts)
         scores = np.empty(len(starts) * WIDTH, np.float32)
 
         def score(task: tuple[int, Bytes]) -> None:
-            first, tiles = task
-            rough = query.rough(tiles)
+            first, run = task
+            rough = query.rough(run)
             scores[first * WIDTH : first * WIDTH + len(rough)] = rough
 
-        self._pool.each(score, _tiles(contents, needed))
+        tiles = contents.sketches if isinstance(query, CosineQuery) else contents.tiles
+        self._pool.each(score, tiles.runs(needed, _TILES_AT_ONCE))
         return scores[: len(allowed)]
 
     def _contents(self) -> Contents:
@@ -156,18 +131,3 @@ class Shelf:
                     self._seen = (content, contents)
                     return contents
         return self._empty
-
-
-def _tiles(contents: Contents, needed: Mask) -> Iterator[tuple[int, Bytes]]:
-    """Runs of the needed tiles, each with the number of its first."""
-    header = contents.header
-    for first, tiles in contents.tiles.slices(len(needed), _TILES_AT_ONCE):
-        tiles = tiles.reshape(len(tiles), header.scan_bytes, WIDTH)
-        if needed[first : first + len(tiles)].all():
-            yield first, tiles
-            continue
-        numbers = np.flatnonzero(needed[first : first + len(tiles)])
-        for run in runs(numbers):
-            yield first + int(numbers[run.start]), tiles[numbers[run.start] : numbers[run.stop - 1] + 1]
-    if needed[header.length // WIDTH :].any():
-        yield header.length // WIDTH, contents.last_tile

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 
 from voxseek.arrays import Bytes, Floats, Ints, Mask
 from voxseek.model.parts import Query
+from voxseek.search.cosine import CosineQuery
+
+Scanned = Query | CosineQuery
 
 EMPTY, RECORDED, SAMPLE = 0, 1, 2
 
@@ -34,13 +37,10 @@ class Slots(Protocol):
     def fact(self, name: str) -> NDArray[Any]:
         """One field of FACTS for every slot, contiguous and read-only, or "draw", a hash of each print."""
 
-    def survivors(self, query: Query, allowed: Mask, count: int) -> Ints:
+    def survivors(self, query: Scanned, allowed: Mask, count: int) -> Ints:
         """Phase 1: the `count` allowed slots with the best rough scores, in ascending order."""
 
-    def nearest(self, direction: Floats, allowed: Mask, count: int) -> Ints:
-        """The `count` allowed, heard slots whose neural prints have the best cosine, in ascending order."""
-
-    def exact(self, query: Query, slots: Ints) -> Floats:
+    def exact(self, query: Scanned, slots: Ints) -> Floats:
         """Phase 2: the exact scores of these slots."""
 
     def read(self, slots: Ints) -> Rows: ...

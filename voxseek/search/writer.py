@@ -109,8 +109,9 @@ class Writer:
         full = np.array([n for n in sorted(self._stale_tiles) if n < self._header.length // WIDTH], np.int64)
         for first in range(0, len(full), _TILES_AT_ONCE):
             contents, numbers = self._current(), full[first : first + _TILES_AT_ONCE]
-            tiles = np.concatenate([contents.tile(number) for number in numbers])
-            self._files.write_items(self._header.tiles, numbers, tiles)
+            for tiles in (contents.tiles, contents.sketches):
+                if tiles.files:
+                    self._files.write_items(tiles.files, numbers, np.concatenate([*map(tiles.made, numbers)]))
         self._stale_tiles.clear()
 
     def _publish(self) -> None:
@@ -127,7 +128,7 @@ class Writer:
 
     def _remove_unused(self) -> None:
         used = {block.name for block in self._header.files}
-        for kind in ("prints", "neural", "tiles", "facts"):
+        for kind in ("prints", "neural", "tiles", "sketches", "facts"):
             for path in self._folder.glob(f"*-{kind}-*"):
                 if path.name not in used:
                     with suppress(PermissionError):  # Windows keeps a file that a reader still maps.

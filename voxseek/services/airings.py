@@ -19,15 +19,15 @@ _BLOCK = 512
 
 def fold(core: Core, voices: Sequence[Row]) -> list[list[int]]:
     """Group the positions of `voices`. Groups, and the positions in each, keep their order."""
-    suspects = sorted(_suspects(core, voices)) if len(voices) > 1 else []
-    first_airing = list(range(len(voices)))
+    suspects = sorted(set(_suspects(core, voices))) if len(voices) > 1 else []
+    first_airing, recording_keys = list(range(len(voices))), [voice.recording_key for voice in voices]
     for pairs in batches(suspects, _BLOCK):
+        keys = {recording_keys[position] for pair in pairs for position in pair}
         with core.database.read() as connection:
-            keys = {voices[position].recording_key for pair in pairs for position in pair}
             outlines = recordings.read_outlines(connection, list(keys))
         for later, earlier in pairs:
             one, other = voices[later], voices[earlier]
-            own, others = outlines.get(one.recording_key), outlines.get(other.recording_key)
+            own, others = outlines.get(recording_keys[later]), outlines.get(recording_keys[earlier])
             unfolded = first_airing[later] == later
             if unfolded and own and others and same_audio(one.segments, own, other.segments, others):
                 first_airing[later] = first_airing[earlier]
@@ -56,9 +56,10 @@ def _suspects(core: Core, voices: Sequence[Row]) -> Iterator[tuple[int, int]]:
             alike = (cosines > _PRINT_COSINE) & (gaps <= _TALK_GAP * talk[later, None])
             alike &= keys[later, None] != keys[earlier]
             gaps += abs(extent[later, None] - extent[earlier])
-            for row in np.flatnonzero(alike.any(axis=1)):
-                near = np.flatnonzero(alike[row])
-                for column in {near[cosines[row, near].argmax()], near[gaps[row, near].argmin()]}:
+            rows = np.flatnonzero(alike.any(axis=1))
+            for nearness in (cosines, -gaps):
+                columns = np.where(alike[rows], nearness[rows], -np.inf).argmax(axis=1)
+                for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
                     yield positions[start + row], positions[column]
 
 

@@ -29,14 +29,17 @@ class Evidence:
     direction: Floats | None = None
     _queries: dict[tuple[str, str], Query] = field(default_factory=dict)
 
-    def rank(
-        self, view: View, allowed: Mask, count: int, *, method: str = "ace", exhaustive: bool = False
-    ) -> Ranking:
+    def query(self, view: View, method: str) -> Query:
         if (view.model_id, method) not in self._queries:
             self._queries[view.model_id, method] = view.model.comparer.query(
                 self.samples[view.model_id], method
             )
-        query, comparer = self._queries[view.model_id, method], view.model.comparer
+        return self._queries[view.model_id, method]
+
+    def rank(
+        self, view: View, allowed: Mask, count: int, *, method: str = "ace", exhaustive: bool = False
+    ) -> Ranking:
+        query, comparer = self.query(view, method), view.model.comparer
         return rank(
             view.slots, comparer, query, self.direction, allowed=allowed, count=count, exhaustive=exhaustive
         )

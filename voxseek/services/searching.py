@@ -33,6 +33,9 @@ class Searching(Service):
         core.read_log.record(
             "search", wanted.subject, speaker_key=wanted.speaker.key if wanted.speaker else None
         )
+        for view in views:  # Built now, so that its time counts as the query's.
+            if view.model_id in wanted.evidence.samples:
+                wanted.evidence.query(view, search.method)
         resolved = time.perf_counter()
         page = best_hits(core, views, wanted, search)
         ended = time.perf_counter()

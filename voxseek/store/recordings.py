@@ -23,6 +23,7 @@ HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
 _GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
 _BY_ID = sa.select(recordings).where(recordings.c.id == sa.bindparam("wanted"), RECORDED)
+_OUTLINES = sa.select(outlines).where(outlines.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
 _ADD_OUTLINE = outlines.insert()
 _DROP_OUTLINE = outlines.delete().where(outlines.c.recording_key == sa.bindparam("wanted"))
 
@@ -124,7 +125,7 @@ def read_outlines(connection: sa.Connection, keys: Sequence[int]) -> dict[int, b
     return {
         key: levels
         for batch in batches(keys)
-        for key, levels in connection.execute(sa.select(outlines).where(outlines.c.recording_key.in_(batch)))
+        for key, levels in connection.execute(_OUTLINES, {"keys": batch})
     }
 
 

@@ -11,11 +11,12 @@ from voxseek.store import state
 from voxseek.store.database import Row
 from voxseek.store.tables import alerts, labels, recordings, speakers, voices
 
+_BY_NAME = sa.select(speakers).where(speakers.c.name == sa.bindparam("wanted"))
 _WATCHED = sa.select(speakers).where(speakers.c.watch > 0)
 
 
 def find(connection: sa.Connection, name: str) -> Row | None:
-    return connection.execute(sa.select(speakers).filter_by(name=name)).first()
+    return connection.execute(_BY_NAME, {"wanted": name}).first()
 
 
 def get(connection: sa.Connection, name: str) -> Row:

@@ -33,9 +33,12 @@ _IN_SLOTS = _PLACED.where(
     voices.c.slot.in_(sa.bindparam("slots", expanding=True)),
     voices.c.since <= sa.bindparam("revision"),
 )
-_OF_RECORDINGS = _PLACED.where(voices.c.recording_key.in_(sa.bindparam("keys", expanding=True))).order_by(
-    voices.c.seconds.desc(), voices.c.key
+_BY_TALK = _PLACED.order_by(voices.c.seconds.desc(), voices.c.key)
+_OF_RECORDINGS = _BY_TALK.where(voices.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
+_SAID = sa.select(labels.c.voice_id).filter_by(
+    speaker_key=sa.bindparam("speaker"), confirmed=sa.bindparam("said")
 )
+_LABELLED = _BY_TALK.where(voices.c.id.in_(_SAID))
 _SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
 _ADD, _ADD_SLOTS = voices.insert(), slots.insert()
 _LOG = slots.update().where(_SLOT)
@@ -65,9 +68,7 @@ def of_recordings(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
 
 
 def labelled(connection: sa.Connection, speaker_key: int, *, confirmed: bool) -> list[Row]:
-    said = sa.select(labels.c.voice_id).filter_by(speaker_key=speaker_key, confirmed=confirmed)
-    query = _PLACED.where(voices.c.id.in_(said)).order_by(voices.c.seconds.desc(), voices.c.key)
-    return list(connection.execute(query))
+    return list(connection.execute(_LABELLED, {"speaker": speaker_key, "said": confirmed}))
 
 
 def in_slots(
@@ -77,7 +78,9 @@ def in_slots(
     return {
         row.slot: row
         for batch in batches(wanted)
-        for row in connection.execute(_IN_SLOTS, {"model": model_id, "slots": batch, "revision": revision})
+        for row in connection.execute(
+            _IN_SLOTS, {"model": model_id, "slots": batch, "revision": revision}
+        ).all()
     }
 
 
