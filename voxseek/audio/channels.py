@@ -13,10 +13,11 @@ from itertools import combinations
 import numpy as np
 
 from voxseek.arrays import Doubles, Floats, Mask
+from voxseek.audio.spectra import WINDOW as _FRAME
+from voxseek.audio.spectra import bin_powers
 
-_FRAME = 512
 _WINDOW = np.hanning(_FRAME).astype(np.float32) ** 0.5
-_BINS = slice(5, 117)  # 150 to 3,650 Hz, which every channel has
+_BINS = (5, 117)  # 150 to 3,650 Hz, which every channel has
 _REACH = 5  # frames on each side over which evidence is averaged
 _LONGEST_ECHO = _WORD = 14  # frames
 _ALIKE, _UNLIKE = 0.45, 0.25  # correlations of spectra
@@ -52,8 +53,7 @@ def downmixed(blocks: Iterable[Floats]) -> Iterator[Floats]:
 class _Spectra:
     def __init__(self, samples: Floats) -> None:
         peak = float(max(samples.max(), -samples.min(), _TINY))
-        frames = samples.reshape(-1, _FRAME) * (_WINDOW / peak)
-        sizes = np.abs(np.fft.rfft(frames)[:, _BINS]) + 1e-9
+        sizes = np.sqrt(bin_powers(samples.reshape(-1, _FRAME), _WINDOW / peak, *_BINS)) + 1e-9
         power = np.einsum("tb,tb->t", sizes, sizes)
         self.bins = sizes**2
         self.peak = peak

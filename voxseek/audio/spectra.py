@@ -1,4 +1,4 @@
-"""Mel power spectra of overlapping frames.
+"""Power spectra of frames, by mel band or by Fourier bin.
 
 The Fourier transform runs on many frames at once, one frame to each lane of the processor's vectors.
 A table of complex numbers is a flat array of rows, each `_LANES` real parts and then as many imaginary.
@@ -47,17 +47,51 @@ def mel_powers(samples: Floats) -> Floats:
     table, spare = np.empty(_POINTS * _ROW, np.float32), np.empty(_POINTS * _ROW, np.float32)
     for first in range(0, count, _LANES):
         stretch = samples[first * HOP : (first + _SPAN) * HOP]
-        if not stretch.any():
+        if _is_silent(stretch):
             continue
         if len(stretch) < _SPAN * HOP:
             stretch = np.concatenate((stretch, np.zeros(_SPAN * HOP - len(stretch), np.float32)))
         _load(stretch, table)
-        for block in (1, 16):
-            _butterflies(table, spare, block)
-            _butterflies(spare, table, 4 * block)
-        _bin_powers(table, spare)
+        _transform(table, spare)
         _band_powers(spare, powers[first : first + _LANES])
     return powers
+
+
+@kernel
+def bin_powers(frames: Floats, taper: Floats, low: int, high: int) -> Floats:
+    """[n, WINDOW] -> [n, high - low], the powers of some Fourier bins above the first."""
+    powers = np.empty((len(frames), high - low), np.float32)
+    table, spare = np.zeros(_POINTS * _ROW, np.float32), np.empty(_POINTS * _ROW, np.float32)
+    for first in range(0, len(frames), _LANES):
+        some, found = frames[first : first + _LANES], powers[first : first + _LANES]
+        for lane in range(_LANES):
+            frame = some[min(lane, len(some) - 1)]
+            for n in range(WINDOW):
+                table[n * _LANES + lane] = frame[n] * taper[n]
+        _transform(table, spare)
+        for k in range(high - low):
+            for lane in range(len(some)):
+                found[lane, k] = spare[(low + k) * _LANES + lane]
+    return powers
+
+
+@kernel
+def _is_silent(samples: Floats) -> bool:
+    """`any` would not vectorise."""
+    bits = np.uint32(0)
+    words = samples.view(np.uint32)
+    for n in range(len(words)):
+        bits = np.uint32(bits | words[n])
+    return bits == 0
+
+
+@kernel
+def _transform(table: Floats, bins: Floats) -> None:
+    """From frames in `table`, which is overwritten, to the power of each bin."""
+    for block in (1, 16):
+        _butterflies(table, bins, block)
+        _butterflies(bins, table, 4 * block)
+    _untangle(table, bins)
 
 
 @kernel
@@ -96,8 +130,8 @@ def _butterflies(source: Floats, target: Floats, block: int) -> None:
 
 
 @kernel
-def _bin_powers(table: Floats, bins: Floats) -> None:
-    """Untangle the transforms of the even and the odd samples."""
+def _untangle(table: Floats, bins: Floats) -> None:
+    """From the transforms of the even and the odd samples to the powers of the whole."""
     for k in range(1, _POINTS):
         x, mirror = table[_REVERSED[k] * _ROW :], table[_REVERSED[_POINTS - k] * _ROW :]
         turn, row = _TURNS[k], bins[k * _LANES :]

@@ -6,9 +6,9 @@ from typing import NamedTuple, cast
 
 import av
 import numpy as np
-import soxr
 
 from voxseek.arrays import Floats
+from voxseek.audio.resampling import Resampler
 from voxseek.audio.track import Track
 from voxseek.model.parts import RATE
 from voxseek.spans import Span
@@ -121,18 +121,15 @@ class _Run:
         self._rate, self._channels, self._damage = first.rate, channels, damage
         self.due = _BATCH_SECONDS * self._rate
         self._position = round(time * RATE)
-        self._resamplers = [
-            soxr.ResampleStream(self._rate, RATE, 1) for _ in range(channels if self._rate != RATE else 0)
-        ]
+        self._resampler = None if self._rate == RATE else Resampler(self._rate, channels)
 
     def take(self, *, last: bool) -> Piece:
         frame = self.fifo.read()
         samples = np.zeros((self._channels, 0), np.float32) if frame is None else self._floats(frame)
         self.due = self.fifo.samples_written + _BATCH_SECONDS * self._rate
         self.time += samples.shape[1] / self._rate
-        if self._resamplers:
-            pairs = zip(self._resamplers, samples, strict=True)
-            samples = np.stack([resampler.resample_chunk(row, last=last) for resampler, row in pairs])
+        if self._resampler:
+            samples = self._resampler.convert(samples, last=last)
         self._position += samples.shape[1]
         return Piece(self._position - samples.shape[1], samples)
 
