@@ -6,7 +6,7 @@ import pytest
 
 from tests.clips import clip
 from tests.indexer.folders import counts, listed, put, touch
-from voxseek.errors import InvalidInput, NotFound
+from voxseek.errors import AudioGone, InvalidInput, NotFound
 
 
 def test_a_folder_becomes_searchable_and_its_audio_stays(archive, folder):
@@ -31,6 +31,19 @@ def test_a_second_run_does_only_what_is_new_or_changed(archive, folder):
     after = listed(archive, folder)
     assert (after["a.wav"].id, after["a.wav"].seconds) == (before["a.wav"].id, 7)
     assert {one.status for one in after.values()} == {"ready"}
+
+
+def test_a_file_with_other_content_is_not_played_until_it_is_indexed_again(archive, folder):
+    archive.index(folder)
+    replaced, touched = (listed(archive, folder)[name].id for name in ("a.wav", "b.wav"))
+    put(folder / "a.wav", clip(5, seconds=7))
+    touch(folder / "b.wav")
+    assert archive.excerpt(touched, end=1)
+    with pytest.raises(AudioGone, match="has changed since it was indexed"):
+        archive.excerpt(replaced, end=1)
+    assert "has changed" in archive.search(recording=replaced, start=0.5).notices[-1]
+    archive.index(folder)
+    assert archive.excerpt(replaced, start=6)
 
 
 def test_an_unchanged_folder_is_checked_without_opening_a_file(local, folder):

@@ -18,9 +18,10 @@ from voxseek.services.core import Core, Service
 from voxseek.services.examining import Examiner
 from voxseek.services.present import path_text
 from voxseek.services.probing import Sound
-from voxseek.services.registering import Register, is_unchanged
+from voxseek.services.registering import Register
 from voxseek.services.sheet_dates import DateOrder
 from voxseek.services.sheets import Sheet
+from voxseek.services.sources import is_unchanged
 from voxseek.services.walking import File, LeftOut, real_roots, walk
 from voxseek.services.working import Labourer
 from voxseek.store import files, state

@@ -13,8 +13,9 @@ import sqlalchemy as sa
 
 from voxseek.errors import AudioGone
 from voxseek.services.present import path_text
-from voxseek.services.probing import Sound, sampled_digest
-from voxseek.services.walking import File, file_at, inside
+from voxseek.services.probing import Sound
+from voxseek.services.sources import is_in_place, is_unchanged
+from voxseek.services.walking import File, inside
 from voxseek.store import files, jobs, recordings, state
 from voxseek.store.database import Database, Row, batches
 
@@ -23,10 +24,6 @@ Outcome = Literal["new", "changed", "moved", "unchanged"]
 
 def default_name(path: bytes) -> str:
     return path_text(path.rpartition(os.fsencode(os.sep))[2])
-
-
-def is_unchanged(recording: Row, file: File) -> bool:
-    return (recording.file_size, recording.file_changed) == (file.size, file.changed)
 
 
 class Register:
@@ -127,7 +124,7 @@ class Register:
         return {
             row.key: row.path
             for row in alike
-            if not (row.path and _is_there(row)) or _is_respelled(row.path, spellings)
+            if not (row.path and is_in_place(row)) or _is_respelled(row.path, spellings)
         }
 
     def _at_paths(self, connection: sa.Connection, sounds: Sequence[Sound]) -> dict[bytes, Row]:
@@ -172,16 +169,6 @@ class Register:
 def _columns(sound: Sound) -> dict[str, Any]:
     path, size, changed = sound.file
     return {"path": path, "file_size": size, "file_changed": changed, "digest": sound.digest}
-
-
-def _is_there(recording: Row) -> bool:
-    with suppress(OSError):
-        path = Path(os.fsdecode(recording.path))
-        return path.is_file() and (
-            is_unchanged(recording, file_at(recording.path, path.stat()))
-            or sampled_digest(recording.path) == recording.digest
-        )
-    return False
 
 
 def _is_respelled(path: bytes, others: Mapping[str, bytes]) -> bool:

@@ -81,9 +81,10 @@ class Shelves:
 
     def purge(self) -> None:
         """Leave no erased print in any cache of this data folder. Shards see to their own."""
+        present = list(self._folder.glob("*-*"))  # First, so that none is newer than the state.
         with self._database.read() as connection:
             in_use = state.models_in_use(connection)
-        folders = [folder for folder in self._folder.glob(f"{in_use[0].cache_id}-*") if folder.is_dir()]
+        folders = [folder for folder in present if folder.name.startswith(f"{in_use[0].cache_id}-")]
         wanted = {cache_name(current) for current in in_use}
         with self._lock:  # A search may still be reading one; it closes when dropped.
             self._open = {key: holder for key, holder in self._open.items() if key[0] in wanted}

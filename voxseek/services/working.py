@@ -14,7 +14,7 @@ from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
 from voxseek.sandbox import Crashed, Runner
 from voxseek.services import alerts, printing
 from voxseek.services.core import Core
-from voxseek.services.sources import audio_of
+from voxseek.services.sources import audio_of, file_of
 from voxseek.spans import Span
 from voxseek.store import jobs, recordings, speakers, state, voices
 from voxseek.store.database import Row
@@ -97,7 +97,7 @@ class Labourer:
                 if jobs.next_job(connection, lanes, key) is None:
                     return False
         self._idle = True
-        with self._core.database.write() as connection:
+        with self._core.database.write(durable=False) as connection:  # A lost claim is only made again.
             if (job := jobs.next_job(connection, lanes, key)) is None:
                 return False
             claim = jobs.claim(connection, job, self._core.settings.lease)
@@ -142,7 +142,7 @@ class Labourer:
             )
 
     def _index(self, claim: Claim, recording: Row, archive: Row) -> Commit:
-        source, shelves = audio_of(self._core, recording), self._core.shelves
+        source, shelves = file_of(self._core, recording), self._core.shelves
         comparer = shelves.model(archive.model_id).comparer
         result = self._runner.call(
             analysis.analyse,

@@ -108,7 +108,8 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self, *, migrating: bool = False) -> Iterator[sa.Connection]:
+    def write(self, *, migrating: bool = False, durable: bool = True) -> Iterator[sa.Connection]:
+        """A write that is not `durable` spares the wait for the disk. A power cut may undo it, as a whole."""
         # SQLite's own wait for the lock sleeps and polls; threads of one process can do better.
         if not self._writing.acquire(timeout=_WAIT_SECONDS):
             raise Unavailable("The database cannot be used right now: another write is taking too long.")
@@ -118,8 +119,12 @@ class Database:
                     connection.detach()
                     # With them on, rebuilding a table deletes the rows that refer to it.
                     connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                if self.file:
+                    connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 begin = _BEGIN_WRITE[connection.dialect.name].format(idle=0 if migrating else 10)
                 connection.exec_driver_sql(begin)
+                if not self.file and not durable:
+                    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
                 yield connection
         finally:
             self._writing.release()
