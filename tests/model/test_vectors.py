@@ -4,6 +4,7 @@ from scipy.special import softmax
 
 from voxseek.audio.features import clip_frames
 from voxseek.audio.synthetic import utterance
+from voxseek.model.network import patches_of
 from voxseek.model.parts import RATE
 from voxseek.model.supervector import Compensation
 from voxseek.voices.find import whole_statistics
@@ -55,6 +56,23 @@ def test_compensation_rescales_only_its_directions():
     directions = np.array([[3, 4, 0]], np.int8)
     compensation = Compensation(np.ones(3, np.float32), directions, np.array([-0.5 / 25], np.float32))
     np.testing.assert_allclose(compensation.applied(np.array([7, 9, 3], np.float32)), [3, 4, 2], rtol=1e-6)
+
+
+@pytest.mark.parametrize("count", range(10))
+def test_compensation_uses_each_direction_once(count):
+    rng = np.random.default_rng(count)
+    directions = rng.integers(-127, 128, (count, 37), np.int8)
+    vector, changes = rng.random(37, np.float32), rng.random(count, np.float32) * 1e-5
+    applied = Compensation(np.zeros(37, np.float32), directions, changes).applied(vector)
+    np.testing.assert_allclose(applied, vector + (directions @ vector * changes) @ directions, atol=1e-5)
+
+
+def test_a_long_stretch_is_pooled_from_all_over(model):
+    network = model.background.network
+    parts = [patches_of(clip_frames(utterance(voice, 10))) for voice in range(12)]
+    exact, estimate = sum(map(network.pooled, parts)), network.pooled(np.concatenate(parts))
+    assert estimate[-1] == exact[-1] > 1500
+    assert np.linalg.norm(estimate[:-1] - exact[:-1]) < 0.1 * np.linalg.norm(exact[:-1])
 
 
 @pytest.mark.parametrize(

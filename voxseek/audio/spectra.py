@@ -82,7 +82,7 @@ def _is_silent(samples: Floats) -> bool:
     words = samples.view(np.uint32)
     for n in range(len(words)):
         bits = np.uint32(bits | words[n])
-    return bits == 0
+    return not bits
 
 
 @kernel

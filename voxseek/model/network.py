@@ -13,7 +13,7 @@ from voxseek.model.parts import Frames, Part
 _LOCAL = 12  # aligning cepstra, which say how a frame differs from the seconds around it
 PATCH = 2 * CEPSTRA + 2 * DELTAS + _LOCAL + GROUP
 
-_BATCH = 512
+_PLENTY = 250  # patches; neighbours are much alike, so more say little more of a voice
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,16 @@ class Network(Part, kind="default/network"):
     biases: tuple[Floats, ...]
 
     def pooled(self, patches: Floats) -> Floats:
-        """The last layer's outputs summed over `patches`, followed by the number of patches."""
-        total = np.zeros(len(self.biases[-1]) + 1, np.float32)
-        for first in range(0, len(patches), _BATCH):
-            units = patches[first : first + _BATCH]
-            for weights, biases in zip(self.weights, self.biases, strict=True):
-                units = units @ weights
-                rectify(units, biases)
-            total[:-1] += np.ones(len(units), np.float32) @ units
-        total[-1] = len(patches)
-        return total
+        """The last layer's outputs summed over `patches`, followed by the number of patches.
+
+        For a long stretch, the sum is estimated from evenly spaced patches.
+        """
+        units = patches[:: max(1, len(patches) // _PLENTY)]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            units = units @ weights
+            rectify(units, biases)
+        shares = np.full(len(units), len(patches) / max(1, len(units)), np.float32)
+        return np.append(shares @ units, np.float32(len(patches)))
 
 
 def patches_of(frames: Frames, chosen: Ints | None = None) -> Floats:

@@ -77,12 +77,22 @@ def _with_energy(vector: Floats, energy: float) -> Floats:
 
 @kernel
 def _rescaled(vector: Floats, directions: NDArray[np.int8], changes: Floats) -> Floats:
-    result = vector.copy()
-    for k in range(len(directions)):
-        along = np.float32(0)
+    """Four directions at a time share each load of the vector and each store of the result."""
+    result, last = vector.copy(), len(directions) - 1
+    for k in range(0, len(directions), 4):
+        a, b = directions[k], directions[min(k + 1, last)]
+        c, d = directions[min(k + 2, last)], directions[min(k + 3, last)]
+        on_a = on_b = on_c = on_d = np.float32(0)
         for n in range(len(vector)):
-            along += np.float32(directions[k, n]) * vector[n]
-        along *= changes[k]
+            on_a += np.float32(a[n]) * vector[n]
+            on_b += np.float32(b[n]) * vector[n]
+            on_c += np.float32(c[n]) * vector[n]
+            on_d += np.float32(d[n]) * vector[n]
+        scales = np.zeros(4, np.float32)
+        for step in range(min(4, len(directions) - k)):
+            scales[step] = changes[k + step]
+        on_a, on_b, on_c, on_d = on_a * scales[0], on_b * scales[1], on_c * scales[2], on_d * scales[3]
         for n in range(len(vector)):
-            result[n] += along * np.float32(directions[k, n])
+            first = on_a * np.float32(a[n]) + on_b * np.float32(b[n])
+            result[n] += first + on_c * np.float32(c[n]) + on_d * np.float32(d[n])
     return result

@@ -37,7 +37,10 @@ def centres(rows: Floats) -> Floats:
 @kernel
 def summed(rows: Floats, labels: Ints) -> Floats:
     """Add up the rows of each label, from 0 to the highest."""
-    sums = np.zeros((labels.max() + 1, rows.shape[1]), np.float32)
+    highest = 0  # `max` of an array in a kernel would import SciPy at each start.
+    for label in labels:
+        highest = max(highest, label)
+    sums = np.zeros((highest + 1, rows.shape[1]), np.float32)
     for at, label in enumerate(labels):
         for column in range(rows.shape[1]):
             sums[label, column] += rows[at, column]
