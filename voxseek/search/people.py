@@ -6,28 +6,24 @@ from voxseek.arrays import Bytes, Floats, Ints
 from voxseek.jit import kernel
 from voxseek.model.parts import Comparer
 from voxseek.search.calibration import ONE_PERSON, cohort_deviates
+from voxseek.search.pairs import Pairs
 
 _PROBES = 6
-_AT_ONCE = 128
-_MOST_DIMENSIONS = 8192
 ROWS_MEASURED = 64  # So many voices, each against all, show how the scores of pairs are spread.
 SAME_PERSON = 3.5  # deviates
 
 
-def ace_likeness(comparer: Comparer, prints: Bytes) -> Floats:
+def ace_likeness(comparer: Comparer, prints: Bytes, pairs: Pairs | None = None) -> Floats:
     """[n, n] deviates between prints, by the cohort: it knows one person even in an archive of one person."""
     if len(prints) < 3:
         return np.zeros((len(prints), len(prints)), np.float32)
-    vectors = np.concatenate(
-        [_thinned(comparer.vectors(rows)) for rows in np.array_split(prints, len(prints) // _AT_ONCE + 1)]
-    )
-    products = vectors @ vectors.T
+    products = (pairs or Pairs(comparer)).cosines(prints)
 
     # Scoring every pair as a search would is too slow, so a few searches set the scale of the products.
     probes = [comparer.query([row.tobytes()]) for row in prints[:_PROBES]]
-    pairs = ~np.eye(len(probes), len(prints), dtype=np.bool_)
-    deviates = np.array([cohort_deviates(probe, probe.exact(prints)) for probe in probes])[pairs]
-    probed = products[: len(probes)][pairs]
+    apart = ~np.eye(len(probes), len(prints), dtype=np.bool_)
+    deviates = np.array([cohort_deviates(probe, probe.exact(prints)) for probe in probes])[apart]
+    probed = products[: len(probes)][apart]
     slope = deviates.std() / max(probed.std(), 1e-6)
 
     # Move the lowest tenth, which are strangers, to where the normal curve has it, unless all are one person.
@@ -35,11 +31,6 @@ def ace_likeness(comparer: Comparer, prints: Bytes) -> Floats:
     lift = np.quantile(products[:ROWS_MEASURED], 0.1) * slope + offset + 1.28
     lift *= np.interp(lift, ONE_PERSON, (1, 0))
     return np.asarray(products * np.float32(slope) + np.float32(offset - lift))
-
-
-def _thinned(vectors: Floats) -> Floats:
-    """The longest vectors lose some of their dimensions, which bounds time and memory."""
-    return np.ascontiguousarray(vectors[:, :: vectors.shape[1] // _MOST_DIMENSIONS + 1])
 
 
 def people_of(likeness: Floats) -> Ints:

@@ -15,6 +15,7 @@ from voxseek.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.model.parts import Comparer, Query
 from voxseek.search.calibration import WANTED_BY_ACE, Sample, Scored, calibrated, person_weights
 from voxseek.search.fusion import Fusion
+from voxseek.search.pairs import Pairs
 from voxseek.search.people import ace_likeness, people_of
 from voxseek.search.slots import Rows, Slots
 
@@ -26,17 +27,17 @@ _MOST_BEYOND_COHORT = 0.8
 
 @dataclass(frozen=True)
 class Reference:
-    comparer: Comparer
+    pairs: Pairs  # passed on from each sample to the next
     key: bytes
     rows: Rows
 
     @cached_property
     def people(self) -> Ints:
-        return people_of(ace_likeness(self.comparer, self.rows.prints))
+        return people_of(self._likeness())
 
     @cached_property
     def fusion(self) -> Fusion:
-        return Fusion.fit(unit(self.rows.neural), ace_likeness(self.comparer, self.rows.prints))
+        return Fusion.fit(unit(self.rows.neural), self._likeness())
 
     def ace_deviates(self, query: Query, scores: Floats) -> Doubles:
         own = self._scored(query)
@@ -49,6 +50,9 @@ class Reference:
     def fused_deviates(self, query: Query, direction: Floats, scores: Floats, vectors: Floats) -> Doubles:
         """For voices with these ACE `scores` and neural `vectors`."""
         return self.fusion.deviates(direction, vectors, Scored.by_ace(query, scores), self._scored(query))
+
+    def _likeness(self) -> Floats:
+        return ace_likeness(self.pairs.comparer, self.rows.prints, self.pairs)
 
     def _scored(self, query: Query) -> Scored:
         return Scored.by_ace(query, query.exact(self.rows.prints))
@@ -67,7 +71,7 @@ def reference(slots: Slots, comparer: Comparer, fact: str) -> Reference | None:
     """The sample of the voices whose `fact` ("role" or "heard") is set, if there are any."""
     draws, latest = slots.fact("draw"), _latest.setdefault(slots, {})
     drawn = latest.get(fact)
-    known = drawn.sample if drawn and drawn.sample.comparer is comparer else None
+    known = drawn.sample if drawn and drawn.sample.pairs.comparer is comparer else None
     if drawn and known and drawn.draws() is draws:
         return known
     chosen = _lowest_draws(draws, slots.fact(fact).view(np.uint8))
@@ -77,7 +81,7 @@ def reference(slots: Slots, comparer: Comparer, fact: str) -> Reference | None:
     rows = slots.read(chosen) if fact == "heard" else None
     key = draws[chosen].tobytes() + (rows.neural.tobytes() if rows else b"")
     if known is None or known.key != key:
-        known = Reference(comparer, key, rows or slots.read(chosen))
+        known = Reference(known.pairs if known else Pairs(comparer), key, rows or slots.read(chosen))
     latest[fact] = _Drawn(known, ref(draws))
     return known
 
