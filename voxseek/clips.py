@@ -10,6 +10,8 @@ import numpy as np
 from voxseek import limits
 from voxseek.arrays import Floats
 from voxseek.audio.decode import open_audio, read_spans
+from voxseek.audio.plain import wav_header
+from voxseek.audio.source import Content
 from voxseek.errors import InvalidInput, NotEnoughSpeech, VoxseekError, error_from
 from voxseek.inputs import Audio, Part, existing_file
 from voxseek.model.file import Model
@@ -52,7 +54,7 @@ def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
 def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> list[Voice]:
     """The voices in a part of a clip, most talk first. There is at least one."""
     outliner = Outliner()
-    with closing(decoder.stream(clip_blocks, source, part)) as blocks:
+    with closing(_fit_for(source, decoder).stream(clip_blocks, source, part)) as blocks:
         voices = find_voices(outliner.passing(blocks), model, offset=part.start)
     if not voices:
         raise NotEnoughSpeech(why_no_speech(bytes(outliner.levels)))
@@ -62,7 +64,8 @@ def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> l
 
 
 def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:
-    return decoder.call(read_spans, source, [(channel, [Span(*span) for span in spans])])[0]
+    wanted = [(channel, [Span(*span) for span in spans])]
+    return _fit_for(source, decoder).call(read_spans, source, wanted)[0]
 
 
 def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -> Comparison:
@@ -90,3 +93,9 @@ def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -
             if len(voices) > 1
         ],
     )
+
+
+def _fit_for(source: Source, decoder: Decoder) -> Decoder:
+    """Plain samples in memory meet no demuxer or codec that could crash or hang, so they need no sandbox."""
+    wav = wav_header(Content(source)) if isinstance(source, bytes) else None
+    return InProcess() if wav and wav.codec and not wav.dated else decoder

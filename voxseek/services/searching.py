@@ -2,9 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Unpack
 
+import numpy as np
+
+from voxseek.audio.decode import probe
 from voxseek.clips import clip_source, clip_voices, compare_clips
 from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
 from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
@@ -90,7 +94,9 @@ class Searching(Service):
         from voxseek.audio.synthetic import utterance, wav_bytes
 
         core = self._core
-        with suppress(NotEnoughSpeech, Unavailable):  # A cluster may still be loading its shards.
+        # A cluster may still be loading its shards.
+        with suppress(NotEnoughSpeech, Unavailable), ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(core.decoder.call, probe, wav_bytes(np.zeros(160, np.float32)))
             views, clip = core.shelves.views(), wav_bytes(utterance(0, 4))
             found = clip_voices(core.decoder, clip, Part(), views[0].model)[0]
             made_up = evidence.Evidence(4, {views[0].model_id: [found.statistics]})
