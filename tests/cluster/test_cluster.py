@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from benchmarks.distractors import distractors
 from tests.clips import clip
 from tests.postgres import free_port
-from tests.processes import VOXSEEK, eventually, run, running
+from tests.processes import VOXSEEK, eventually, run, running, serving
 from tests.tiny_network import write_network
 from voxseek import Archive
 from voxseek.analysis import PrintedVoice
@@ -181,6 +181,15 @@ def test_tasks_index_a_folder(alone, sharded, settings, cluster, tmp_path):
     assert {hit["name"] for hit in result["hits"][:3]} == {"4-0.wav", "4-1.wav", "4-2.wav"}
     assert alone.status().queue.neural == 0
     assert ":task_name:_run" in ray_logs(cluster)
+
+
+def test_a_server_indexes_and_searches_on_the_cluster(alone, sharded, settings, cluster):
+    with serving(settings["data"], *flags(settings, cluster)) as server:
+        added = server.client.add(clip(5, 0))
+        result = when_available(lambda: found(server.client, clip(5, 9)))
+        assert result["hits"][0]["recording_id"] == added.id
+        assert result == found(alone, clip(5, 9))
+        server.client.erase(added.id)
 
 
 def ray_logs(cluster):
