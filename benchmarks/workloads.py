@@ -9,6 +9,7 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
+from voxseek.arrays import Floats
 from voxseek.model.parts import RATE
 from voxseek.training.lists import read_list
 
@@ -31,8 +32,11 @@ def programme(list_path: Path, seconds: float, speakers: int = 5) -> Samples:
     cast = sorted(clips.values(), key=len, reverse=True)[:speakers]
     turns = [clip.samples() for own in cast for clip in own]
     order = np.random.default_rng(0).permutation(len(turns))
-    talk = np.concatenate([turns[at] * (20_000 / np.abs(turns[at]).max()) for at in order])
-    return np.resize(talk.astype(np.int16), round(seconds * RATE))
+    return np.resize(np.concatenate([levelled(turns[at]) for at in order]), round(seconds * RATE))
+
+
+def levelled(samples: Floats) -> Samples:
+    return (samples * (20_000 / np.abs(samples).max())).astype(np.int16)
 
 
 def write_plain(path: Path, samples: Samples, times: int = 1) -> Path:
