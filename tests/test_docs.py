@@ -1,6 +1,6 @@
 """Runs the manual's `sh` and `python` examples as written.
 
-Blocks marked `console` or `py` need more than a test has, such as hours of labelled speech.
+Blocks marked `console` install something, start a service, or need hours of speech or several machines.
 """
 
 import os
@@ -8,13 +8,14 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from tests.clips import clip, programme
 from tests.conftest import need
-from tests.processes import serving
+from tests.processes import run, serving
 from tests.tiny_network import write_network
 from voxseek import Archive
 
@@ -36,8 +37,26 @@ def server(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    """A folder with a list, a trial file and a small model of the paper recipe."""
+    folder = tmp_path_factory.mktemp("labelled")
+    (folder / "voxceleb1/wav").mkdir(parents=True)
+    rows = ["path,speaker,session"]
+    for speaker, take in product(range(8), range(2)):
+        (folder / f"voxceleb1/wav/{speaker}-{take}.wav").write_bytes(clip(speaker, take))
+        rows.append(f"voxceleb1/wav/{speaker}-{take}.wav,{speaker},{take}")
+    (folder / "list.csv").write_text("\n".join(rows))
+    trials = [f"{int(a == b)} {a}-0.wav {b}-1.wav" for a, b in product(range(8), repeat=2)]
+    (folder / "veri_test.txt").write_text("\n".join(trials))
+    run("train", folder / "list.csv", "--recipe", "paper", "--out", folder / "paper.npz")
+    return folder
+
+
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, server, tmp_path):
+def test_the_examples_run(page, server, tmp_path, request):
+    if any("list.csv" in code for _, code in examples(page)):
+        shutil.copytree(request.getfixturevalue("labelled"), tmp_path, dirs_exist_ok=True)
     (tmp_path / "recordings").mkdir()
     for name, content in {
         "recordings/news.wav": programme((0, 15), (1, 15)),
