@@ -142,8 +142,14 @@ class Client:
     def speaker(self, name: str) -> results.Speaker:
         return self._ask(results.Speaker, "GET", ["speakers", name])
 
-    def speakers(self, *, cursor: str | None = None, limit: int = 100) -> results.SpeakerPage:
-        return self._ask(results.SpeakerPage, "GET", ["speakers"], {"cursor": cursor, "limit": limit})
+    def speakers(
+        self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
+    ) -> results.SpeakerPage:
+        options = {"name": name, "cursor": cursor, "limit": limit}
+        return self._ask(results.SpeakerPage, "GET", ["speakers"], options)
+
+    def sample_audio(self, name: str, sample_id: str) -> bytes:
+        return self._send("GET", ["speakers", name, "samples", sample_id, "audio"])
 
     def update_speaker(
         self,

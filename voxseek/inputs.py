@@ -33,10 +33,14 @@ def _storable(text: str) -> str:
     return text
 
 
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)  # Names that look the same are the same.
+
+
 def _addressable(name: str) -> str:
     if name != name.strip() or name in (".", "..") or re.search("[/\0-\x1f\x7f]", name):
         raise ValueError("it cannot hold a slash or control character, have outer spaces, or be . or ..")
-    return unicodedata.normalize("NFC", name)  # Names that look the same are the same.
+    return _composed(name)
 
 
 def _clock(value: Any) -> Any:
@@ -132,6 +136,12 @@ class Listing(Filter, Paging):
     status: RecordingStatus | None = Field(default=None, description="queued, indexing, ready or failed.")
     name: Text | None = Field(default=None, description="Only names that hold this text, in any case.")
     newest_first: bool = False
+
+
+class SpeakerListing(Paging):
+    name: Annotated[Text, AfterValidator(_composed)] | None = Field(
+        default=None, description="Only names that hold this text, in any case."
+    )
 
 
 class Part(Input):

@@ -116,6 +116,7 @@ class Speaker(Result):
     name: str
     ignored: bool
     watch: float = Field(description="False alarms a day to tolerate; 0 when not watched.")
+    watch_lapsed: bool = Field(description="Watched, but no alert can come: no usable sample is left.")
     seconds: float
     samples: list[Sample]
     rejections: list[Sample]
@@ -162,6 +163,7 @@ class Alert(Talk):
 class Feed(Result):
     alerts: list[Alert]
     next: str = Field(description="The cursor to ask with next time, also when nothing is new.")
+    lapsed: list[str] = Field(description="Watched speakers with no usable sample left, who raise no alert.")
 
 
 class Person(Result):

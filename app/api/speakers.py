@@ -4,12 +4,13 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from voxseek.inputs import Enrolment, Input, Name, Paging, SpeakerChange
+from voxseek.inputs import Enrolment, Input, Name, Paging, SpeakerChange, SpeakerListing
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
 
 from .arguments import documented, json_body, query
 from .bodies import clips
 from .context import SEARCH, WRITE, Served
+from .playback import Playback
 from .search import MODEL_FILE, model_file
 
 router = APIRouter(prefix="/v1", tags=["Speakers"])
@@ -28,9 +29,9 @@ class FeedOptions(Paging):
     newest_first: bool = Field(default=False, description="Page backwards from the latest alert.")
 
 
-@router.get("/speakers", dependencies=SEARCH, openapi_extra=documented(Paging))
+@router.get("/speakers", dependencies=SEARCH, openapi_extra=documented(SpeakerListing))
 def speakers(request: Request, service: Served) -> SpeakerPage:
-    return service.archive.speakers(**query(request, Paging))
+    return service.archive.speakers(**query(request, SpeakerListing))
 
 
 @router.get("/speakers/{name}", dependencies=SEARCH)
@@ -68,6 +69,17 @@ async def enrol(name: str, request: Request, service: Served) -> Enrolled:
 def remove_sample(name: str, id: str, service: Served) -> Speaker:
     """Take back a sample or a rejection."""
     return service.archive.remove_sample(name, id)
+
+
+@router.get(
+    "/speakers/{name}/samples/{id}/audio",
+    dependencies=SEARCH,
+    response_class=Response,
+    responses={status: {"content": {"audio/wav": {}}} for status in (200, 206)},
+)
+def sample_audio(name: str, id: str, service: Served) -> Response:
+    """The speech that was kept of an enrolled clip."""
+    return Playback(service, service.archive.stream_sample_audio(name, id))
 
 
 @router.post("/speakers/{name}/rejections", dependencies=WRITE, openapi_extra=documented(Rejection))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from voxseek.errors import VoxseekError
-from voxseek.inputs import Paging, Part, SpeakerChange
+from voxseek.inputs import Paging, Part, SpeakerChange, SpeakerListing
 from voxseek.options import announce, with_archive
 
 from . import output
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from voxseek.results import Speaker
 
 
+_OUT = click.option(
+    "--out", type=click.File("xb", lazy=True), required=True, help="A new file, or - for standard output."
+)
+
+
 @click.group()
 def speakers() -> None:
     """Name people, correct them, ignore them or watch for them."""
@@ -25,7 +30,7 @@ def speakers() -> None:
 
 @speakers.command("list")
 @output.as_json
-@fields_of(Paging)
+@fields_of(SpeakerListing)
 @with_archive()
 def list_speakers(archive: "Archive", as_json: bool, **options: Any) -> None:
     """List the enrolled speakers."""
@@ -51,6 +56,7 @@ def show(archive: "Archive", name: str, as_json: bool) -> None:
     said = [("sample", one) for one in speaker.samples] + [("not them", one) for one in speaker.rejections]
     rows = ([one.id, kind, one.name, times(one.segments), one.voice_id] for kind, one in said)
     print_table(["id", "kind", "recording", "talks at", "voice"], rows, empty="No samples.")
+    _note_lapsed([name] if speaker.watch_lapsed else [])
 
 
 @speakers.command()
@@ -128,14 +134,23 @@ def forget(archive: "Archive", name: str) -> None:
 
 @speakers.command("model")
 @click.argument("name")
-@click.option(
-    "--out", type=click.File("xb", lazy=True), required=True, help="A new file, or - for standard output."
-)
+@_OUT
 @with_archive()
 def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
     """Write a speaker model, to search with later or elsewhere."""
     content = archive.speaker_model(name)
     out.write(content)
+
+
+@speakers.command("sample-audio")
+@click.argument("name")
+@click.argument("sample")
+@_OUT
+@with_archive()
+def sample_audio(archive: "Archive", name: str, sample: str, out: BinaryIO) -> None:
+    """Write an enrolled clip as WAV, by its SAMPLE id in `speakers show`."""
+    for chunk in archive.stream_sample_audio(name, sample):
+        out.write(chunk)
 
 
 @click.command()
@@ -155,6 +170,7 @@ def feed(archive: "Archive", as_json: bool, **options: Any) -> None:
         for one in result.alerts
     )
     print_table(["found (UTC)", "speaker", "recording", "talks at", "voice"], rows, empty="Nothing new.")
+    _note_lapsed(result.lapsed)
     note(f"Next time, add --cursor {result.next}")
 
 
@@ -166,8 +182,14 @@ def _print_speakers(listed: list["Speaker"]) -> None:
             clock(one.seconds),
             len(one.rejections),
             "yes" if one.ignored else "",
-            one.watch or "",
+            "lapsed" if one.watch_lapsed else one.watch or "",
         ]
         for one in listed
     )
     print_table(["name", "samples", "speech", "rejections", "ignored", "watch"], rows, empty="No speakers.")
+    _note_lapsed([one.name for one in listed if one.watch_lapsed])
+
+
+def _note_lapsed(names: list[str]) -> None:
+    for name in names:
+        note(f"No alert can come for {name}: no usable sample is left. Enrol a clip or a voice.")

@@ -1,12 +1,13 @@
 import io
 import json
 
+import pytest
 import soundfile
 from playwright.sync_api import expect
 
 from tests.clips import clip
 from tests.processes import eventually
-from tests.web.steps import answer, press, title
+from tests.web.steps import answer, match_in, press, title
 from voxseek.audio.synthetic import utterance
 
 DROP = """async (zone, bytes) => {
@@ -92,3 +93,61 @@ def test_a_failed_recording_shows_its_cause_and_is_retried(client, page):
     press(page, "Erase cut off")
     answer(page, "Erase")
     expect(page.get_by_text("Nothing has failed")).to_be_visible()
+
+
+def test_a_folder_is_dragged_in(client, page, tmp_path):
+    (tmp_path / "tapes" / "1998").mkdir(parents=True)
+    (tmp_path / "tapes" / "1998" / "side a.wav").write_bytes(clip(0))
+    (tmp_path / "tapes" / ".DS_Store").write_bytes(bytes(100))
+    (tmp_path / "loose.wav").write_bytes(clip(1))
+    page.goto("/#/recordings")
+    zone = page.locator(".drop").bounding_box()
+    dragged = {"items": [], "files": list(map(str, tmp_path.iterdir())), "dragOperationsMask": 1}
+    # Only the browser's own drag carries folders; a scripted event has none.
+    devtools = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        event = {"type": step, "x": zone["x"] + 20, "y": zone["y"] + 20, "data": dragged}
+        devtools.send("Input.dispatchDragEvent", event)
+    expect(page.get_by_text("2 files: 2 indexed")).to_be_visible()
+    assert {one.name for one in client.recordings().recordings} == {"loose.wav", "tapes/1998/side a.wav"}
+
+
+def test_recordings_are_paged_newest_first(client, page):
+    for number in range(52):
+        client.add(clip(0, seconds=1), name=f"tape {number}", wait=False)
+    page.goto("/#/recordings")
+    names = page.locator(".row .name")
+    expect(names).to_have_text([f"tape {number}" for number in range(51, 1, -1)])
+    page.get_by_role("link", name="Older").click()
+    expect(names).to_have_text(["tape 1", "tape 0"])
+    page.get_by_role("link", name="Newest").click()
+    expect(names).to_have_count(50)
+
+
+def test_damage_is_shaded_where_it_is(client, page):
+    flac = io.BytesIO()
+    soundfile.write(flac, utterance(0, 20), 16000, format="FLAC")
+    content = bytearray(flac.getvalue())
+    tenth = len(content) // 10
+    content[5 * tenth : 6 * tenth] = bytes(tenth)
+    recording = client.add(bytes(content))
+    (lost,) = recording.damage
+    page.goto(f"/#/recording/{recording.id}")
+    expect(page.get_by_text("The file is damaged")).to_be_visible()
+    whole, shade = (page.locator(part).bounding_box() for part in (".damage", ".damage path"))
+    seconds = [20 * pixels / whole["width"] for pixels in (shade["x"] - whole["x"], shade["width"])]
+    assert seconds == pytest.approx([lost.start, lost.end - lost.start], abs=0.1)
+
+
+def test_offline_audio_is_found_and_says_why_it_does_not_play(site, client, page, tmp_path):
+    (tmp_path / "tape.wav").write_bytes(clip(0))
+    site.archive.index(tmp_path)
+    (tmp_path / "tape.wav").unlink()
+    site.archive.index(tmp_path)
+    page.goto("/#/recordings")
+    expect(page.locator(".row .state")).to_have_text("Offline")
+    page.get_by_role("link", name="tape.wav").click()
+    expect(page.get_by_text("The file was out of reach")).to_be_visible()
+    page.get_by_role("link", name="Find this voice").click()
+    press(match_in(page, "tape.wav"), "Play tape.wav")
+    expect(page.get_by_text("The recording is offline")).to_be_visible()

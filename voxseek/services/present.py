@@ -96,14 +96,16 @@ def sample(label: Row) -> results.Sample:
 
 
 def speakers(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Speaker]:
-    said = defaultdict(list)
-    for label in stored_speakers.labels_of(connection, [row.key for row in rows]):
+    keys, said = [row.key for row in rows], defaultdict(list)
+    lapsed = set(stored_speakers.lapsed(connection, keys))
+    for label in stored_speakers.labels_of(connection, keys):
         said[label.speaker_key, label.confirmed].append(sample(label))
     return [
         results.Speaker(
             name=row.name,
             ignored=row.ignored,
             watch=row.watch,
+            watch_lapsed=row.name in lapsed,
             seconds=round(sum(entry.seconds for entry in said[row.key, True]), 2),
             samples=said[row.key, True],
             rejections=said[row.key, False],

@@ -1,16 +1,31 @@
 """Named speakers: enrolling them, correcting them, and watching for them."""
 
+from collections.abc import Generator
+from functools import partial
 from typing import Unpack
 
 import sqlalchemy as sa
 
-from voxseek.errors import Conflict, InvalidInput, NotFound
-from voxseek.inputs import Audio, Enrolment, Paging, Part, PartOptions, SpeakerChange, checked_name, file_name
+from voxseek.audio.excerpt import excerpt_wav
+from voxseek.errors import Conflict, InvalidInput
+from voxseek.inputs import (
+    Audio,
+    Enrolment,
+    Paging,
+    Part,
+    PartOptions,
+    SpeakerChange,
+    SpeakerListing,
+    checked_name,
+    file_name,
+)
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
 from voxseek.services import erasing, evidence, present, queries, speaker_file
 from voxseek.services.core import Service
 from voxseek.services.samples import store_sample
+from voxseek.services.sources import audio_of
 from voxseek.store import audit, speakers, state, voices
+from voxseek.store import recordings as stored_recordings
 from voxseek.store.database import Row
 from voxseek.store.paging import page
 from voxseek.store.tables import alerts, labels, recordings
@@ -72,12 +87,7 @@ class Speakers(Service):
         """Take back a sample or a rejection. An enrolled clip is erased."""
         with erasing.erasure(self._core) as connection:
             speaker = speakers.get(connection, checked_name(name))
-            label = next(
-                (row for row in speakers.labels_of(connection, [speaker.key]) if str(row.key) == sample_id),
-                None,
-            )
-            if label is None:
-                raise NotFound(f"{name!r} has no sample or rejection {sample_id!r}.")
+            label = speakers.get_label(connection, speaker, sample_id)
             speakers.unlabel(connection, labels.c.key == label.key)
             erasing.erase_unused_samples(self._core, connection)
             audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
@@ -87,10 +97,31 @@ class Speakers(Service):
         with self._core.database.snapshot() as connection:
             return present.speakers(connection, [speakers.get(connection, checked_name(name))])[0]
 
-    def speakers(self, *, cursor: str | None = None, limit: int = 100) -> SpeakerPage:
+    def speakers(
+        self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
+    ) -> SpeakerPage:
+        """A page of speakers, oldest first. `name` is a part of their names, in any case."""
+        listing, query = SpeakerListing.checked(name=name, cursor=cursor, limit=limit), sa.select(table)
+        if listing.name:
+            query = query.where(table.c.name.icontains(listing.name, autoescape=True))
         with self._core.database.snapshot() as connection:
-            rows, cursor = page(connection, sa.select(table), Paging.checked(cursor=cursor, limit=limit))
+            rows, cursor = page(connection, query, listing)
             return SpeakerPage(speakers=present.speakers(connection, rows), next=cursor)
+
+    def sample_audio(self, name: str, sample_id: str) -> bytes:
+        """The speech that was kept of an enrolled clip, as a WAV file."""
+        return b"".join(self.stream_sample_audio(name, sample_id))
+
+    def stream_sample_audio(self, name: str, sample_id: str) -> Generator[bytes, None, None]:
+        with self._core.database.snapshot() as connection:
+            speaker = speakers.get(connection, checked_name(name))
+            label = speakers.get_label(connection, speaker, sample_id)
+            clip = stored_recordings.by_key(connection, label.recording_key)
+        if not clip.is_sample:
+            raise InvalidInput(f"That is no clip but a voice in the recording {clip.id!r}. Take an excerpt.")
+        source = audio_of(self._core, clip)
+        self._core.read_log.record("export", f"audio of sample {sample_id}", speaker_key=speaker.key)
+        return self._decoder.stream(partial(excerpt_wav, start=0, end=clip.seconds, channel=None), source)
 
     def update_speaker(
         self,
@@ -163,13 +194,14 @@ class Speakers(Service):
             recordings.c.seconds.label("recording_seconds"),
         )
         query = sa.select(alerts, *about).join_from(alerts, table).join_from(alerts, recordings)
-        if speaker is not None:
-            query = query.where(alerts.c.speaker_key == self._speaker_row(speaker).key)
+        keys = None if speaker is None else [self._speaker_row(speaker).key]
+        if keys:
+            query = query.where(alerts.c.speaker_key.in_(keys))
         with self._core.database.read() as connection:
             rows, _ = page(connection, query, paging, newest_first=newest_first)
-        return Feed(
-            alerts=list(map(present.alert, rows)), next=str(rows[-1].key) if rows else paging.cursor or "0"
-        )
+            lapsed = speakers.lapsed(connection, keys)
+        cursor = str(rows[-1].key) if rows else paging.cursor or "0"
+        return Feed(alerts=list(map(present.alert, rows)), next=cursor, lapsed=lapsed)
 
     def _speaker_row(self, name: str) -> Row:
         with self._core.database.read() as connection:

@@ -9,7 +9,8 @@ from voxseek.errors import NotFound
 from voxseek.spans import Span, duration, overlap
 from voxseek.store import state
 from voxseek.store.database import Row
-from voxseek.store.tables import alerts, labels, recordings, speakers, voices
+from voxseek.store.recordings import HAS_AUDIO
+from voxseek.store.tables import alerts, archive, labels, recordings, speakers, voices
 
 _BY_NAME = sa.select(speakers).where(speakers.c.name == sa.bindparam("wanted"))
 _WATCHED = sa.select(speakers).where(speakers.c.watch > 0)
@@ -70,6 +71,19 @@ def watched(connection: sa.Connection) -> list[Row]:
     return list(connection.execute(_WATCHED))
 
 
+def lapsed(connection: sa.Connection, keys: Sequence[int] | None = None) -> list[str]:
+    """The names of watched speakers whose samples are gone, or are on an old model and lack their audio."""
+    usable = (voices.c.model_id == sa.select(archive.c.model_id).scalar_subquery()) | HAS_AUDIO
+    samples = (
+        sa.select(labels.c.key)
+        .join(voices, labels.c.voice_id == voices.c.id)
+        .join(recordings, voices.c.recording_key == recordings.c.key)
+        .where(labels.c.speaker_key == speakers.c.key, labels.c.confirmed, usable)
+    )
+    query = _WATCHED.with_only_columns(speakers.c.name).where(~samples.exists()).order_by(speakers.c.key)
+    return list(connection.scalars(query if keys is None else query.where(speakers.c.key.in_(keys))))
+
+
 def span_of(voice: Row) -> dict[str, Any]:
     """The columns that tie a label or an alert to a voice's stretch of audio."""
     place = {"recording_key": voice.recording_key, "channel": voice.channel, "segments": voice.segments}
@@ -102,6 +116,13 @@ def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Ro
     )
     query = sa.select(labels, *about).join(recordings).where(labels.c.speaker_key.in_(speaker_keys))
     return list(connection.execute(query.order_by(labels.c.key)))
+
+
+def get_label(connection: sa.Connection, speaker: Row, sample_id: str) -> Row:
+    found = next((row for row in labels_of(connection, [speaker.key]) if str(row.key) == sample_id), None)
+    if found is None:
+        raise NotFound(f"{speaker.name!r} has no sample or rejection {sample_id!r}.")
+    return found
 
 
 def named_slots(connection: sa.Connection) -> list[Row]:

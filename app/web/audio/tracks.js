@@ -43,6 +43,17 @@ export function placeTrack(place) {
   );
 }
 
+/** An enrolled clip is short, so it is fetched whole, when it is first played. */
+export function sampleTrack(speaker, { id, name, recording_seconds: seconds }) {
+  const key = `sample ${id}`;
+  let buffer;
+  async function load(start, end, signal) {
+    buffer ??= await decode(await api.blob(path`speakers/${speaker}/samples/${id}/audio`, { signal }));
+    return bufferTrack(key, name, buffer).load(start, end);
+  }
+  return { key, source: key, title: name, seconds, segments: [], load };
+}
+
 export function bufferTrack(key, title, buffer) {
   function load(start, end) {
     const [from, to] = [start, end].map((time) => Math.round(time * RATE));

@@ -2,24 +2,29 @@
 
 import { api, path } from "./api.js";
 
-export async function allSpeakers(signal) {
-  const speakers = [];
-  let cursor = null;
-  do {
-    const page = await api.get("speakers", { query: { cursor, limit: 1000 }, signal });
-    speakers.push(...page.speakers);
-    cursor = page.next;
-  } while (cursor);
-  return speakers.sort((one, other) => one.name.localeCompare(other.name));
+const SUGGESTIONS = 20;
+
+/** A page of the speakers whose names hold `part`. */
+export const speakersNamed = (part, paging, signal) =>
+  api.get("speakers", { query: { name: part.trim() || null, ...paging }, signal });
+
+export async function suggestions(part, signal) {
+  const { speakers } = await speakersNamed(part, { limit: SUGGESTIONS }, signal);
+  return speakers.map(({ name }) => name).sort(new Intl.Collator().compare);
 }
 
-export const speakerNames = async (signal) => (await allSpeakers(signal)).map(({ name }) => name);
-
 /** The known name that differs from what was typed only in case, so that "Host" does not join "host". */
-export function knownSpelling(typed, names) {
-  const name = typed.trim();
-  if (names.includes(name)) return name;
-  return names.find((known) => known.toLowerCase() === name.toLowerCase());
+export async function knownSpelling(typed) {
+  const wanted = typed.trim().normalize();
+  let [cursor, alike] = [null, undefined];
+  do {
+    const page = await speakersNamed(wanted, { cursor, limit: 1000 });
+    const names = page.speakers.map(({ name }) => name);
+    if (names.includes(wanted)) return wanted;
+    alike ??= names.find((name) => name.toLowerCase() === wanted.toLowerCase());
+    cursor = wanted && page.next;
+  } while (cursor);
+  return alike;
 }
 
 /** `sample` is {query: {voice}}, or {body: audio, query: {start, end, channel}}. */

@@ -1,17 +1,17 @@
 import { playButton, timeline, turnButtons } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
-import { api, sleep } from "../lib/api.js";
+import { api, path, sleep } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { length, moment } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { allSpeakers, reject } from "../lib/speakers.js";
+import { reject } from "../lib/speakers.js";
 import { chanceInFeed } from "../lib/sureness.js";
 import { button, linkButton } from "../parts/controls.js";
 import { growingList } from "../parts/more.js";
 import { confirmVoice } from "../parts/naming.js";
 import { recordingLink } from "../parts/place.js";
-import { empty, facts, heading } from "../parts/states.js";
+import { empty, facts, heading, notice } from "../parts/states.js";
 import { speakerChip, verdict } from "../parts/verdict.js";
 
 const PAGE = 50;
@@ -21,8 +21,7 @@ const CONFIRMED = "Confirmed";
 const REJECTED = "Left out of their hits";
 
 /** What users have said of an alert's voice, which the feed does not tell. */
-function answerTo({ speaker, voice_id: voice }, speakers) {
-  const { samples = [], rejections = [] } = speakers.find(({ name }) => name === speaker) ?? {};
+function answerTo({ voice_id: voice }, { samples, rejections }) {
   const holds = (said) => voice && said.some(({ voice_id }) => voice_id === voice);
   return (holds(samples) && CONFIRMED) || (holds(rejections) && REJECTED);
 }
@@ -52,18 +51,25 @@ function alertCard(alert, answered) {
   );
 }
 
+function lapsedNotice(names) {
+  const links = names.map((name, at) => [at > 0 && ", ", h("a", { href: link("speaker", name) }, name)]);
+  return notice(["No alert can come for ", links, ": no usable sample is left."], "warning");
+}
+
 export async function alertsPage({ query: { speaker }, signal }) {
   const feed = (paging) => api.get("feed", { query: { speaker, limit: PAGE, ...paging }, signal });
-  const [latest, speakers] = await Promise.all([feed({ newest_first: true }), allSpeakers(signal)]);
-  const card = (alert) => alertCard(alert, answerTo(alert, speakers));
+  const latest = await feed({ newest_first: true });
   let [oldest, newest] = [null, latest.alerts[0]?.cursor];
 
-  function pageOf({ alerts, next }) {
+  async function pageOf({ alerts, next }) {
+    const names = [...new Set(alerts.map((alert) => alert.speaker))];
+    const speakers = await Promise.all(names.map((name) => api.get(path`speakers/${name}`, { signal })));
+    const card = (alert) => alertCard(alert, answerTo(alert, speakers[names.indexOf(alert.speaker)]));
     oldest = next;
     return { rows: alerts.map(card), more: alerts.length === PAGE };
   }
 
-  const [list, more] = growingList("ol.hits", pageOf(latest), async () =>
+  const [list, more] = growingList("ol.hits", await pageOf(latest), async () =>
     pageOf(await feed({ newest_first: true, cursor: oldest })),
   );
   const nothing = empty(
@@ -73,21 +79,35 @@ export async function alertsPage({ query: { speaker }, signal }) {
     linkButton("Go to Speakers", link("speakers")),
   );
 
+  const warning = h("div");
+  let warnedOf;
+
+  function showLapsed(names) {
+    if (warnedOf === names.join("/")) return; // A screen reader would read it out at each poll.
+    warnedOf = names.join("/");
+    warning.hidden = !names.length;
+    fill(warning, lapsedNotice(names));
+  }
+
   async function showNews() {
     while (!signal.aborted) {
       nothing.hidden = list.children.length > 0;
       await sleep(POLL_SECONDS);
       // The cursor keeps what a failed try missed.
-      const { alerts, next } = await feed({ cursor: newest }).catch(() => ({ alerts: [], next: newest }));
-      list.prepend(...alerts.reverse().map(card));
-      newest = next;
+      const news = await feed({ cursor: newest }).catch(() => null);
+      if (!news) continue;
+      list.prepend(...news.alerts.reverse().map((alert) => alertCard(alert)));
+      newest = news.next;
+      showLapsed(news.lapsed);
     }
   }
 
+  showLapsed(latest.lapsed);
   showNews();
   const about = `New recordings in which ${speaker ?? "a watched speaker"} talks.`;
   return [
     heading("Alerts", about, speaker && linkButton("All speakers", link("alerts"))),
+    warning,
     nothing,
     list,
     more,

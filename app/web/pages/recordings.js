@@ -38,7 +38,9 @@ function recordingRow(recording) {
       remark && h("p.remark", null, remark),
     ),
     speakers.length > 0 && h(".toolbar.aside", null, speakers.map(speakerChip)),
-    h(`span.state.${recording.status}`, null, STATES[recording.status]),
+    isReady && recording.offline
+      ? h("span.state.offline", null, "Offline")
+      : h(`span.state.${recording.status}`, null, STATES[recording.status]),
   );
 }
 

@@ -1,8 +1,9 @@
 import { recordClip } from "../audio/microphone.js";
+import { playButton } from "../audio/timeline.js";
+import { sampleTrack } from "../audio/tracks.js";
 import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, length } from "../lib/format.js";
-import { icon } from "../lib/icons.js";
 import { link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { takeBack } from "../lib/speakers.js";
@@ -80,7 +81,7 @@ function sampleList(name, samples, reload) {
     return h(
       "li.row",
       null,
-      h("span.avatar", null, icon("wave")),
+      playButton(sampleTrack(name, sample)),
       h(".grow", null, h("span.name", null, sample.name), facts("Clip", length(sample.seconds))),
       removal,
     );
@@ -112,7 +113,7 @@ function sampleZone(name, reload) {
 export async function speakerPage({ id: name, signal, reload }) {
   const speaker = await api.get(path`speakers/${name}`, { signal });
   const { samples, rejections } = speaker;
-  const uses = samples.length > 0 && [
+  const uses = samples.some(({ voice_id }) => voice_id) && [
     linkButton("Find them", searchLink({ speaker: name }), { icon: "search", kind: "primary" }),
     button("Download model", () => downloadModel(name), { icon: "download" }),
   ];
@@ -129,11 +130,13 @@ export async function speakerPage({ id: name, signal, reload }) {
       uses,
       changes,
     ),
+    speaker.watch_lapsed &&
+      notice("No alert can come for this speaker: no usable sample is left. Add a clip.", "warning"),
     settings(speaker, reload),
     h("h2.section", null, "Samples"),
     samples.length
       ? sampleList(name, samples, reload)
-      : notice("Without a sample, this speaker cannot be searched for.", "warning"),
+      : notice("Without a sample, this speaker cannot be searched for, identified or ignored.", "warning"),
     session.mayWrite && sampleZone(name, reload),
     rejections.length > 0 && [h("h2.section", null, "Not them"), sampleList(name, rejections, reload)],
   ];

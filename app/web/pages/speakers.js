@@ -3,13 +3,15 @@ import { count, length } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { go, link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { allSpeakers } from "../lib/speakers.js";
-import { button, field, linkButton } from "../parts/controls.js";
+import { speakersNamed } from "../lib/speakers.js";
+import { afterTyping, button, field, linkButton } from "../parts/controls.js";
 import { enrolClips } from "../parts/enrolling.js";
-import { unfoldingList } from "../parts/more.js";
+import { growingList } from "../parts/more.js";
 import { askName } from "../parts/naming.js";
 import { speakerTabs } from "../parts/navigation.js";
 import { empty, facts, heading } from "../parts/states.js";
+
+const PAGE = 100;
 
 async function enrolSpeaker() {
   const clips = h("input", { type: "file", multiple: true, required: true });
@@ -23,7 +25,7 @@ async function enrolSpeaker() {
   if (name) go(link("speaker", name));
 }
 
-function speakerRow({ name, samples, seconds, watch, ignored }) {
+function speakerRow({ name, samples, seconds, watch, watch_lapsed: lapsed, ignored }) {
   return h(
     "li.row",
     null,
@@ -36,7 +38,8 @@ function speakerRow({ name, samples, seconds, watch, ignored }) {
         ".toolbar",
         null,
         facts(count(samples.length, "sample"), length(seconds)),
-        watch > 0 && h("span.chip.named", null, icon("bell"), "Watched"),
+        watch > 0 && !lapsed && h("span.chip.named", null, icon("bell"), "Watched"),
+        lapsed && h("span.chip.lapsed", null, icon("warning"), "Watch lapsed: needs a sample"),
         ignored && h("span.chip", null, "Ignored"),
       ),
     ),
@@ -44,21 +47,31 @@ function speakerRow({ name, samples, seconds, watch, ignored }) {
   );
 }
 
-export async function speakersPage({ signal }) {
-  const [speakers, listing] = [await allSpeakers(signal), h(".stack")];
-  function draw(typed) {
-    const found = speakers.filter(({ name }) => name.toLowerCase().includes(typed.trim().toLowerCase()));
-    fill(
-      listing,
-      found.length ? unfoldingList("ul.card.rows", found, speakerRow) : empty("search", "No name holds that"),
-    );
+/** The list, or nothing if no name holds `part`. */
+async function speakerList(part, signal) {
+  let cursor = null;
+  async function nextPage() {
+    const { speakers, next } = await speakersNamed(part, { cursor, limit: PAGE }, signal);
+    // The API pages in the order of naming, so only a list that is whole can be alphabetical.
+    if (!cursor && !next) speakers.sort((one, other) => one.name.localeCompare(other.name));
+    cursor = next;
+    return { rows: speakers.map(speakerRow), more: Boolean(next) };
   }
-  draw("");
+  const first = await nextPage();
+  return first.rows.length > 0 && growingList("ul.card.rows", first, nextPage);
+}
+
+export async function speakersPage({ signal }) {
+  const anybody = await speakerList("", signal);
+  const listing = h(".stack", null, anybody);
   const finder = h("input", {
     type: "search",
-    placeholder: "Filter by name",
-    "aria-label": "Filter by name",
-    oninput: () => draw(finder.value),
+    maxlength: 200,
+    placeholder: "Find by name",
+    "aria-label": "Find by name",
+    oninput: afterTyping(async (typing) =>
+      fill(listing, (await speakerList(finder.value, typing)) || empty("search", "No name holds that")),
+    ),
   });
   const nobody = empty(
     "people",
@@ -72,7 +85,7 @@ export async function speakersPage({ signal }) {
       "People with a name, whom you can search for and watch.",
       session.mayWrite && button("Enrol a speaker", enrolSpeaker, { icon: "plus", kind: "primary" }),
     ),
-    h(".toolbar.spread", null, speakerTabs(), speakers.length > 0 && finder),
-    speakers.length ? listing : nobody,
+    h(".toolbar.spread", null, speakerTabs(), anybody && finder),
+    anybody ? listing : nobody,
   ];
 }

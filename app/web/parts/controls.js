@@ -59,17 +59,15 @@ export function form(attributes, submit, ...children) {
   return h("form", { ...attributes, onsubmit }, children);
 }
 
-let lists = 0;
+const TYPING_PAUSE_MS = 150;
 
-/** A text input that suggests names, and the list that must stand beside it. */
-export function nameInput(names, attributes) {
-  const list = h(
-    "datalist",
-    { id: `names-${++lists}` },
-    names.map((value) => h("option", { value })),
-  );
-  return [
-    h("input", { list: list.id, required: true, maxlength: 200, autocomplete: "off", ...attributes }),
-    list,
-  ];
+/** A handler that calls `action(signal)` once typing pauses. The next keystroke aborts the signal. */
+export function afterTyping(action) {
+  let run;
+  return () => {
+    run?.abort();
+    const { signal } = (run = new AbortController());
+    const act = () => signal.aborted || action(signal).catch((error) => signal.aborted || report(error));
+    setTimeout(act, TYPING_PAUSE_MS);
+  };
 }

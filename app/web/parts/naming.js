@@ -1,9 +1,9 @@
 // Asks for a speaker's name, new or known.
 
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { searchLink } from "../lib/routes.js";
-import { enrol, knownSpelling, speakerNames } from "../lib/speakers.js";
-import { field, nameInput } from "./controls.js";
+import { enrol, knownSpelling, suggestions } from "../lib/speakers.js";
+import { afterTyping, field } from "./controls.js";
 import { ask } from "./dialog.js";
 import { toast } from "./toasts.js";
 
@@ -14,15 +14,28 @@ export function checkedName(typed) {
   return name;
 }
 
+let lists = 0;
+
+/** A text input that suggests known names, and the list that must stand beside it. */
+export function nameInput(attributes) {
+  const list = h("datalist", { id: `names-${++lists}` });
+  const option = (value) => h("option", { value });
+  const suggest = afterTyping(async (signal) => {
+    if (input.isConnected) fill(list, (await suggestions(input.value, signal)).map(option));
+  });
+  const typing = { list: list.id, autocomplete: "off", onfocus: suggest, oninput: suggest };
+  const input = h("input", { required: true, maxlength: 200, ...typing, ...attributes });
+  return [input, list];
+}
+
 /** `submit(name, isKnown)` does the work. */
-export async function askName({ value, more, submit, ...wording }) {
-  const names = await speakerNames();
-  const [input, list] = nameInput(names, { value });
+export function askName({ value, more, submit, ...wording }) {
+  const [input, list] = nameInput({ value });
   const answer = ask({
     ...wording,
     fields: [field("Name", input), list, more],
-    submit() {
-      const known = knownSpelling(input.value, names);
+    async submit() {
+      const known = await knownSpelling(input.value);
       return submit(known ?? checkedName(input.value), known !== undefined);
     },
   });

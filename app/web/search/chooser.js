@@ -1,38 +1,26 @@
 // The ways to say whom to look for: a file, the microphone or a name.
 
 import { recordClip } from "../audio/microphone.js";
-import { fill, h } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { knownSpelling, speakerNames } from "../lib/speakers.js";
-import { button, form, nameInput } from "../parts/controls.js";
+import { knownSpelling, suggestions } from "../lib/speakers.js";
+import { button, form } from "../parts/controls.js";
 import { dropZone, filePicker } from "../parts/drop-zone.js";
-import { report, toast } from "../parts/toasts.js";
+import { nameInput } from "../parts/naming.js";
+import { toast } from "../parts/toasts.js";
 import { keepClip, searchFor } from "./subject.js";
 
 function nameForm(query, signal) {
-  const [input, list] = nameInput([], {
+  const [input, list] = nameInput({
     id: "name",
     type: "search",
     placeholder: "A speaker's name",
     "aria-label": "A speaker's name",
   });
-  let names;
-  // Fetched at each focus, since hits may have been named meanwhile.
-  input.addEventListener("focus", () => {
-    names = speakerNames(signal);
-    names.then(
-      (all) =>
-        fill(
-          list,
-          all.map((value) => h("option", { value })),
-        ),
-      report,
-    );
-  });
   async function submit() {
-    const [all, typed] = [await (names ?? speakerNames(signal)), input.value.trim()];
-    const partly = all.filter((name) => name.toLowerCase().includes(typed.toLowerCase()));
-    const speaker = knownSpelling(typed, all) ?? (partly.length === 1 && partly[0]);
+    const typed = input.value.trim();
+    const [known, partly] = await Promise.all([knownSpelling(typed), suggestions(typed, signal)]);
+    const speaker = known ?? (partly.length === 1 && partly[0]);
     if (speaker) searchFor({ speaker }, query);
     else if (partly.length)
       toast(`Several names hold “${typed}”. Pick one from the list.`, { warning: true });
