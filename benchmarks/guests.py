@@ -2,7 +2,7 @@
 
     python -m benchmarks.guests [--network FILE.onnx] [--seed N]
 
-Each guest is searched for with a clip from another session. The hosts' clips come round again to fill the time.
+Each guest is searched for with a clip from another session. The hosts' clips repeat to fill the time.
 """
 
 import argparse

@@ -83,9 +83,16 @@ def under_load(url: str, queries: Sequence[Query], long_file: Path) -> Figures:
 
 def memory(data: Path, pid: int, voices: int) -> Figures:
     """The scan cache is mapped from files, and so shared. The rest is each process's own."""
-    cached = sum(path.stat().st_size for path in (data / "cache").glob("*/*"))
+    written = {
+        path.name: 512 * path.stat().st_blocks for path in (data / "cache").glob("*/*")
+    }  # They are sparse.
+    neural = sum(size for name, size in written.items() if "neural" in name or "sketches" in name)
     used = psutil.Process(pid).memory_info()
-    return {"cache_bytes_a_voice": cached / voices, "own_mb": (used.rss - getattr(used, "shared", 0)) / 1e6}
+    return {
+        "cache_bytes_a_voice": (sum(written.values()) - neural) / voices,
+        "neural_bytes_a_voice": neural / voices,
+        "own_mb": (used.rss - getattr(used, "shared", 0)) / 1e6,
+    }
 
 
 def restart(data: Path, flags: Sequence[str], query: Query) -> Figures:

@@ -36,7 +36,7 @@ def programme(list_path: Path, seconds: float, speakers: int = 5) -> Samples:
 
 
 def levelled(samples: Floats) -> Samples:
-    return (samples * (20_000 / np.abs(samples).max())).astype(np.int16)
+    return np.asarray(samples * (20_000 / np.abs(samples).max()), np.int16)
 
 
 def write_plain(path: Path, samples: Samples, times: int = 1) -> Path:

@@ -11,12 +11,14 @@ from voxseek.services.airings import fold
 from voxseek.services.core import Core
 from voxseek.store import speakers, state, voices
 from voxseek.store.database import Row
+from voxseek.store.recordings import in_status
 from voxseek.store.tables import alerts, recordings
 from voxseek.store.tables import speakers as speakers_table
 from voxseek.store.tables import voices as voices_table
 
 _HOUR, _DAY = 3600, 86400
 _QUIET_DAY_VOICES = 20
+_TYPICAL_RECORDINGS = 500
 # A burst is expected to go on for a working day, or its first hour would use up many days' tolerance.
 _BURST_HOURS = 8
 
@@ -32,18 +34,11 @@ def find(core: Core, recording: Row) -> list[Alarm]:
     with core.database.read() as connection:
         found = voices.of_recordings(connection, [recording.key])
         watched = speakers.watched(connection)
-        arrivals = _recordings_a_day(connection, recording)
-        indexed = connection.scalar(
-            sa.select(sa.func.count()).where(
-                recordings.c.status == "ready", recordings.c.is_sample == sa.false()
-            )
-        )
+        arrivals = _recordings_a_day(connection, recording) * _voices_a_recording(connection)
     views = core.shelves.views()  # After the voices were read, so that it holds them.
     if recording.is_sample or not found:
         return []
-    voices_a_day = max(
-        _QUIET_DAY_VOICES, arrivals * sum(view.state.voices for view in views) / max(1, indexed or 0)
-    )
+    voices_a_day = max(_QUIET_DAY_VOICES, arrivals)
     view = next(view for view in views if view.model_id == found[0].model_id)
     by_slot, alarms = {voice.slot: voice for voice in found}, []
     for speaker in watched:
@@ -72,6 +67,13 @@ def _rejected(core: Core, speaker: Row, voice: Row) -> bool:
     with core.database.read() as connection:
         rejected = voices.labelled(connection, speaker.key, confirmed=False)
     return voice.id in {row.id for row in rejected} or [len(rejected)] not in fold(core, [*rejected, voice])
+
+
+def _voices_a_recording(connection: sa.Connection) -> float:
+    latest = sa.select(recordings.c.key).where(in_status("ready")).order_by(recordings.c.key.desc())
+    some = latest.limit(_TYPICAL_RECORDINGS).subquery()
+    own = sa.select(sa.func.count()).where(voices_table.c.recording_key == some.c.key).scalar_subquery()
+    return float(connection.scalar(sa.select(sa.func.avg(own)).select_from(some)) or 0)
 
 
 def _recordings_a_day(connection: sa.Connection, recording: Row) -> int:

@@ -95,7 +95,7 @@ class Recordings(Service):
         if listing.name:
             query = query.where(table.c.name.icontains(listing.name, autoescape=True))
         if listing.status:
-            query = query.filter_by(status=listing.status)
+            query = query.where(recordings.in_status(listing.status))
         with self._core.database.snapshot() as connection:
             rows, cursor = page(connection, query, listing, newest_first=listing.newest_first)
             return RecordingPage(recordings=present.recordings(connection, rows), next=cursor)

@@ -26,8 +26,10 @@ class Upkeep(Service):
         with core.database.snapshot() as connection:
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
             archive = in_use[0]
-            by_status = sa.select(table.c.status, count).where(recordings.RECORDED).group_by(table.c.status)
-            statuses = dict(connection.execute(by_status).all())
+            statuses = {
+                status: connection.execute(sa.select(count).where(recordings.in_status(status))).scalar_one()
+                for status in get_args(RecordingStatus)
+            }
             named = connection.execute(sa.select(count).select_from(speakers)).scalar_one()
             clips = sa.select(count).join_from(table, voices).where(table.c.is_sample == sa.true())
             enrolled = connection.execute(clips).scalar_one()
@@ -41,7 +43,7 @@ class Upkeep(Service):
 
         return Status(
             version=version("voxseek"),
-            recordings=dict.fromkeys(get_args(RecordingStatus), 0) | statuses,
+            recordings=statuses,
             voices=sum(model.voices for model in in_use) - enrolled,
             speakers=named,
             audio_hours=round(archive.indexed_seconds / 3600, 4),

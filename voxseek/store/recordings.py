@@ -17,7 +17,8 @@ from voxseek.store.database import Row, batches
 from voxseek.store.tables import erased_files, labels, outlines, recordings, tags
 from voxseek.store.tables import voices as voices_table
 
-RECORDED = recordings.c.is_sample == sa.false()
+# With `== false`, SQLite would prefer the index of `is_sample` to better ones, and walk nearly every row.
+RECORDED = recordings.c.is_sample != sa.true()
 HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
 
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
@@ -59,6 +60,10 @@ def path_digest(path: bytes) -> str:
 
 def tagged(key: str, value: str) -> sa.Select[Any]:
     return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
+
+
+def in_status(status: str) -> sa.ColumnElement[bool]:
+    return (recordings.c.is_sample == sa.false()) & (recordings.c.status == status)
 
 
 def matching(wanted: Filter) -> sa.ColumnElement[bool]:
