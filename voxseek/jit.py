@@ -25,7 +25,11 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile serially and without the GIL: numba's own thread pool aborts when two threads share it."""
+    """Compile serially and without the GIL: numba's own thread pool aborts when two threads share it.
+
+    Kernels that a search needs write out reductions such as `sum` and `argmax`. numba's own import SciPy
+    whenever the kernel is loaded, which adds a sixth to the time of a command.
+    """
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
         compiled._cache = _QuickCache(function)

@@ -46,6 +46,22 @@ def test_help_imports_none_of_the_engine():
     assert printed.splitlines()[-1] == "heavy:"
 
 
+def test_a_search_with_cached_kernels_does_not_import_scipy(tmp_path):
+    (tmp_path / "query.wav").write_bytes(clip(0, 1))
+    with Archive(tmp_path / "data") as archive:
+        for name in ("first airing", "second airing"):
+            archive.add(clip(0), name=name)
+    script = (
+        "import sys; from voxseek.app.cli.main import main;"
+        "main(['search', 'query.wav', '--data', 'data', '--neural', 'off'], standalone_mode=False);"
+        "print('scipy.linalg' in sys.modules)"
+    )
+    command = [sys.executable, "-c", script]
+    printed = [subprocess.check_output(command, cwd=tmp_path, text=True) for _ in range(2)][-1]
+    assert "airing" in printed
+    assert printed.splitlines()[-1] == "False"
+
+
 def test_a_search_makes_no_archive(tmp_path):
     (tmp_path / "query.wav").write_bytes(clip(0))
     failed = run("search", tmp_path / "query.wav", "--data", tmp_path / "typo", check=False)

@@ -105,7 +105,7 @@ def _nearest_codes(groups: Floats, centroids: Floats) -> Bytes:
         for axis in range(GROUP):
             for code in range(CENTROIDS):
                 distances[code] += (groups[group, axis] - centroids[group, axis, code]) ** 2
-        nearest = 0  # `argmin` in a kernel would import SciPy at each start.
+        nearest = 0
         for code in range(1, CENTROIDS):
             nearest = code if distances[code] < distances[nearest] else nearest
         codes[group] = nearest

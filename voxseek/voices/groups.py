@@ -37,7 +37,7 @@ def centres(rows: Floats) -> Floats:
 @kernel
 def summed(rows: Floats, labels: Ints) -> Floats:
     """Add up the rows of each label, from 0 to the highest."""
-    highest = 0  # `max` of an array in a kernel would import SciPy at each start.
+    highest = 0
     for label in labels:
         highest = max(highest, label)
     sums = np.zeros((highest + 1, rows.shape[1]), np.float32)
