@@ -24,7 +24,9 @@ _CLIENTS = 8
 
 
 def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures:
-    """The searches take turns, so that they meet the same load."""
+    """Measuring accuracy comes first, and warms both sides. Then they take turns, to meet the same load."""
+    found = [[hit.name for hit in client.search(query.wav, limit=TOP).hits] for query in queries]
+    peer_found = [peer.search(query.wav, TOP) for query in queries]
     taken = [
         (
             milliseconds(client.search, query.wav, limit=_HITS),
@@ -34,16 +36,15 @@ def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures
         for query in queries
     ]
     clip, name, theirs = map(median, zip(*taken, strict=True))
-    results = [client.search(query.wav, limit=TOP) for query in queries]
-    found = [[hit.name for hit in result.hits] for result in results]
+    results = [client.search(query.wav, limit=_HITS) for query in queries]
     return {
         "clip_ms": clip,
         "name_ms": name,
         "peer_ms": theirs,
         "clip_times_as_fast": theirs / clip,
         "name_times_as_fast": theirs / name,
-        "map": mean(query.average_precision(names) for query, names in zip(queries, found, strict=True)),
-        "peer_map": mean(query.average_precision(peer.search(query.wav, TOP)) for query in queries),
+        "map": mean(map(Query.average_precision, queries, found)),
+        "peer_map": mean(map(Query.average_precision, queries, peer_found)),
         "peer_index": peer.index_name,
         "phases_ms": {
             phase: median(one.phases_ms[phase] for one in results) for phase in results[0].phases_ms
@@ -54,6 +55,7 @@ def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures
 def under_load(url: str, queries: Sequence[Query], long_file: Path) -> Figures:
     clips = [query.wav for query in queries] * (400 // len(queries))
     with Client(url) as client, ThreadPoolExecutor(_CLIENTS) as pool:
+        list(map(client.search, clips[: len(queries)]))
         alone = milliseconds(lambda: list(map(client.search, clips)))
         together = milliseconds(lambda: list(pool.map(client.search, clips)))
         done = threading.Event()
