@@ -1,7 +1,7 @@
 """Archives of any size: real recordings among made-up voices, written through the store like any other."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from voxseek.model.file import load_model, packaged_model
 from voxseek.model.parts import RATE
 from voxseek.neural.prints import quantised, stacked
 from voxseek.neural.source import load_network
+from voxseek.results import Recording
 from voxseek.search.ace import AceComparer
 from voxseek.services.printing import voice_columns
 from voxseek.spans import Span
@@ -68,6 +69,14 @@ def build(folder: Path, size: int, stored: Sequence[Clip], speech: Path, network
         _pad(folder / "draft", size, np.load(folder / "training.npy"))
         (folder / "draft").rename(data)
     return data
+
+
+def all_recordings(archive: Archive) -> Iterator[Recording]:
+    page = archive.recordings()
+    yield from page.recordings
+    while page.next:
+        page = archive.recordings(cursor=page.next)
+        yield from page.recordings
 
 
 def _show(number: int) -> str:

@@ -22,12 +22,12 @@ import numpy as np
 import psutil
 
 from benchmarks import simulated
+from benchmarks.archives import all_recordings
 from benchmarks.distractors import distractors
 from voxseek import limits
 from voxseek.archive import Archive
 from voxseek.arrays import Ints
 from voxseek.model.file import load_model, packaged_model
-from voxseek.results import Recording
 from voxseek.search.ace import AceComparer
 from voxseek.search.prints import HEAD_BYTES
 from voxseek.spans import Span, overlap
@@ -77,7 +77,7 @@ def measure_shows(folder: Path, data: Path, neural: str) -> dict[str, Any]:
     with Archive(data, neural=neural) as archive:
         archive.index(folder)
         truth: dict[str, tuple[Hashable, Hashable]] = {}
-        for recording in _all_recordings(archive):
+        for recording in all_recordings(archive):
             for voice in recording.voices:
                 spans = [Span(part.start, part.end) for part in voice.segments]
                 shares = {speaker: overlap(spans, own) for speaker, own in turns[recording.name].items()}
@@ -154,14 +154,6 @@ def _measured() -> Iterator[dict[str, float]]:
     done.set()
     figures["seconds"], figures["cpu_seconds"] = time.perf_counter() - started, time.process_time() - cpu
     figures["added_memory_mb"] = (max(sizes) - sizes[0]) / 1e6
-
-
-def _all_recordings(archive: Archive) -> Iterator[Recording]:
-    page = archive.recordings()
-    yield from page.recordings
-    while page.next:
-        page = archive.recordings(cursor=page.next)
-        yield from page.recordings
 
 
 def main() -> None:
