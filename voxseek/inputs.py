@@ -125,6 +125,10 @@ class Filter(Input):
         return self
 
 
+class Erasure(Filter):
+    dry_run: bool = Field(default=True, description="Only say what would be erased.")
+
+
 class Paging(Input):
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = Field(
         default=None, description="A reply's `next`."

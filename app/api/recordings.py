@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from voxseek import limits
-from voxseek.inputs import Filter, Input, Listing, Name, NewRecording, Part, RecordingChange
+from voxseek.inputs import Erasure, Input, Listing, Name, NewRecording, Part, RecordingChange
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
 
 from .arguments import documented, json_body, query
@@ -29,10 +29,6 @@ class RetryOptions(Input):
 
 class WaveformOptions(Input):
     count: int = Field(default=1000, description="The most points to return.")
-
-
-class ErasureOptions(Filter):
-    dry_run: bool = Field(default=True, description="Only say what would be erased.")
 
 
 @router.post(
@@ -106,7 +102,7 @@ def retry(request: Request, service: Served) -> Affected:
     return service.archive.retry(query(request, RetryOptions).get("recording"))
 
 
-@router.post("/erasures", dependencies=ADMIN, openapi_extra=documented(ErasureOptions))
+@router.post("/erasures", dependencies=ADMIN, openapi_extra=documented(Erasure))
 def erase_matching(request: Request, service: Served) -> Affected:
     """Erase every recording that a filter matches."""
-    return service.archive.erase_matching(**query(request, ErasureOptions))
+    return service.archive.erase_matching(**query(request, Erasure))

@@ -62,6 +62,7 @@ def test_an_erased_speaker_leaves_no_bytes_and_keeps_the_recordings(hearing):
 def test_erasure_by_filter_is_a_dry_run_until_told_otherwise(filled):
     wanted = {"metadata": {"show": "talk"}, "before": "2022-01-01"}
     planned = filled.erase_matching(**wanted)
+    assert filled.erase_matching(dry_run=None, **wanted) == planned
     assert (planned.recordings, filled.status().voices) == (5, 15)
     assert filled.erase_matching(dry_run=False, **wanted).ids == planned.ids
     assert {name[-1] for name in names(filled.search(clip(0)))} == {"0", "2"}

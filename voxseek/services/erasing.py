@@ -8,7 +8,7 @@ from typing import Unpack
 import sqlalchemy as sa
 
 from voxseek.errors import InvalidInput, Unavailable
-from voxseek.inputs import Filter, FilterOptions, checked_name
+from voxseek.inputs import Erasure, FilterOptions, checked_name
 from voxseek.results import Affected
 from voxseek.services.core import Core, Service
 from voxseek.store import audit, recordings, state
@@ -31,11 +31,11 @@ class Erasing(Service):
 
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> Affected:
         """Erase every recording that a filter matches. Unless `dry_run=False`, only say which."""
-        wanted = Filter.checked(**options)
-        if wanted == Filter():
+        asked = Erasure.checked(dry_run=dry_run, **options)
+        if not (asked.metadata or asked.after or asked.before):
             raise InvalidInput("Erasing by filter needs a filter: metadata, after or before.")
-        ids = _erase_where(self._core, recordings.matching(wanted), "erase", dry_run=dry_run)
-        return Affected(recordings=len(ids), ids=ids[:1000], dry_run=dry_run)
+        ids = _erase_where(self._core, recordings.matching(asked), "erase", dry_run=asked.dry_run)
+        return Affected(recordings=len(ids), ids=ids[:1000], dry_run=asked.dry_run)
 
     def expire(self) -> None:
         """Erase what has outlived `keep_audio` or `keep_prints`."""
