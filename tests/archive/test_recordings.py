@@ -117,3 +117,11 @@ def test_an_excerpt_is_the_asked_for_seconds(archive):
         archive.excerpt(added.id, start=11)
     with pytest.raises(NotFound):
         archive.excerpt("absent")
+
+
+@pytest.mark.parametrize("typed", ["caf\u00e9", "cafe\u0301"])
+def test_a_name_is_found_however_its_accents_are_stored(archive, typed):
+    names = ["Caf\u00e9.wav", "Cafe\u0301.wav", "Cafeteria.wav"]
+    for name in names:
+        archive.add(clip(0), name=name, wait=False)
+    assert [found.name for found in archive.recordings(name=typed).recordings] == names[:2]

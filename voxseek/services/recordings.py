@@ -93,7 +93,7 @@ class Recordings(Service):
         listing = Listing.checked(**options)
         query = sa.select(table).where(recordings.matching(listing))
         if listing.name:
-            query = query.where(table.c.name.icontains(listing.name, autoescape=True))
+            query = query.where(recordings.named_like(listing.name))
         if listing.status:
             query = query.where(recordings.in_status(listing.status))
         with self._core.database.snapshot() as connection:

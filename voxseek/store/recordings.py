@@ -62,6 +62,12 @@ def tagged(key: str, value: str) -> sa.Select[Any]:
     return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
 
 
+def named_like(part: str) -> sa.ColumnElement[bool]:
+    """macOS takes accents apart in file names, and keyboards do not."""
+    spellings = {unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)}
+    return sa.or_(*(recordings.c.name.icontains(text, autoescape=True) for text in spellings))
+
+
 def in_status(status: str) -> sa.ColumnElement[bool]:
     return (recordings.c.is_sample == sa.false()) & (recordings.c.status == status)
 
