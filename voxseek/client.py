@@ -2,18 +2,19 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from typing import Any, BinaryIO, Self, TypeVar, Unpack
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import httpx
 
-from voxseek import results
-from voxseek.errors import InvalidInput, Unavailable, VoxseekError, error_from
+from voxseek import limits, results
+from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, error_from
 from voxseek.inputs import (
     Audio,
+    Filter,
     FilterOptions,
     IdentifyOptions,
     ListingOptions,
@@ -29,6 +30,7 @@ from voxseek.inputs import (
 R = TypeVar("R", bound=results.Result)
 
 _BUSY_SECONDS = 60
+_QUERY_LENGTH = 60_000  # httpx and the server stop at 64 KiB.
 
 
 class Client:
@@ -107,8 +109,8 @@ class Client:
         return self._ask(results.Identified, "POST", ["identify"], options, audio=audio)
 
     def compare(self, first: Audio, second: Audio) -> results.Comparison:
-        with _opened(first) as one, _opened(second) as other:
-            return self._ask(results.Comparison, "POST", ["compare"], files={"first": one, "second": other})
+        clips = {"first": _whole_clip(first), "second": _whole_clip(second)}
+        return self._ask(results.Comparison, "POST", ["compare"], files=clips)
 
     def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
         return self._ask(results.Recurring, "GET", ["recurring"], options)
@@ -221,11 +223,16 @@ class Client:
     ) -> bytes:
         url = "/v1/" + "/".join(quote(checked_name(step), safe="") for step in path)
         params = _given(options or {})
-        params |= {f"meta.{key}": value for key, value in params.pop("metadata", {}).items()}
+        # In a URL, None or True would pass for text.
+        metadata = Filter.checked(metadata=params.pop("metadata", None)).metadata
+        params |= {f"meta.{key}": value for key, value in metadata.items()}
+        if len(urlencode(params)) > _QUERY_LENGTH:
+            raise TooLarge("The metadata is too long for a URL. Leave it out, then set it with `update`.")
         deadline = time.monotonic() + _BUSY_SECONDS
-        repeatable = not hasattr(audio, "read") and "files" not in body
+        is_pipe = isinstance(audio, (str, os.PathLike)) and not existing_file(audio).is_file()
+        repeatable = not (is_pipe or hasattr(audio, "read"))
         while True:
-            with _opened(audio or b"") as content:
+            with _content(audio or b"") as content:
                 try:
                     reply = self._http.request(method, url, params=params, content=content or None, **body)
                 except httpx.TransportError as error:
@@ -246,9 +253,24 @@ def _given(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _opened(audio: Audio) -> Iterator[bytes | BinaryIO]:
+def _content(audio: Audio) -> Iterator[Iterable[bytes] | bytes]:
+    """httpx would announce an open file's size on disk, which is wrong for a pipe or a partly read file."""
+    if isinstance(audio, (str, os.PathLike)):
+        with (path := existing_file(audio)).open("rb") as file:
+            yield file if path.is_file() else _chunks(file)
+    else:
+        yield audio if isinstance(audio, bytes) else _chunks(audio)
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    while chunk := file.read(2**20):
+        yield chunk
+
+
+def _whole_clip(audio: Audio) -> bytes:
     if isinstance(audio, (str, os.PathLike)):
         with existing_file(audio).open("rb") as file:
-            yield file
-    else:
-        yield audio
+            return _whole_clip(file)
+    content = audio if isinstance(audio, bytes) else audio.read(limits.QUERY_BYTES + 1)
+    limits.refuse_above(limits.QUERY_BYTES, len(content))
+    return content

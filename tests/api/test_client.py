@@ -1,4 +1,6 @@
 import inspect
+import subprocess
+import sys
 from datetime import date
 from typing import get_type_hints
 
@@ -7,7 +9,7 @@ import pytest
 from tests.clips import clip
 from tests.postgres import free_port
 from voxseek import Archive, Client, inputs
-from voxseek.errors import NotFound, Unavailable
+from voxseek.errors import InvalidInput, NotFound, TooLarge, Unavailable
 
 METHODS = [name for name in vars(Client) if not name.startswith("_")]
 
@@ -82,3 +84,26 @@ def test_the_client_gets_what_the_archive_gives(server, tmp_path):
 def test_a_service_that_is_not_there_is_unavailable():
     with pytest.raises(Unavailable, match="No answer"):
         Client(f"http://127.0.0.1:{free_port()}").status()
+
+
+def test_open_files_are_sent_from_where_they_stand(server, tmp_path):
+    client, tape = server.client, tmp_path / "tape"
+    tape.write_bytes(b"label" + clip(22))
+    script = "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read()[5:])"
+    command = [sys.executable, "-c", script, tape]
+    with tape.open("rb") as file, subprocess.Popen(command, stdout=subprocess.PIPE) as piped:
+        file.read(5)
+        added = [client.add(audio, name="tape") for audio in (clip(22), file, piped.stdout)]
+    client.erase(added[0].id)
+    assert added[0] == added[1] == added[2]
+    with tape.open("rb") as file, subprocess.Popen(command, stdout=subprocess.PIPE) as piped:
+        file.read(5)
+        assert client.compare(file, piped.stdout) == client.compare(clip(22), clip(22))
+
+
+def test_metadata_that_a_url_cannot_carry_is_refused(server):
+    for value in (None, True, ["a"]):
+        with pytest.raises(InvalidInput, match=r"metadata\.show"):
+            server.client.add(clip(22), metadata={"show": value})
+    with pytest.raises(TooLarge, match="update"):
+        server.client.add(clip(22), metadata={"notes": "語" * 10_000})
