@@ -61,6 +61,7 @@ class Place(Talk):
 
     recording_id: str
     name: str
+    path: str | None = Field(description="Where the audio is, if it was indexed in place.")
     voice_id: str
     recorded_at: datetime | None
     recording_seconds: float

@@ -3,13 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from voxseek.results import Hit, Place
 from voxseek.tables import spreadsheet_safe
 
+from .naming import distinct_names
 from .output import plain
 
+_COLUMNS = (
+    "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at path"
+)
 _EXTENSION = re.compile(r"(?<=.)\.[A-Za-z][A-Za-z0-9]{1,3}$")
 
 
@@ -18,15 +22,16 @@ def as_csv(hits: Sequence[Hit]) -> str:
     keys = sorted({key for _, _, place in _places(hits) for key in place.metadata})
     text = io.StringIO()
     writer = csv.writer(text)
-    columns = (
-        "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at"
-    )
-    writer.writerow([*columns.split(), *(f"meta.{key}" for key in keys)])
+    writer.writerow([*_COLUMNS.split(), *(f"meta.{key}" for key in keys)])
     for rank, hit, place in _places(hits):
         names = map(spreadsheet_safe, (place.name, place.recording_id, place.voice_id))
         where = [rank, *names, place.channel]
         verdict = [hit.score, f"{hit.expected_false:.3g}", str(hit.match).lower()]
-        about = [place.speaker or "", place.recorded_at.isoformat() if place.recorded_at else ""]
+        about = [
+            place.speaker or "",
+            place.recorded_at.isoformat() if place.recorded_at else "",
+            place.path or "",
+        ]
         about = list(map(spreadsheet_safe, about + [place.metadata.get(key, "") for key in keys]))
         writer.writerows([*where, part.start, part.end, *verdict, *about] for part in place.segments)
     return text.getvalue()
@@ -38,8 +43,9 @@ def as_rttm(hits: Sequence[Hit]) -> str:
     def word(text: str) -> str:
         return re.sub(r"\s", "_", plain(text))
 
+    files = recording_names(hits, lambda name: word(_EXTENSION.sub("", name)))
     return "".join(
-        f"SPEAKER {word(_EXTENSION.sub('', place.name))} {place.channel + 1} {part.start:.3f}"
+        f"SPEAKER {word(files[place.recording_id])} {place.channel + 1} {part.start:.3f}"
         f" {part.end - part.start:.3f} <NA> <NA> {word(place.speaker or place.voice_id)} <NA> <NA>\n"
         for _, _, place in _places(hits)
         for part in place.segments
@@ -47,12 +53,17 @@ def as_rttm(hits: Sequence[Hit]) -> str:
 
 
 def as_audacity(hits: Sequence[Hit]) -> str:
+    names = recording_names(hits)
     return "".join(
         f"{part.start:.3f}\t{part.end:.3f}\t"
-        f"{plain(place.name)}: hit {rank}{'' if hit.match else ', no match'}\n"
+        f"{plain(names[place.recording_id])}: hit {rank}{'' if hit.match else ', no match'}\n"
         for rank, hit, place in _places(hits)
         for part in place.segments
     )
+
+
+def recording_names(hits: Sequence[Hit], written: Callable[[str], str] = str) -> dict[str, str]:
+    return distinct_names((place for _, _, place in _places(hits)), written)
 
 
 def _places(hits: Sequence[Hit]) -> Iterator[tuple[int, Hit, Place]]:

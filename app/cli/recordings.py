@@ -31,13 +31,16 @@ def list_recordings(archive: "Archive", as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(page)
         return
+    from .naming import distinct_names
+
+    names = distinct_names(page.recordings)
     rows = (
         [
             one.id,
             "offline" if one.offline else one.status,
             one.seconds and clock(one.seconds),
             len(one.voices),
-            one.name,
+            names[one.id],
             one.error,
         ]
         for one in page.recordings

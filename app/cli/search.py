@@ -14,7 +14,7 @@ from .output import clock, note, print_json, print_table, times
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
-    from voxseek.results import Hit, SearchResult
+    from voxseek.results import Hit, Place, SearchResult
 
 
 @click.command()
@@ -45,14 +45,18 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
 
 
 def print_hits(result: "SearchResult", offset: int = 0) -> None:
+    from .exports import recording_names
+
+    names = recording_names(result.hits)
+
+    def where(at: "Place") -> list[object]:
+        return [names[at.recording_id], at.channel, at.speaker, times(at.segments), at.voice_id]
+
     def rows(rank: object, hit: "Hit") -> list[Sequence[object]]:
         verdict = ["yes" if hit.match else "no", f"{hit.score:.1f}", f"{hit.expected_false:.2g}"]
         return [
-            [rank, *verdict, hit.name, hit.channel, hit.speaker, times(hit.segments), hit.voice_id],
-            *(
-                ["", "", "", "also in", at.name, at.channel, at.speaker, times(at.segments), at.voice_id]
-                for at in hit.airings
-            ),
+            [rank, *verdict, *where(hit)],
+            *(["", "", "", "also in", *where(at)] for at in hit.airings),
             *(row for other in hit.other_voices for row in rows("", other)),
         ]
 
@@ -117,12 +121,15 @@ def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result)
         return
+    from .naming import distinct_names
+
+    names = distinct_names(voice for person in result.people for voice in person.voices)
     rows = (
         [
             person.speaker,
             person.recordings,
             clock(person.seconds),
-            f"{person.voices[0].name} at {times(person.voices[0].segments[:1])}",
+            f"{names[person.voices[0].recording_id]} at {times(person.voices[0].segments[:1])}",
             person.voices[0].voice_id,
         ]
         for person in result.people

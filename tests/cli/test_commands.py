@@ -101,6 +101,23 @@ def test_every_format_gives_the_same_hit_and_keeps_names_as_text(voxseek):
     assert (len(label), float(label[0]), float(label[1])) == (3, start, end)
 
 
+def test_recordings_of_one_name_are_told_apart(voxseek, tmp_path):
+    tapes = [tmp_path / year / "may" / "0531.wav" for year in ("2023", "2024")]
+    for take, tape in enumerate(tapes, 2):
+        tape.parent.mkdir(parents=True)
+        tape.write_bytes(clip(0, take))
+    with Archive(tmp_path / "data") as archive:
+        archive.index(*tapes)
+        archive.add(clip(2), id="copy", name="other.mp3")
+    for command in ("search query.wav", "search query.wav --format audacity", "recordings list"):
+        words = set(voxseek(command).replace(":", " ").split())
+        assert words > {"other.mp3", "2023/may/0531.wav", "2024/may/0531.wav"}, command
+    files = {line.split()[1] for line in voxseek("search query.wav --format rttm").splitlines()}
+    assert files > {"2023/may/0531", "2024/may/0531", "other#other", "other#copy"}
+    rows = csv.DictReader(io.StringIO(voxseek("search query.wav --format csv")))
+    assert {row["path"] for row in rows} == {"", *map(str, tapes)}
+
+
 def test_recordings_are_managed_from_the_terminal(voxseek, tmp_path):
     added = json.loads(voxseek("recordings add query.wav --id third --meta show=news --json"))
     assert (added["name"], added["status"]) == ("query.wav", "ready")

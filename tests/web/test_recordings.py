@@ -40,6 +40,19 @@ def test_a_folder_is_indexed_and_what_is_refused_is_explained(client, page, tmp_
     expect(page.get_by_text("No recording passes the filters")).to_be_visible()
 
 
+def test_files_indexed_in_place_show_their_folders(site, page, tmp_path):
+    for take, year in enumerate(("2023", "2024")):
+        (tmp_path / "news" / year).mkdir(parents=True)
+        (tmp_path / "news" / year / "0531.wav").write_bytes(clip(0, take))
+    site.archive.index(tmp_path / "news")
+    site.archive.enrol("host", clip(0, 2))
+    for address, heading in (("/#/recordings", "Recordings"), ("/#/search?speaker=host", "host")):
+        page.goto(address)
+        expect(title(page)).to_have_text(heading)
+        for year in ("2023", "2024"):
+            expect(page.get_by_text(f"In news/{year}")).to_be_visible()
+
+
 def test_a_dropped_file_waits_while_the_service_is_busy(client, page):
     busy = {"status": 429, "headers": {"Retry-After": "1"}, "body": json.dumps({"detail": "Busy."})}
     page.route("**/v1/recordings?name=*", lambda route: route.fulfill(**busy), times=1)

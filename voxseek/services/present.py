@@ -37,6 +37,7 @@ def place(voice: Row) -> dict[str, Any]:
     return talk(voice) | {
         "recording_id": voice.recording_id,
         "name": voice.name,
+        "path": voice.path and path_text(voice.path),
         "voice_id": voice.id,
         "recorded_at": None if voice.recorded_at is None else moment(voice.recorded_at),
         "recording_seconds": voice.recording_seconds,

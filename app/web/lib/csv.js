@@ -1,7 +1,7 @@
 // Hits as CSV, one row a segment, in the columns that `voxseek search` writes.
 
 const COLUMNS =
-  "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at";
+  "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at path";
 const BYTE_ORDER_MARK = "\ufeff"; // Excel reads UTF-8 only after one.
 
 function cell(value) {
@@ -22,7 +22,7 @@ export function hitsAsCsv(hits) {
     const metadata = new Map(Object.entries(place.metadata));
     const where = [rank, place.name, place.recording_id, place.voice_id, place.channel];
     const verdict = [hit.score, Number(hit.expected_false.toPrecision(3)), hit.match];
-    const about = [place.speaker, place.recorded_at, ...keys.map((key) => metadata.get(key))];
+    const about = [place.speaker, place.recorded_at, place.path, ...keys.map((key) => metadata.get(key))];
     return place.segments.map(({ start, end }) => [...where, start, end, ...verdict, ...about]);
   });
   const header = [...COLUMNS.split(" "), ...keys.map((key) => `meta.${key}`)];

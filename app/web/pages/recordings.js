@@ -7,7 +7,7 @@ import { status } from "../lib/status.js";
 import { linkButton, select } from "../parts/controls.js";
 import { filterControls, filterParameters, isFiltered } from "../parts/filters.js";
 import { labelChips } from "../parts/metadata.js";
-import { recordingLink } from "../parts/place.js";
+import { folderOf, recordingLink } from "../parts/place.js";
 import { empty, facts, heading } from "../parts/states.js";
 import { report } from "../parts/toasts.js";
 import { uploadPanel } from "../parts/upload-panel.js";
@@ -24,6 +24,7 @@ function recordingRow(recording) {
     recording.recorded_at && day(recording.recorded_at),
     recording.seconds && length(recording.seconds),
     isReady && count(voices.length, "voice"),
+    folderOf(recording),
   );
   const speakers = [...new Set(voices.map(({ speaker }) => speaker).filter(Boolean))].slice(0, CHIPS_SHOWN);
   const remark = recording.error ?? notices[0];

@@ -5,7 +5,15 @@ import { clock, day, length } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 import { facts } from "./states.js";
 
+const FOLDERS_SHOWN = 2;
+
 export const recordingLink = (id, name) => h("a.name", { href: link("recording", id) }, name || "Untitled");
+
+/** The last folders of a file indexed in place, which tell 2023/0531.mp3 from 2024/0531.mp3. */
+export function folderOf({ path }) {
+  const folders = path?.split(/[\\/]/).slice(1, -1);
+  return folders?.length > 0 && h("span", { title: path }, `In ${folders.slice(-FOLDERS_SHOWN).join("/")}`);
+}
 
 /** One line for a voice in a recording, to play and to open. */
 export function placeRow(place, ...extras) {
@@ -13,6 +21,7 @@ export function placeRow(place, ...extras) {
   const about = facts(
     place.recorded_at && day(place.recorded_at),
     `${length(place.seconds)} from ${clock(place.segments[0].start)}`,
+    folderOf(place),
   );
   return h(
     "li.row",

@@ -12,7 +12,7 @@ import { chanceInSearch } from "../lib/sureness.js";
 import { button, iconButton, linkButton } from "../parts/controls.js";
 import { labelChips } from "../parts/metadata.js";
 import { confirmVoice, nameVoice } from "../parts/naming.js";
-import { placeRow, recordingLink } from "../parts/place.js";
+import { folderOf, placeRow, recordingLink } from "../parts/place.js";
 import { facts } from "../parts/states.js";
 import { speakerChip, verdict } from "../parts/verdict.js";
 
@@ -75,6 +75,7 @@ export function hitCard(hit, search) {
       hit.recorded_at && day(hit.recorded_at),
       `Talks ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
       hit.channel > 0 && channelName(hit.channel),
+      folderOf(hit),
     );
     const actions = h(
       ".toolbar.actions",
