@@ -22,9 +22,9 @@ import { empty, failure, loading } from "./parts/states.js";
 const PAGES = new Map([
   ["search", searchPage],
   ["recordings", recordingsPage],
-  ["recording", recordingPage],
+  ["recording", (route) => (route.id ? recordingPage : recordingsPage)(route)],
   ["speakers", speakersPage],
-  ["speaker", speakerPage],
+  ["speaker", (route) => (route.id ? speakerPage : speakersPage)(route)],
   ["regulars", regularsPage],
   ["alerts", alertsPage],
   ["failed", failedPage],

@@ -41,7 +41,7 @@ def test_a_folder_is_indexed_and_what_is_refused_is_explained(client, page, tmp_
 
 
 def test_files_indexed_in_place_show_their_folders(site, page, tmp_path):
-    for take, year in enumerate(("2023", "2024")):
+    for take, year in enumerate(("2023", "2024"), 30):  # The shared archive remembers what it erased.
         (tmp_path / "news" / year).mkdir(parents=True)
         (tmp_path / "news" / year / "0531.wav").write_bytes(clip(0, take))
     site.archive.index(tmp_path / "news")
@@ -56,7 +56,7 @@ def test_files_indexed_in_place_show_their_folders(site, page, tmp_path):
 def test_a_dropped_file_waits_while_the_service_is_busy(client, page):
     busy = {"status": 429, "headers": {"Retry-After": "1"}, "body": json.dumps({"detail": "Busy."})}
     page.route("**/v1/recordings?name=*", lambda route: route.fulfill(**busy), times=1)
-    page.goto("/#/recordings")
+    page.goto("/#/recording/")  # A link that was cut off leads to the list.
     expect(title(page)).to_have_text("Recordings")
     with page.expect_response(lambda response: response.status == 429):
         page.locator(".drop").evaluate(DROP, list(clip(0, seconds=3)))
@@ -81,6 +81,11 @@ def test_a_recording_is_identified_edited_and_erased(client, page):
     edited = client.recording(recording.id)
     assert (edited.metadata, edited.recorded_at) == ({"kept": "two\nlines"}, recording.recorded_at)
     assert edited.voices[0].speaker == "host"
+
+    press(page, "Edit")
+    page.get_by_label("Recorded on").fill("")
+    answer(page, "Save")
+    assert client.recording(recording.id).recorded_at is None
 
     press(page, "Erase")
     answer(page, "Cancel")

@@ -58,7 +58,7 @@ export async function failedPage({ signal, reload }) {
       : empty(
           "check",
           "Nothing has failed",
-          "A recording that cannot be indexed is listed here with the cause.",
+          "A recording that cannot be indexed is listed here with the cause. A file that cannot even be opened never becomes one: its upload, or the report of “voxseek index”, says why.",
         ),
   ];
 }

@@ -13,12 +13,7 @@ import { toast } from "./toasts.js";
 export function editRecording(recording) {
   const recordedOn = recording.recorded_at?.slice(0, 10) ?? "";
   const name = h("input", { value: recording.name, required: true });
-  const date = h("input", {
-    type: "date",
-    value: recordedOn,
-    max: "9999-12-31",
-    required: Boolean(recordedOn),
-  });
+  const date = h("input", { type: "date", value: recordedOn, max: "9999-12-31" });
   const labels = labelEditor(Object.entries(recording.metadata));
   const removed = Object.keys(recording.metadata).map((key) => [key, null]);
   return ask({
