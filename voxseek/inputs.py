@@ -33,6 +33,12 @@ def _storable(text: str) -> str:
     return text
 
 
+def _visible(text: str) -> str:
+    if text.isspace():
+        raise ValueError("it cannot be only spaces")
+    return text
+
+
 def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)  # Names that look the same are the same.
 
@@ -101,14 +107,16 @@ class Input(BaseModel):
 
 
 class NewRecording(Input):
-    name: Text | None = Field(default=None, description="Default: the file's name.")
+    name: Annotated[Text, AfterValidator(_visible)] | None = Field(
+        default=None, description="Default: the file's name."
+    )
     id: Name | None = Field(default=None, description="Your own id for it.")
     recorded_at: Moment | None = Field(default=None, description="Default: the date in the file's tags.")
     metadata: Metadata = {}
 
 
 class RecordingChange(Input):
-    name: Annotated[Text, Field(min_length=1)] | None = None
+    name: Annotated[Text, Field(min_length=1), AfterValidator(_visible)] | None = None
     recorded_at: Moment | Literal[""] | None = Field(default=None, description="Empty removes the date.")
     metadata: dict[MetadataKey, MetadataValue | None] = Field(default={}, description="Null removes a key.")
 
@@ -167,11 +175,13 @@ class Tolerance(Input):
 class Search(Filter, Part, Tolerance):
     voice: Name | None = Field(default=None, description="Search for this voice of the archive.")
     speaker: Name | None = Field(default=None, description="Search for this enrolled speaker.")
-    recording: Name | None = Field(default=None, description="Search for who talks most in this recording.")
+    recording: Name | None = Field(
+        default=None, description="Search for who talks most in the recording with this id."
+    )
     limit: int = Field(default=20, ge=1, le=limits.HITS, description="Hits to return.")
     offset: int = Field(default=0, ge=0, le=10 * limits.HITS, description="Hits to skip, for paging.")
     hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
-    hit_recording: Name | None = Field(default=None, description="Only voices in this recording.")
+    hit_recording: Name | None = Field(default=None, description="Only voices in the recording with this id.")
     matches_only: bool = Field(default=False, description="Leave out hits that are no match.")
     group: Literal["recording"] | None = Field(
         default=None, description="`recording` gives one hit a recording."
@@ -182,7 +192,7 @@ class Search(Filter, Part, Tolerance):
 
 
 class Identification(Part, Tolerance):
-    recording: Name | None = Field(default=None, description="Name the voices of this recording.")
+    recording: Name | None = Field(default=None, description="Name the voices of the recording with this id.")
     limit: int = Field(default=5, ge=1, le=100, description="Speakers to list for each voice.")
 
 

@@ -13,12 +13,18 @@ from voxseek.machine import core_count
 _Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
+def _not_a_file(folder: Path) -> Path:
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file. Name the folder that holds the archive.")
+    return folder
+
+
 def variable(name: str) -> str:
     return f"VOXSEEK_{name.upper()}"
 
 
 class Settings(Input):
-    data: _Location = Field(
+    data: Annotated[_Location, AfterValidator(_not_a_file)] = Field(
         default_factory=lambda: platformdirs.user_data_path("voxseek", appauthor=False),
         description="Folder for the SQLite database, uploaded audio and caches. Default: your data folder.",
     )

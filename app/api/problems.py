@@ -45,8 +45,13 @@ def answer_with_problems(app: FastAPI) -> None:
         return refusal(InvalidInput(explain(error.errors())))
 
     @app.exception_handler(HTTPException)
-    async def routing(_request: Request, error: HTTPException) -> Response:
-        response = problem(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail)
+    async def routing(request: Request, error: HTTPException) -> Response:
+        path = request.scope["path"]
+        detail = {
+            404: f"There is no route {path}. /docs lists them.",
+            405: f"{path} does not take {request.method}. /docs lists the methods.",
+        }.get(error.status_code, error.detail)
+        response = problem(error.status_code, HTTPStatus(error.status_code).name.lower(), detail)
         response.headers.update(error.headers or {})
         return response
 

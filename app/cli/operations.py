@@ -29,7 +29,8 @@ def status(archive: "Archive", as_json: bool) -> None:
         return
     queue, neural = found.queue, found.neural
     lines = {
-        "Archive": archive.location,
+        "Data folder": archive.settings.data,
+        "Database": archive.location,
         "Recordings": ", ".join(f"{count:,} {name}" for name, count in found.recordings.items()),
         "Audio indexed": f"{found.audio_hours:,.2f} hours",
         "Voices": f"{found.voices:,}",

@@ -112,7 +112,10 @@ def voice_model(archive: "Archive", voice: str, out: BinaryIO) -> None:
 @with_archive()
 def retry(archive: "Archive", id: str | None) -> None:
     """Queue a failed recording again, or all of them."""
-    click.echo(f"Queued {archive.retry(id).recordings:,}. A running server or `voxseek worker` indexes them.")
+    if queued := archive.retry(id).recordings:
+        click.echo(f"Queued {queued:,}. A running server or `voxseek worker` indexes them.")
+    else:
+        click.echo("Queued nothing: only a recording that failed and still has its audio can be retried.")
 
 
 @recordings.command()

@@ -1,6 +1,7 @@
 """The commands that look for people."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
 @with_archive()
 def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **options: Any) -> None:
     """Find the person in CLIP: audio, a speaker model, or - for standard input."""
+    if clip is None and not any(options[name] for name in ("speaker", "voice", "recording")):
+        raise click.UsageError("Say whom to find: a CLIP, --speaker NAME, --voice ID or --recording ID.")
+    if clip and clip != "-" and not (Path(clip).suffix or Path(clip).exists()):
+        raise click.UsageError(f"{clip} is not a file. To search for a name, put --speaker before it.")
     result = archive.search(None if clip is None else audio(clip), **given(options))
     for notice in result.notices:
         note(notice)
@@ -107,8 +112,9 @@ def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
         print_json(result)
         return
     odds = float(f"{1 / max(result.chance, 1e-9):.2g}")
+    others = f"1 in {odds:,.0f}" if odds >= 2 else "most"
     verdict = "Probably the same person" if result.match else "No match"
-    click.echo(f"{verdict}: score {result.score:.1f}, which 1 in {odds:,.0f} other people would reach.")
+    click.echo(f"{verdict}: score {result.score:.1f}, which {others} other people would reach.")
 
 
 @click.command()

@@ -75,6 +75,9 @@ def enrol(
         raise click.UsageError(f"{name} is a file. Give the speaker's name first.")
     if not voices:
         announce(archive)
+    alike = [one.name for one in archive.speakers(name=name).speakers if one.name.lower() == name.lower()]
+    if alike and name not in alike:
+        note(f"{name} is a new speaker beside {alike[0]}. `voxseek speakers merge` joins them.")
     samples: list[dict[str, Any]] = [{"audio": audio(clip)} for clip in clips] + [
         {"voice": one} for one in voices
     ]

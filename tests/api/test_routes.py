@@ -93,6 +93,7 @@ def test_malformed_bodies_and_unknown_routes_get_problems(server):
         assert code(reply) == (422, "invalid_input")
     assert code(server.http.get("/v1/nothing")) == (404, "not_found")
     assert code(server.http.put("/v1/search")) == (405, "method_not_allowed")
+    assert "/v1/search does not take GET" in server.http.get("/v1/search").json()["detail"]
 
 
 def test_an_oversized_upload_is_refused_before_it_is_sent(server):

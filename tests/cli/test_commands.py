@@ -128,6 +128,9 @@ def test_recordings_are_managed_from_the_terminal(voxseek, tmp_path):
     assert "exists" in voxseek("recordings excerpt third --out query.wav", succeeds=False)
     voxseek(f"recordings model {added['voices'][0]['id']} --out voice.voxseek")
     assert "query.wav" in voxseek("search voice.voxseek --limit 1")
+    for command in ("identify", "speakers enrol host"):
+        assert "only a search" in voxseek(f"{command} voice.voxseek", succeeds=False)
+    assert "Queued nothing" in voxseek("recordings retry third")
     assert voxseek("recordings erase --meta desk=2 --dry-run") == "third\n"
     voxseek("recordings erase --meta desk=2", input="n\n", succeeds=False)
     assert "3 ready" in voxseek("status")
@@ -157,11 +160,29 @@ def test_speakers_are_managed_from_the_terminal(voxseek):
     assert voxseek("speakers list") == ""
 
 
+def test_enrolling_a_known_name_in_other_capitals_is_remarked(voxseek):
+    def remarks(name):
+        return CliRunner().invoke(main, f"speakers enrol {name} query.wav --data data").stderr
+
+    assert ["beside host" in remarks(name) for name in ("host", "host", "Host")] == [False, False, True]
+
+
+def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, tmp_path):
+    (tmp_path / "stranger.wav").write_bytes(clip(8))
+    assert "which most other people" in voxseek("compare query.wav stranger.wav")
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         ("search absent.wav", "absent.wav is not there"),
         ("search data", "a folder"),
+        ("search", "--speaker NAME"),
+        ("search host", "put --speaker"),
+        ("search --recording other.wav", "no recording with the id"),
+        ("status --data data/voxseek.db", "Name the folder"),
+        ("recordings update other --name ' '", "only spaces"),
+        ("recordings add query.wav --name ' '", "only spaces"),
         ("search query.wav --limit many", "limit"),
         ("search query.wav --meta show", "KEY=VALUE"),
         ("search query.wav --model query.wav", "not a whole model"),

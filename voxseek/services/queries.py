@@ -44,6 +44,12 @@ def refuse_part(part: Part, what: str) -> None:
         raise InvalidInput(f"channel, start and end choose a part of a clip or recording, not of {what}.")
 
 
+def audio_source(audio: Audio) -> Source:
+    if speaker_file.is_speaker_model(source := clip_source(audio)):
+        raise InvalidInput("That is a speaker model, which only a search takes. Give audio.")
+    return source
+
+
 def resolve(core: Core, views: Sequence[View], audio: Audio | None, search: Search) -> Wanted:
     exactly_one(audio=audio, voice=search.voice, speaker=search.speaker, recording=search.recording)
     if search.recording is not None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from voxseek import limits
 from voxseek.analysis import PrintedVoice
-from voxseek.clips import clip_source, speech_of
+from voxseek.clips import speech_of
 from voxseek.inputs import Audio, Part
 from voxseek.model.parts import RATE
 from voxseek.outline import Outliner
@@ -31,7 +31,7 @@ def store_sample(
     """Keep the clip's main voice and nobody else's, and `label` it. Returns its id, and warnings."""
     import soundfile
 
-    source, views = clip_source(audio), core.shelves.views()
+    source, views = queries.audio_source(audio), core.shelves.views()
     voice, _, count = queries.main_voice(core, views, source, part, but=speaker)
     warnings = [f"The clip holds {count} voices; the one who talks most was enrolled."] if count > 1 else []
     speech = speech_of(core.decoder, source, voice.channel, voice.segments)

@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from voxseek.audio.decode import probe
-from voxseek.clips import clip_source, clip_voices, compare_clips
+from voxseek.clips import clip_voices, compare_clips
 from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
 from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
 from voxseek.model.file import load_model
@@ -63,7 +63,10 @@ class Searching(Service):
         queries.exactly_one(audio=audio, recording=asked.recording)
         views = core.shelves.views()
         if audio is not None:
-            source, part = clip_source(audio), Part(channel=asked.channel, start=asked.start, end=asked.end)
+            source, part = (
+                queries.audio_source(audio),
+                Part(channel=asked.channel, start=asked.start, end=asked.end),
+            )
             heard = [
                 (None, present.talk(voice), evidence.from_clip(core, views, source, voice))
                 for voice in clip_voices(core.decoder, source, part, views[0].model)

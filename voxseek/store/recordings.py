@@ -32,7 +32,7 @@ _DROP_OUTLINE = outlines.delete().where(outlines.c.recording_key == sa.bindparam
 def get(connection: sa.Connection, recording_id: str) -> Row:
     found = connection.execute(_BY_ID, {"wanted": recording_id}).first()
     if found is None:
-        raise NotFound(f"There is no recording {recording_id!r}.")
+        raise NotFound(f"There is no recording with the id {recording_id!r}.")
     return found
 
 
