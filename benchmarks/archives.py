@@ -79,13 +79,19 @@ def all_recordings(archive: Archive) -> Iterator[Recording]:
         yield from page.recordings
 
 
+def searchable_training_clips(speech: Path) -> list[Clip]:
+    """One of each speaker. Common Voice asks that nobody try to identify its speakers."""
+    clips = read_list(speech / "train.csv")
+    return list({clip.speaker: clip for clip in clips if not clip.speaker.startswith("cv")}.values())
+
+
 def _show(number: int) -> str:
     return "news" if number % 2 else "talk"
 
 
 def _training_prints(speech: Path, network_path: Path) -> np.ndarray:
     network = load_network(str(network_path), threads=1)
-    firsts = list({clip.speaker: clip for clip in read_list(speech / "train.csv") if clip.session}.values())
+    firsts = searchable_training_clips(speech)
     return stacked(
         [network.embed(clip.samples()[: CLIP_SECONDS * RATE]) for clip in firsts[:_TRAINING_VOICES]]
     )

@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 
 from benchmarks.simulated import ACE, NETWORK, SimulatedComparer, World
 from benchmarks.trials import Tally, Voices, search, shelved
-from voxseek.search.calibration import Scale, chance, odds
+from voxseek.search.calibration import Scale, among_rivals, chance, odds
 from voxseek.search.people import SAME_PERSON, people_of
 
 COMPARER = SimulatedComparer()
@@ -98,3 +98,16 @@ def test_people_are_the_clusters_of_average_linkage(seed, count, level):
     expected = fcluster(linkage(100 - squareform(likeness), "average"), 100 - SAME_PERSON, "distance")
     found = people_of(likeness.astype(np.float32))
     np.testing.assert_array_equal(found[:, None] == found, expected[:, None] == expected)
+
+
+@given(st.floats(-2, 3), st.integers(50, 100_000))
+def test_runners_up_undo_a_lift_that_they_share_and_never_add_one(lift, searched):
+    strangers = np.log10(searched / np.arange(1, 30) - 1)
+    scores = np.concatenate([[8], strangers]) + lift
+    np.testing.assert_allclose(among_rivals(scores, searched), scores - max(0, lift), atol=1e-6)
+
+
+def test_one_person_under_a_few_names_keeps_their_score():
+    scores = np.concatenate([[9, 9, 8], np.log10(1000 / np.arange(3, 30) - 1)])
+    np.testing.assert_allclose(among_rivals(scores, 1000), scores)
+    assert among_rivals(scores[:3], 3).tolist() == [9, 9, 8]

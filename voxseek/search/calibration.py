@@ -23,6 +23,8 @@ ONE_PERSON = (2.5, 3.5)
 WANTED_BY_ACE = 3.2
 _WELL_ABOVE = 0.6
 
+RUNNERS_UP = 9
+
 _PEOPLE_TRUSTED = (8, 30)  # Over this range of other people, the archive takes over from the cohort.
 _VOICES_COUNTED = 2
 _MIDDLE = (0.15, 0.5, 0.85)
@@ -39,6 +41,17 @@ def odds(deviates: Doubles) -> Doubles:
 def chance(log_odds: Doubles) -> Doubles:
     """1 / (1 + 10**log_odds), which cannot overflow."""
     return np.asarray(np.exp(-np.logaddexp(0, log_odds * np.log(10))))
+
+
+def among_rivals(log_odds: Doubles, searched: int) -> Doubles:
+    """Correct the falling odds of people who are known to differ, so that at most one is the wanted person.
+
+    The runners-up show the true tail. It is heavier than the sample's where they share a rare channel.
+    """
+    if len(log_odds) <= RUNNERS_UP:
+        return log_odds
+    due = np.log10(searched / np.arange(1, RUNNERS_UP + 1) - 1)
+    return log_odds - max(0.0, float(np.median(log_odds[1 : RUNNERS_UP + 1] - due)))
 
 
 def cohort_deviates(query: Query, scores: Floats) -> Doubles:

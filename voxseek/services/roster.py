@@ -6,8 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from voxseek.arrays import Mask
 from voxseek.results import Candidate
+from voxseek.search.calibration import RUNNERS_UP, among_rivals, chance
 from voxseek.services import evidence
 from voxseek.services.core import Core
 from voxseek.services.evidence import Evidence
@@ -36,29 +39,30 @@ class Roster:
         voice_id: str | None = None,
     ) -> list[Candidate]:
         """The speakers whose samples sound most like the voice, each at their best sample."""
-        samples = sum(map(len, self.names.values()))
-        found: list[tuple[float, float, str]] = []
+        found: list[tuple[float, str]] = []
         for view in views:
             names = self.names.get(view.model_id)
             if not names or view.model_id not in voice.samples:
                 continue
             if view.model_id not in self._masks:
                 self._masks[view.model_id] = view.only(list(names))
-            ranking = voice.rank(view, self._masks[view.model_id], 16 * limit + evidence.MAX_SAMPLES)
-            expected = ranking.expected_false * samples / max(1, ranking.searched)
+            count = 16 * max(limit, RUNNERS_UP) + evidence.MAX_SAMPLES
+            ranking = voice.rank(view, self._masks[view.model_id], count)
             found += zip(
-                expected.tolist(),
-                (-ranking.scores).tolist(),
-                map(names.__getitem__, ranking.slots.tolist()),
-                strict=True,
+                (-ranking.scores).tolist(), map(names.__getitem__, ranking.slots.tolist()), strict=True
             )
-        best: dict[str, Candidate] = {}
-        for false, negated, name in sorted(found):
-            if name not in best and len(best) < limit and name not in self.rejections.get(voice_id or "", ()):
-                best[name] = Candidate(
-                    name=name, score=round(-negated, 3), expected_false=false, match=false <= max_false
-                )
-        return list(best.values())
+        best: dict[str, float] = {}
+        for negated, name in sorted(found):
+            best.setdefault(name, -negated)
+        samples = sum(map(len, self.names.values()))
+        scores = among_rivals(np.array(list(best.values())), samples)
+        return [
+            Candidate(name=name, score=round(score, 3), expected_false=false, match=false <= max_false)
+            for name, score, false in zip(
+                best, scores.tolist(), (samples * chance(scores)).tolist(), strict=True
+            )
+            if name not in self.rejections.get(voice_id or "", ())
+        ][:limit]
 
     def ignored_name(self, views: Sequence[View], voice: Evidence) -> str | None:
         """The ignored speaker whom the voice belongs to, if any."""
@@ -87,10 +91,10 @@ class Roster:
             for name, key in ignored.items():
                 if name not in self._evidence:
                     self._evidence[name] = evidence.from_voices(core, views, evidence.samples_of(core, key))
-                for slot, (score, chance) in self._evidence[name].chances(view, list(unnamed)).items():
+                for slot, (score, share) in self._evidence[name].chances(view, list(unnamed)).items():
                     rejected = name in self.rejections.get(unnamed[slot].id, ())
                     wanted = (scores or {}).get(unnamed[slot].key, 0) > 2 * score
-                    if chance <= _IGNORED_CHANCE / len(ignored) and not rejected and not wanted:
+                    if share <= _IGNORED_CHANCE / len(ignored) and not rejected and not wanted:
                         dropped.add(unnamed[slot].key)
         return [voice for voice in voices if voice.key not in dropped]
 
