@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 
 import httpx
 
-from voxseek import limits, results
+from voxseek import results
 from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, error_from
 from voxseek.inputs import (
     Audio,
@@ -22,9 +22,11 @@ from voxseek.inputs import (
     RecurringOptions,
     SearchOptions,
     When,
+    binary_file,
     checked_name,
     existing_file,
     file_name,
+    whole_clip,
 )
 
 R = TypeVar("R", bound=results.Result)
@@ -109,7 +111,7 @@ class Client:
         return self._ask(results.Identified, "POST", ["identify"], options, audio=audio)
 
     def compare(self, first: Audio, second: Audio) -> results.Comparison:
-        clips = {"first": _whole_clip(first), "second": _whole_clip(second)}
+        clips = {"first": whole_clip(first), "second": whole_clip(second)}
         return self._ask(results.Comparison, "POST", ["compare"], files=clips)
 
     def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
@@ -232,7 +234,7 @@ class Client:
         is_pipe = isinstance(audio, (str, os.PathLike)) and not existing_file(audio).is_file()
         repeatable = not (is_pipe or hasattr(audio, "read"))
         while True:
-            with _content(audio or b"") as content:
+            with _content(b"" if audio is None else audio) as content:
                 try:
                     reply = self._http.request(method, url, params=params, content=content or None, **body)
                 except httpx.TransportError as error:
@@ -259,18 +261,9 @@ def _content(audio: Audio) -> Iterator[Iterable[bytes] | bytes]:
         with (path := existing_file(audio)).open("rb") as file:
             yield file if path.is_file() else _chunks(file)
     else:
-        yield audio if isinstance(audio, bytes) else _chunks(audio)
+        yield audio if isinstance(audio, bytes) else _chunks(binary_file(audio))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
     while chunk := file.read(2**20):
         yield chunk
-
-
-def _whole_clip(audio: Audio) -> bytes:
-    if isinstance(audio, (str, os.PathLike)):
-        with existing_file(audio).open("rb") as file:
-            return _whole_clip(file)
-    content = audio if isinstance(audio, bytes) else audio.read(limits.QUERY_BYTES + 1)
-    limits.refuse_above(limits.QUERY_BYTES, len(content))
-    return content

@@ -1,23 +1,20 @@
-"""Query clips: the voices in them, and whether two hold the same person."""
+"""Query clips, and the voices in them."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from voxseek import limits
 from voxseek.arrays import Floats
 from voxseek.audio.decode import open_audio, read_spans
 from voxseek.audio.plain import wav_header
 from voxseek.audio.source import Content
-from voxseek.errors import InvalidInput, NotEnoughSpeech, VoxseekError, error_from
-from voxseek.inputs import Audio, Part, existing_file
+from voxseek.errors import InvalidInput, NotEnoughSpeech
+from voxseek.inputs import Audio, Part, existing_file, whole_clip
 from voxseek.model.file import Model
 from voxseek.model.parts import Voice
 from voxseek.outline import Outliner, why_no_speech
-from voxseek.results import Comparison
 from voxseek.sandbox import InProcess, Sandbox
 from voxseek.spans import Span
 from voxseek.voices.find import find_voices
@@ -25,20 +22,10 @@ from voxseek.voices.find import find_voices
 Source = Path | bytes
 Decoder = Sandbox | InProcess
 
-# Two clips match when at most this share of other people would score as high.
-_MATCH_CHANCE = 0.01
-
 
 def clip_source(audio: Audio) -> Source:
-    if isinstance(audio, (str, os.PathLike)):
-        path = existing_file(audio)
-        if path.is_file():
-            return path
-        with path.open("rb") as pipe:
-            return clip_source(pipe)
-    content = audio if isinstance(audio, bytes) else audio.read(limits.QUERY_BYTES + 1)
-    limits.refuse_above(limits.QUERY_BYTES, len(content))
-    return content
+    is_file = isinstance(audio, (str, os.PathLike)) and (path := existing_file(audio)).is_file()
+    return path if is_file else whole_clip(audio)
 
 
 def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
@@ -66,33 +53,6 @@ def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> l
 def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:
     wanted = [(channel, [Span(*span) for span in spans])]
     return _fit_for(source, decoder).call(read_spans, source, wanted)[0]
-
-
-def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -> Comparison:
-    clips = {}
-    for which, audio in (("first", first), ("second", second)):
-        try:
-            clips[which] = clip_voices(decoder, clip_source(audio), Part(), model)
-        except VoxseekError as error:
-            raise error_from(error.code, f"The {which} clip: {error}") from error
-    one, other = (voices[0].statistics for voices in clips.values())
-    scores, chances = [], []
-    for asked, stored in ((one, other), (other, one)):  # Both ways, so that the order does not matter.
-        query = model.comparer.query([asked])
-        scores.append(query.exact(np.frombuffer(model.comparer.encode(stored), np.uint8)[None]))
-        chances.append(query.chance(scores[-1]))
-    chance = float(np.sqrt(np.prod(chances)))
-    return Comparison(
-        score=round(float(np.mean(scores)), 3),
-        chance=chance,
-        match=chance <= _MATCH_CHANCE,
-        speech_seconds=(round(one.seconds, 2), round(other.seconds, 2)),
-        notices=[
-            f"The {which} clip holds {len(voices)} voices; the one who talks most was used."
-            for which, voices in clips.items()
-            if len(voices) > 1
-        ],
-    )
 
 
 def _fit_for(source: Source, decoder: Decoder) -> Decoder:

@@ -1,5 +1,6 @@
 """What callers may ask for, checked the same way behind every interface."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -231,6 +232,24 @@ def existing_file(audio: str | PathLike[str]) -> Path:
     if not path.exists() or path.is_dir():
         raise NotFound(f"{audio} is {'a folder, not a file' if path.is_dir() else 'not there'}.")
     return path
+
+
+def binary_file(audio: bytes | BinaryIO) -> BinaryIO:
+    if isinstance(audio, (bytes, bytearray, memoryview)):
+        return io.BytesIO(audio)
+    if isinstance(audio, io.TextIOBase) or not hasattr(audio, "read"):
+        kinds = "a path, the bytes of an audio file, or a file opened with 'rb'"
+        raise InvalidInput(f"Audio must be {kinds}, not {type(audio).__name__}.")
+    return audio
+
+
+def whole_clip(audio: Audio) -> bytes:
+    if isinstance(audio, (str, PathLike)):
+        with existing_file(audio).open("rb") as file:
+            return whole_clip(file)
+    content = binary_file(audio).read(limits.QUERY_BYTES + 1)
+    limits.refuse_above(limits.QUERY_BYTES, len(content))
+    return content
 
 
 def file_name(audio: Audio) -> str | None:

@@ -42,7 +42,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, emp
 
 
 def clock(seconds: float) -> str:
-    minutes, second = divmod(round(seconds), 60)
+    minutes, second = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
 
 

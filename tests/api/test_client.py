@@ -1,9 +1,12 @@
 import inspect
+import io
 import subprocess
 import sys
 from datetime import date
+from functools import partial
 from typing import get_type_hints
 
+import numpy as np
 import pytest
 
 from tests.clips import clip
@@ -99,6 +102,17 @@ def test_open_files_are_sent_from_where_they_stand(server, tmp_path):
     with tape.open("rb") as file, subprocess.Popen(command, stdout=subprocess.PIPE) as piped:
         file.read(5)
         assert client.compare(file, piped.stdout) == client.compare(clip(22), clip(22))
+
+
+@pytest.mark.parametrize(
+    "wrong", [np.zeros(16000), [0.5], io.StringIO("RIFF")], ids=lambda one: type(one).__name__
+)
+def test_what_is_no_audio_file_is_refused_by_both_doors(server, tmp_path, wrong):
+    with Archive(tmp_path).create() as archive:
+        for door in (archive, server.client):
+            for action in (door.add, door.search, door.identify, partial(door.compare, clip(0))):
+                with pytest.raises(InvalidInput, match=f"not {type(wrong).__name__}"):
+                    action(wrong)
 
 
 def test_metadata_that_a_url_cannot_carry_is_refused(server):

@@ -128,7 +128,7 @@ def test_recordings_are_managed_from_the_terminal(voxseek, tmp_path):
     assert "exists" in voxseek("recordings excerpt third --out query.wav", succeeds=False)
     voxseek(f"recordings model {added['voices'][0]['id']} --out voice.voxseek")
     assert "query.wav" in voxseek("search voice.voxseek --limit 1")
-    for command in ("identify", "speakers enrol host"):
+    for command in ("identify", "speakers enrol host", "compare query.wav"):
         assert "only a search" in voxseek(f"{command} voice.voxseek", succeeds=False)
     assert "Queued nothing" in voxseek("recordings retry third")
     assert voxseek("recordings erase --meta desk=2 --dry-run") == "third\n"

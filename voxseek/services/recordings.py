@@ -1,6 +1,5 @@
 """Adding, reading and changing recordings."""
 
-import io
 import os
 import shutil
 import time
@@ -24,6 +23,7 @@ from voxseek.inputs import (
     PartOptions,
     RecordingChange,
     When,
+    binary_file,
     checked_name,
     existing_file,
     file_name,
@@ -174,7 +174,7 @@ class Recordings(Service):
                 return self._copied(file)
         upload = self.receive()
         try:
-            shutil.copyfileobj(io.BytesIO(audio) if isinstance(audio, bytes) else audio, upload, 2**20)
+            shutil.copyfileobj(binary_file(audio), upload, 2**20)
         except BaseException:
             upload.close()
             raise

@@ -9,12 +9,13 @@ from typing import Unpack
 import numpy as np
 
 from voxseek.audio.decode import probe
-from voxseek.clips import clip_voices, compare_clips
+from voxseek.clips import clip_voices
 from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
 from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
 from voxseek.model.file import load_model
 from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult
 from voxseek.services import evidence, present, queries, speaker_file
+from voxseek.services.comparing import compare_clips
 from voxseek.services.core import Service, model_content
 from voxseek.services.hits import Page, best_hits
 from voxseek.services.roster import roster
@@ -63,10 +64,8 @@ class Searching(Service):
         queries.exactly_one(audio=audio, recording=asked.recording)
         views = core.shelves.views()
         if audio is not None:
-            source, part = (
-                queries.audio_source(audio),
-                Part(channel=asked.channel, start=asked.start, end=asked.end),
-            )
+            source = queries.audio_source(audio)
+            part = Part(channel=asked.channel, start=asked.start, end=asked.end)
             heard = [
                 (None, present.talk(voice), evidence.from_clip(core, views, source, voice))
                 for voice in clip_voices(core.decoder, source, part, views[0].model)
