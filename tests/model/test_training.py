@@ -61,8 +61,13 @@ def test_an_unreadable_file_is_named(tmp_path):
 
 def test_the_networks_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
-    learner = Learner(5, rng)
-    batch = rng.standard_normal((16, 6, PATCH), np.float32), rng.integers(5, size=16), 0.1
+    learner = Learner(9, rng)
+    batch = (
+        rng.standard_normal((16, 6, PATCH), np.float32),
+        2 * rng.integers(5, size=16),
+        np.array([2, 3]),
+        0.1,
+    )
     values = [*learner.weights, learner.projection, *learner.biases, learner.voices]
     for value, gradient in zip(values, learner.gradients(*batch)[1], strict=True):
         step = 1e-3 * gradient / np.linalg.norm(gradient)

@@ -4,9 +4,9 @@ from scipy.special import softmax
 
 from voxseek.audio.features import clip_frames
 from voxseek.audio.synthetic import utterance
-from voxseek.model.network import patches_of
+from voxseek.model.network import NetworkWithSquares, patches_of
 from voxseek.model.parts import RATE
-from voxseek.model.supervector import Compensation
+from voxseek.model.supervector import ROOT_FLOOR, Compensation, EmbeddingWithSpreads
 from voxseek.voices.find import whole_statistics
 
 SPEECH = utterance(3, 8)
@@ -65,6 +65,17 @@ def test_compensation_uses_each_direction_once(count):
     vector, changes = rng.random(37, np.float32), rng.random(count, np.float32) * 1e-5
     applied = Compensation(np.zeros(37, np.float32), directions, changes).applied(vector)
     np.testing.assert_allclose(applied, vector + (directions @ vector * changes) @ directions, atol=1e-5)
+
+
+def test_the_embedding_holds_the_means_and_spreads_of_all_its_clips():
+    rng = np.random.default_rng(0)
+    patches, weights = rng.standard_normal((50, 7), np.float32), rng.standard_normal((7, 3), np.float32)
+    network = NetworkWithSquares((weights,), (np.zeros(3, np.float32),))
+    embedding = EmbeddingWithSpreads(np.zeros(6, np.float32), np.eye(6, dtype=np.float32))
+    outputs = np.maximum(patches @ weights, 0)
+    wanted = np.sqrt(np.concatenate([outputs.mean(axis=0), outputs.var(axis=0)]) + ROOT_FLOOR)
+    pooled = network.pooled(patches[:15]) + network.pooled(patches[15:])
+    np.testing.assert_allclose(embedding.of(pooled), wanted, rtol=1e-4)
 
 
 def test_a_long_stretch_is_pooled_from_all_over(model):

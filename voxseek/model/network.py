@@ -33,7 +33,18 @@ class Network(Part, kind="default/network"):
             units = units @ weights
             rectify(units, biases)
         shares = np.full(len(units), len(patches) / max(1, len(units)), np.float32)
-        return np.append(shares @ units, np.float32(len(patches)))
+        return np.append(self._sums(shares, units), np.float32(len(patches)))
+
+    def _sums(self, shares: Floats, units: Floats) -> Floats:
+        return shares @ units
+
+
+@dataclass(frozen=True)
+class NetworkWithSquares(Network, kind="default/network-with-squares"):
+    """The sums of its outputs are followed by those of their squares, which give their spreads."""
+
+    def _sums(self, shares: Floats, units: Floats) -> Floats:
+        return np.concatenate([shares @ units, shares @ np.square(units)])
 
 
 def patches_of(frames: Frames, chosen: Ints | None = None) -> Floats:

@@ -48,7 +48,18 @@ class Embedding(Part, kind="default/embedding"):
     projection: Floats  # [H, E]
 
     def of(self, pooled: Floats) -> Floats:
-        return (pooled_roots(pooled) - self.centre) @ self.projection
+        return (self._roots(pooled[:-1] / max(float(pooled[-1]), 1)) - self.centre) @ self.projection
+
+    def _roots(self, means: Floats) -> Floats:
+        return np.asarray(np.sqrt(means + ROOT_FLOOR), np.float32)
+
+
+@dataclass(frozen=True)
+class EmbeddingWithSpreads(Embedding, kind="default/embedding-with-spreads"):
+    """For a network that also sums the squares of its outputs."""
+
+    def _roots(self, means: Floats) -> Floats:
+        return roots_and_spreads(means)
 
 
 @dataclass(frozen=True)
@@ -66,9 +77,12 @@ class Supervector(Part, kind="default/supervector"):
         )
 
 
-def pooled_roots(pooled: Floats) -> Floats:
-    """From the network's summed outputs and their count to the square roots of their means."""
-    return np.sqrt(pooled[:-1] / max(float(pooled[-1]), 1) + ROOT_FLOOR)
+def roots_and_spreads(moments: Floats) -> Floats:
+    """[..., 2H]: from the outputs' means and mean squares to the roots of their means and variances."""
+    width = moments.shape[-1] // 2
+    means, squares = moments[..., :width], moments[..., width:]
+    variances = np.maximum(squares - means * means, 0)
+    return np.asarray(np.sqrt(np.concatenate([means, variances], axis=-1) + ROOT_FLOOR), np.float32)
 
 
 def _with_energy(vector: Floats, energy: float) -> Floats:

@@ -11,8 +11,8 @@ _DIRECTIONS = 800
 _EXAMPLES_PER_DIRECTION = 12
 _PRINCIPAL_EXAMPLES = 16_000
 _LEAST_SECONDS = 2.0
-_NUISANCE_SHARE = 0.04  # of the directions, which the plain metric shrinks
-_PLAIN_WEIGHT, _DISCRIMINANT_WEIGHT = 0.5, 16.0
+_NUISANCE_SHARE = 0.25  # of the directions, which the plain metric shrinks
+_PLAIN_WEIGHT, _DISCRIMINANT_WEIGHT = 0.5, 10.0
 _BATCH = 1000
 
 

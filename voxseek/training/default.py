@@ -26,7 +26,7 @@ Report = Callable[[str], None]
 _GAUSSIANS = 128
 _MIXTURE_PIECES = 1000
 _COPIES = (5, 3, 3, 2, 2)  # of every clip, at each speed
-_PASSES = 3.2  # of the network over all those copies
+_PASSES = 4.2  # of the network over all those copies
 _COHORT_TALKS = 2500
 
 

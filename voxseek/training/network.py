@@ -8,8 +8,8 @@ from voxseek.arrays import Floats, Ints
 from voxseek.audio.features import CEPSTRA, COSINES, DELTAS
 from voxseek.audio.spectra import EDGES
 from voxseek.jit import kernel
-from voxseek.model.network import PATCH, Network, rectify
-from voxseek.model.supervector import ROOT_FLOOR
+from voxseek.model.network import PATCH, Network, NetworkWithSquares, rectify
+from voxseek.model.supervector import roots_and_spreads
 from voxseek.training.conditions import tone_colour
 from voxseek.training.examples import PATCH_STEPS, Examples
 from voxseek.training.optimisers import Adam, Muon
@@ -19,6 +19,7 @@ _EMBEDDING = 128
 _BATCH = 192
 _PATCHES = 24  # drawn from each example of a batch,
 _STRETCH = 125  # out of this many consecutive ones
+_RIVALS = 3000  # other voices drawn for each batch; comparing with all is slower, and no better
 _SHARPNESS = 25.0
 _MARGIN = 0.23
 _RATE, _DECAY = 0.035, 0.05
@@ -28,7 +29,7 @@ class Learner:
     """The network with a head that only training needs: standardise, project, compare with each voice."""
 
     def __init__(self, voices: int, rng: np.random.Generator) -> None:
-        shapes = list(pairwise((PATCH, *_WIDTHS, _EMBEDDING)))
+        shapes = [*pairwise((PATCH, *_WIDTHS)), (2 * _WIDTHS[-1], _EMBEDDING)]
         *self.weights, self.projection = (rng.standard_normal(s, np.float32) / s[0] ** 0.5 for s in shapes)
         self.biases = [np.zeros(width, np.float32) for width in _WIDTHS]
         self.voices = rng.standard_normal((voices, _EMBEDDING), np.float32)
@@ -39,13 +40,15 @@ class Learner:
             Adam(self.voices, 1e-2),
         ]
 
-    def learn(self, patches: Floats, labels: Ints, *, margin: float, pace: float) -> None:
-        _, gradients = self.gradients(patches, labels, margin)
+    def learn(self, patches: Floats, labels: Ints, rivals: Ints, *, margin: float, pace: float) -> None:
+        _, gradients = self.gradients(patches, labels, rivals, margin)
         for optimiser, gradient in zip(self._optimisers, gradients, strict=True):
             optimiser.step(gradient, pace)
         self._normalise_voices()
 
-    def gradients(self, patches: Floats, labels: Ints, margin: float) -> tuple[float, list[Floats]]:
+    def gradients(
+        self, patches: Floats, labels: Ints, rivals: Ints, margin: float
+    ) -> tuple[float, list[Floats]]:
         """The loss on [examples, n, PATCH], and its gradients by weights, projection, biases and voices."""
         size, count, _ = patches.shape
         layers = [patches.reshape(-1, PATCH)]
@@ -53,9 +56,11 @@ class Learner:
             layers.append(layers[-1] @ weights)
             rectify(layers[-1], biases)
         slope = layers.pop()
-        roots = np.sqrt(np.full(count, 1 / count, np.float32) @ slope.reshape(size, count, -1) + ROOT_FLOOR)
-        loss, by_roots, by_projection, by_voices = self._head(roots, labels, margin)
-        _through_rectifier(by_roots / (2 * count * roots), slope)
+        outputs = slope.reshape(size, count, -1)
+        moments = _moments(outputs)
+        roots = roots_and_spreads(moments)
+        loss, by_roots, by_projection, by_voices = self._head(roots, labels, rivals, margin)
+        _through_pooling(by_roots / (2 * count * roots), moments, outputs)
         by_weights, by_biases = [], []
         for weights in reversed(self.weights):
             inputs = layers.pop()
@@ -66,24 +71,30 @@ class Learner:
                 slope = inputs
         return loss, [*by_weights[::-1], by_projection, *by_biases[::-1], by_voices]
 
-    def _head(self, roots: Floats, labels: Ints, margin: float) -> tuple[float, Floats, Floats, Floats]:
+    def _head(
+        self, roots: Floats, labels: Ints, rivals: Ints, margin: float
+    ) -> tuple[float, Floats, Floats, Floats]:
+        compared = np.union1d(labels, rivals)
+        voices = self.voices[compared]
         spread = np.sqrt(roots.var(axis=0) + 1e-4)
         standard = (roots - roots.mean(axis=0)) / spread
         embedded = standard @ self.projection
         lengths = np.linalg.norm(embedded, axis=1, keepdims=True) + 1e-12
-        units, right = embedded / lengths, (np.arange(len(labels)), labels)
-        errors = (_SHARPNESS * units) @ self.voices.T
+        units, right = embedded / lengths, (np.arange(len(labels)), np.searchsorted(compared, labels))
+        errors = (_SHARPNESS * units) @ voices.T
         errors[right] -= _SHARPNESS * margin
         np.exp(errors, out=errors)
         errors /= errors.sum(axis=1, keepdims=True)
         loss = -float(np.log(errors[right]).sum())
         errors[right] -= 1
 
-        slope = _SHARPNESS * (errors @ self.voices)
+        slope = _SHARPNESS * (errors @ voices)
         slope = (slope - units * (slope * units).sum(axis=1, keepdims=True)) / lengths
         by_projection, slope = standard.T @ slope, slope @ self.projection.T
         by_roots = (slope - slope.mean(axis=0) - standard * (slope * standard).mean(axis=0)) / spread
-        return loss, by_roots, by_projection, errors.T @ (_SHARPNESS * units)
+        by_voices = np.zeros_like(self.voices)
+        by_voices[compared] = errors.T @ (_SHARPNESS * units)
+        return loss, by_roots, by_projection, by_voices
 
     def _normalise_voices(self) -> None:
         self.voices /= np.sqrt(np.einsum("ve,ve->v", self.voices, self.voices))[:, None]
@@ -104,11 +115,12 @@ def fit_network(examples: Examples, *, passes: float, rng: np.random.Generator) 
         patches[:, :, :CEPSTRA] += colours[rng.integers(len(colours), size=(_BATCH, 1))]
         patches *= scales
         pace = min(1, (step + 1) / 20, 1.5 * (1 - step / steps))
-        learner.learn(patches, voices[rows], margin=_MARGIN * min(1, 3 * step / steps), pace=pace)
+        rivals = rng.integers(len(learner.voices), size=_RIVALS)
+        learner.learn(patches, voices[rows], rivals, margin=_MARGIN * min(1, 3 * step / steps), pace=pace)
     # The first layer takes over the centring and scaling of the patches.
     first = learner.weights[0] * (scales / examples.patch_step)[:, None]
     biases = (learner.biases[0] - examples.patch_centre @ first, *learner.biases[1:])
-    return Network((first, *learner.weights[1:]), biases), learner.projection
+    return NetworkWithSquares((first, *learner.weights[1:]), biases), learner.projection
 
 
 def _input_scales(steps: Floats) -> Floats:
@@ -134,11 +146,39 @@ def _places(lengths: Ints, rng: np.random.Generator) -> Ints:
 
 
 @kernel
+def _moments(outputs: Floats) -> Floats:
+    """[examples, n, H] -> [examples, 2H], the means and then the mean squares."""
+    size, count, width = outputs.shape
+    moments = np.zeros((size, 2 * width), np.float32)
+    for example in range(size):
+        means, squares = moments[example, :width], moments[example, width:]
+        for n in range(count):
+            for u in range(width):
+                output = outputs[example, n, u]
+                means[u] += output
+                squares[u] += output * output
+    moments /= np.float32(count)
+    return moments
+
+
+@kernel
+def _through_pooling(slopes: Floats, moments: Floats, outputs: Floats) -> None:
+    """Overwrite the active `outputs` with their slopes, given those of their means and variances."""
+    size, count, width = outputs.shape
+    for example in range(size):
+        gains = np.float32(2) * slopes[example, width:]
+        offsets = slopes[example, :width] - gains * moments[example, :width]
+        for n in range(count):
+            for u in range(width):
+                output = outputs[example, n, u]
+                slope = offsets[u] + gains[u] * output
+                outputs[example, n, u] = slope if output > 0 else np.float32(0)
+
+
+@kernel
 def _through_rectifier(slopes: Floats, units: Floats) -> None:
-    """Overwrite `units` with the slopes of those that were active. Consecutive rows may share a slope."""
-    sharing = len(units) // len(slopes)
+    """Overwrite `units` with the slopes of those that were active."""
     for n in range(len(units)):
-        row = n // sharing
         for u in range(units.shape[1]):
-            slope = slopes[row, u]
+            slope = slopes[n, u]
             units[n, u] = slope if units[n, u] > 0 else np.float32(0)

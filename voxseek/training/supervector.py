@@ -8,14 +8,14 @@ from voxseek.arrays import Floats
 from voxseek.audio.features import CEPSTRA
 from voxseek.model.network import Network
 from voxseek.model.parts import Alignment
-from voxseek.model.supervector import Adaptation, Embedding, Supervector, pooled_roots
+from voxseek.model.supervector import Adaptation, EmbeddingWithSpreads, Supervector, roots_and_spreads
 from voxseek.training.compensation import fit_compensation
 from voxseek.training.examples import Examples
 
 _FEATURES = np.r_[:34, CEPSTRA : CEPSTRA + 18]  # cepstra and deltas
 _OWN_SHARE = 0.65  # The rest of a voice's mean spectrum says more of the voice than of its channel.
 _RELEVANCE = 2.0
-_EMBEDDING_SHARE = 0.18
+_EMBEDDING_SHARE = 0.3
 _EMBEDDING_EXAMPLES = 3000
 
 
@@ -47,6 +47,7 @@ def fit_supervector(
     adaptation: Adaptation, examples: Examples, network: Network, projection: Floats, rng: np.random.Generator
 ) -> Supervector:
     rows = rng.permutation(len(examples.voices))[:_EMBEDDING_EXAMPLES]
-    roots = np.array([pooled_roots(network.pooled(examples.restored_patches(row))) for row in rows])
-    embedding = Embedding(roots.mean(axis=0), projection / (roots.std(axis=0)[:, None] + 0.005))
+    pooled = np.array([network.pooled(examples.restored_patches(row)) for row in rows])
+    roots = roots_and_spreads(pooled[:, :-1] / pooled[:, -1:])
+    embedding = EmbeddingWithSpreads(roots.mean(axis=0), projection / (roots.std(axis=0)[:, None] + 0.005))
     return Supervector(adaptation, fit_compensation(examples, rng), embedding, _EMBEDDING_SHARE)
