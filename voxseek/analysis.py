@@ -51,6 +51,10 @@ def model_at(path: Path) -> Model:
     return load_model(path.read_bytes())
 
 
+def start() -> None:
+    """Calling this in a new process makes it import what the work needs."""
+
+
 def analyse(source: Path, model_path: Path) -> Analysis:
     model, outliner = model_at(model_path), Outliner()
 

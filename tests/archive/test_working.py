@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from tests.clips import clip
+from voxseek import analysis
 from voxseek.errors import Unavailable, UnreadableAudio
 from voxseek.sandbox import Crashed, InProcess, Sandbox
 from voxseek.services import working
@@ -22,7 +23,9 @@ class Sabotaged(Sandbox):
         super().__init__(patience=patience)
         self.instead, self.calls = instead, 0
 
-    def call(self, *_, **__):
+    def call(self, function, *_, **__):
+        if function is analysis.start:
+            return None
         self.calls += 1
         return super().call(*self.instead)
 
@@ -33,9 +36,10 @@ class Interrupted(InProcess):
     def __init__(self, event):
         self.event = event
 
-    def call(self, *arguments, **options):
-        self.event()
-        return super().call(*arguments, **options)
+    def call(self, function, *arguments, **options):
+        if function is not analysis.start:
+            self.event()
+        return super().call(function, *arguments, **options)
 
 
 def work(archive, runner):
@@ -67,6 +71,19 @@ def test_a_file_that_crashes_the_decoder_fails_with_the_cause_and_can_be_retried
     assert archive.retry().ids == [queued.id]
     archive.work()
     assert (archive.recording(queued.id).status, archive.recording(queued.id).error) == ("ready", None)
+
+
+def test_kills_while_a_child_starts_do_not_fail_the_first_file_in_the_queue(archive):
+    class KilledAtFirst(Sandbox):
+        kills = 2 * jobs.MAX_ATTEMPTS
+
+        def call(self, *arguments, **options):
+            self.kills -= 1
+            return super().call(*arguments, **options) if self.kills < 0 else super().call(os._exit, 9)
+
+    queued = archive.add(clip(0), wait=False)
+    work(archive, KilledAtFirst(patience=60))
+    assert archive.recording(queued.id).status == "ready"
 
 
 def test_a_file_that_hangs_the_decoder_fails_with_the_cause(archive):

@@ -29,6 +29,7 @@ Commit = Callable[[sa.Connection], None]
 _STARVING_SECONDS = 5.0
 _OFFLINE_DELAY = 600.0
 _OUTAGE_DELAY = 2.0
+_STARTS = 3
 
 
 class Labourer:
@@ -40,7 +41,7 @@ class Labourer:
     def __init__(self, core: Core, runner: Runner, stopping: threading.Event | None = None) -> None:
         self._core, self._runner, self._stopping = core, runner, stopping
         self._served = dict.fromkeys(Lane, time.monotonic())
-        self._idle = True
+        self._idle, self._started = True, False
         self.progress = 0.0  # seconds of audio done in the indexing job at hand
 
     def work(self) -> bool:
@@ -97,6 +98,8 @@ class Labourer:
                 if jobs.next_job(connection, lanes, key) is None:
                     return False
         self._idle = True
+        if not self._start_runner():
+            return False
         with self._core.database.write(durable=False) as connection:  # A lost claim is only made again.
             if (job := jobs.next_job(connection, lanes, key)) is None:
                 return False
@@ -113,6 +116,19 @@ class Labourer:
         self._served[claim.lane], self.progress, self._idle = time.monotonic(), 0.0, False
         return True
 
+    def _start_runner(self) -> bool:
+        """Under a claim, kills in that slow second would all count against the first file in the queue."""
+        for _ in range(_STARTS):
+            if self._started or self._stopped():
+                break
+            with suppress(VoxseekError, OSError):  # If it lasts, a job will meet it and name it.
+                self._runner.call(analysis.start)
+                self._started = True
+        return not self._stopped()
+
+    def _stopped(self) -> bool:
+        return self._stopping is not None and self._stopping.is_set()
+
     def _attempt(self, claim: Claim, recording: Row, archive: Row) -> Commit:
         """Do the job, and return what is to be written of its outcome."""
         try:
@@ -121,7 +137,7 @@ class Labourer:
             job = {"index": self._index, "neural": self._hear, "watch": self._watch}[claim.lane.kind]
             return partial(_finish, claim, job(claim, recording, archive))
         except Crashed as error:
-            stopped = self._stopping is not None and self._stopping.is_set()
+            stopped, self._started = self._stopped(), False
             if stopped or claim.attempt < jobs.MAX_ATTEMPTS:
                 return partial(_put_back, claim, blameless=stopped)
             return partial(_fail, claim, error)
