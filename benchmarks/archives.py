@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.distractors import distractors
+from benchmarks.distractors import distractors, parents
 from voxseek.analysis import PrintedVoice
 from voxseek.archive import Archive
 from voxseek.audio.synthetic import wav_bytes
@@ -25,6 +25,7 @@ from voxseek.training.lists import Clip, read_list
 
 CLIP_SECONDS = 10
 _TRAINING_VOICES = 250
+_INHERITED, _OWN = 0.4**0.5, 0.2**0.5  # The three variances add up to one.
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,11 @@ def _training_prints(speech: Path, network_path: Path) -> np.ndarray:
 
 
 def _pad(data: Path, size: int, training: np.ndarray) -> None:
-    """Made-up neural prints have the mean and covariance of the training speakers'."""
+    """Made-up neural prints have the mean and covariance of the training speakers'.
+
+    Voices that ACE finds alike, by a shared parent, are alike to the network too. A search would otherwise
+    take the network for useless.
+    """
     comparer, rng = load_model(packaged_model()).comparer, np.random.default_rng(0)
     assert isinstance(comparer, AceComparer)
     mean, covariance, talk = training.mean(axis=0), np.cov(training.T), [Span(0, CLIP_SECONDS)]
@@ -107,8 +112,11 @@ def _pad(data: Path, size: int, training: np.ndarray) -> None:
         archive = state.models_in_use(connection)[0]
     indexed = {"status": "ready", "seconds": CLIP_SECONDS, "channels": 1, "digest": "", "name": "made up"}
     indexed |= {"model_id": archive.model_id, "neural_id": archive.neural_id}
-    for prints in distractors(comparer, size - archive.voices):
-        heard = rng.multivariate_normal(mean, covariance, len(prints)).astype(np.float32)
+    traits = rng.multivariate_normal(0 * mean, covariance, len(comparer.cohort.prints))
+    count = size - archive.voices
+    for prints, (one, other) in zip(distractors(comparer, count), parents(comparer, count), strict=True):
+        own = rng.multivariate_normal(0 * mean, covariance, len(prints))
+        heard = (mean + _INHERITED * (traits[one] + traits[other]) + _OWN * own).astype(np.float32)
         with database.write() as connection:
             keys = recordings.add(
                 connection, [indexed | {"metadata": {"show": _show(n)}} for n in range(len(prints))]

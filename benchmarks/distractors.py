@@ -19,15 +19,21 @@ _BATCH = 32_768
 
 def distractors(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
     """Batches of [n, print_bytes], `count` prints in all."""
-    rng, cohort = np.random.default_rng(seed), comparer.cohort
+    cohort = comparer.cohort
     codes, heads = codes_of(cohort.prints).copy(), np.array(cohort.head)
     blends = _blends(
         comparer.codec.centroids, comparer.codec.grouped(comparer.codec.decode(codes).mean(axis=0))
     )
-    for first in range(0, count, _BATCH):
-        one = rng.integers(len(codes), size=min(_BATCH, count - first))
-        other = (one + rng.integers(1, len(codes), size=len(one))) % len(codes)
+    for one, other in parents(comparer, count, seed=seed):
         yield pack(_blended(codes, one, other, blends), Head(*(heads[:, one] + heads[:, other]) / 2))
+
+
+def parents(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[tuple[Ints, Ints]]:
+    """For each batch of `distractors`, the two members of the cohort behind each print."""
+    rng, members = np.random.default_rng(seed), len(comparer.cohort.prints)
+    for first in range(0, count, _BATCH):
+        one = rng.integers(members, size=min(_BATCH, count - first))
+        yield one, (one + rng.integers(1, members, size=len(one))) % members
 
 
 def _blends(centroids: Floats, means: Floats) -> Bytes:

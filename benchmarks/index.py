@@ -79,7 +79,6 @@ class Bench:
         for name in workloads.COMPRESSED:
             workloads.write_compressed(self._warm_up / name, self._samples[: 30 * RATE])
 
-    @cached_property
     def network_real_time(self) -> float:
         with on_cores(1):
             network = load_network(str(self._options.network), threads=1)
@@ -177,9 +176,11 @@ class Bench:
         return {cores: self.index(*paths, cores=cores) for cores in (1, 2)}
 
     def _against_network(self, timing: Timing, *, targets: list[int]) -> Figures:
+        network = self.network_real_time()  # Anew each time: a shared machine's speed drifts.
         return timing._asdict() | {
             "real_time": timing.real_time,
-            "times_the_network": timing.real_time / self.network_real_time,
+            "network_real_time": network,
+            "times_the_network": timing.real_time / network,
             "targets": targets,
         }
 
@@ -226,7 +227,7 @@ def main() -> None:
 
     with TemporaryDirectory(prefix="voxseek-bench-") as scratch:
         bench = Bench(options, Path(scratch))
-        figures: Figures = {"network": {"slice_seconds": options.slice, "real_time": bench.network_real_time}}
+        figures: Figures = {"network_slice_seconds": options.slice}
         for case in cases:
             print(f"Timing {case}...", file=sys.stderr)
             figures[case] = getattr(bench, case)()

@@ -17,7 +17,7 @@ from tests.clips import clip
 from tests.postgres import free_port
 from tests.processes import VOXSEEK, eventually, run, running, serving
 from tests.tiny_network import write_network
-from voxseek import Archive
+from voxseek import Archive, analysis
 from voxseek.analysis import PrintedVoice
 from voxseek.errors import Unavailable
 from voxseek.indexer.crew import Crew
@@ -113,8 +113,8 @@ def doing_instead(archive, *call, patience=600):
     from voxseek.cluster.tasks import Tasks
 
     class Sabotaged(Tasks):
-        def call(self, *_, **__):
-            return super().call(*call)
+        def call(self, function, *_, **__):
+            return None if function is analysis.start else super().call(*call)
 
     tasks, stopping = Sabotaged(patience=patience), threading.Event()
     return archive.labourer(tasks, stopping), lambda: (stopping.set(), tasks.close())
