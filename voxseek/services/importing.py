@@ -4,15 +4,13 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 
 from pydantic import Field
 
-from voxseek.clips import Decoder
 from voxseek.errors import NotFound
 from voxseek.results import Result
-from voxseek.sandbox import InProcess, Sandbox
+from voxseek.sandbox import InProcess
 from voxseek.services.backlog import Backlog, Progress
 from voxseek.services.core import Core, Service
 from voxseek.services.examining import Examiner
@@ -66,13 +64,10 @@ class Outdated(Result):
 class Import:
     """One run over some paths: `register`, have the `backlog` done, and `report`."""
 
-    def __init__(
-        self, core: Core, roots: Sequence[Path], sheet: Sheet | None, decoder: Decoder, restore_erased: bool
-    ) -> None:
+    def __init__(self, core: Core, roots: Sequence[Path], sheet: Sheet | None, restore_erased: bool) -> None:
         self._core, self._roots, self._sheet = core, roots, sheet
         self._register = Register(core.database, roots, restore_erased=restore_erased)
-        self._decoder = decoder
-        self._examiner = Examiner(decoder, core.settings.data / "cache")
+        self._examiner = Examiner(core.decoder, core.settings.data / "cache")
         self._left_out: list[LeftOut] = []
         self._absent: list[Row] = []
         self._described, self._unused_rows = 0, list[UnusedRow]()
@@ -81,11 +76,10 @@ class Import:
     def register(self) -> None:
         """Walk the paths and queue what is new or changed, in batches, so that workers can start at once."""
         register, altered = self._register, list[Sound]()
-        with closing(self._decoder):
-            for batch in self._unsettled():
-                sounds = self._examine(register.without_erased(batch))
-                altered += [sound for sound in sounds if sound.file.path in register.known]
-                self._settle([sound for sound in sounds if sound.file.path not in register.known])
+        for batch in self._unsettled():
+            sounds = self._examine(register.without_erased(batch))
+            altered += [sound for sound in sounds if sound.file.path in register.known]
+            self._settle([sound for sound in sounds if sound.file.path not in register.known])
         # What was at a known path may have moved on, so these wait until every move has been seen.
         moved = {one for part in batches(altered, _BATCH_FILES) for one in self._settle(part, True)}
         for part in batches([sound for sound in altered if sound not in moved], _BATCH_FILES):
@@ -213,8 +207,7 @@ class Importing(Service):
         for root in roots:
             if not os.path.lexists(root) and not self._has_recordings_in(root):
                 raise NotFound(f"{path_text(os.fsencode(root))} is not there.")
-        decoder = Sandbox(patience=self.settings.patience) if self._serving else InProcess()
-        return Import(self._open(create=True), roots, sheet, decoder, restore_erased)
+        return Import(self._open(create=True), roots, sheet, restore_erased)
 
     def backlog(self) -> Backlog:
         """Every queued job, for a caller that brings its own workers."""
