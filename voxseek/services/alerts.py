@@ -33,11 +33,11 @@ class Alarm(NamedTuple):
 def find(core: Core, recording: Row) -> list[Alarm]:
     with core.database.read() as connection:
         found = voices.of_recordings(connection, [recording.key])
+        if recording.is_sample or not found:
+            return []
         watched = speakers.watched(connection)
         arrivals = _recordings_a_day(connection, recording) * _voices_a_recording(connection)
     views = core.shelves.views()  # After the voices were read, so that it holds them.
-    if recording.is_sample or not found:
-        return []
     voices_a_day = max(_QUIET_DAY_VOICES, arrivals)
     view = next(view for view in views if view.model_id == found[0].model_id)
     by_slot, alarms = {voice.slot: voice for voice in found}, []
