@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import chain, islice, pairwise
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -24,15 +25,15 @@ _LENGTH_IS_GUESSED = ("ac3", "eac3", "dts", "loas", "mp3", "aac", *_BROADCAST)
 _LONGEST_DROPOUT = 3600.0
 _SEEK_FROM_SECONDS = 10.0
 _MOST_RETRIES = 100
+# PyAV 18, the last for Python 3.11, refuses tags that are not UTF-8 unless told otherwise.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 
 
 def open_container(content: Content, *, ignore_length: bool = False) -> InputContainer:
     options = {"protocol_whitelist": "none", "format_whitelist": _FORMATS}
     if ignore_length:
         options["ignore_length"] = "1"
-    container: InputContainer = av.open(
-        Cursor(content), "r", container_options=options, metadata_errors="replace"
-    )
+    container: InputContainer = av.open(Cursor(content), "r", container_options=options, **_LENIENT_TAGS)
     return container
 
 
@@ -40,7 +41,7 @@ def sound_streams(container: InputContainer) -> list[av.AudioStream]:
     return [
         stream
         for stream in container.streams.audio
-        if stream.codec_context is not None and stream.channels and stream.rate
+        if stream.codec_context is not None and stream.layout.nb_channels and stream.sample_rate
     ]
 
 
@@ -56,7 +57,7 @@ class ContainerTrack(Track):
         self._format = container.format.name
         self._resources = resources
         self._unread = container if stream is sound_streams(container)[0] else None
-        self.channels = stream.channels
+        self.channels = stream.layout.nb_channels
         self.tick = float(stream.time_base or 1)
         self.origin = _origin(container, stream)
         self.seconds = _promised_seconds(container, stream, self.origin)

@@ -127,12 +127,12 @@ class FramedTrack(Track):
     tick = 1e-6
 
     def __init__(self, content: Content, stream: av.AudioStream, first_frame: int) -> None:
-        self.channels = stream.channels
+        self.channels = stream.layout.nb_channels
         self._content = content
         self._codec = stream.codec_context.name
         self._kind, delay = CODECS[self._codec]
-        self.origin = float((stream.start_time or 0) * (stream.time_base or 0)) or delay / stream.rate
-        self._stated_seconds = _xing_seconds(content, first_frame, stream.rate)
+        self.origin = float((stream.start_time or 0) * (stream.time_base or 0)) or delay / stream.sample_rate
+        self._stated_seconds = _xing_seconds(content, first_frame, stream.sample_rate)
         self.seconds = self._stated_seconds
         self._first_frame = self._walked = first_frame
         self._locked_rate = 0

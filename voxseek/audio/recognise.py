@@ -61,7 +61,9 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
         if container.streams.audio and not bare:
             raise UnreadableAudio("The file's sound track is damaged, or in a codec that cannot be decoded.")
         raise (NotAudio("The video has no sound track.") if container.streams.video else _refusal(content))
-    _check_shape([stream.rate for stream in streams], sum(stream.channels for stream in streams))
+    _check_shape(
+        [stream.sample_rate for stream in streams], sum(stream.layout.nb_channels for stream in streams)
+    )
 
     seconds = container.duration / av.time_base if container.duration and container.duration > 0 else None
     date = _date(container)
