@@ -22,9 +22,10 @@ from benchmarks.doors import SPEAKER, VOXSEEK, Subject, serving
 from benchmarks.peer import Peer
 from benchmarks.service import Figures
 from benchmarks.timing import lines, milliseconds, typical
-from voxseek import Archive, Client, limits
-from voxseek.machine import core_count
-from voxseek.model.parts import RATE
+from voxseek import Archive, Client
+from voxseek.common import limits
+from voxseek.common.units import RATE
+from voxseek.runtime.machine import core_count
 
 CASES = ("peer", "doors", "load", "restart", "lengths", "start")
 LENGTHS = (3, 60, 600, 3600, 36_000)

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.distractors import distractors, parents
-from voxseek.analysis import PrintedVoice
 from voxseek.archive import Archive
 from voxseek.audio.synthetic import wav_bytes
+from voxseek.common.spans import Span
+from voxseek.common.units import RATE
+from voxseek.model.ace import AceScorer
 from voxseek.model.file import load_model, packaged_model
-from voxseek.model.parts import RATE
 from voxseek.neural.prints import quantised, stacked
 from voxseek.neural.source import load_network
 from voxseek.results import Recording
-from voxseek.search.ace import AceComparer
-from voxseek.services.printing import voice_columns
-from voxseek.spans import Span
+from voxseek.services.jobs.analysis import PrintedVoice
+from voxseek.services.jobs.outcomes import voice_columns
 from voxseek.store import recordings, state, voices
 from voxseek.store.database import Database, database_url
 from voxseek.training.lists import Clip, read_list
@@ -104,17 +104,17 @@ def _pad(data: Path, size: int, training: np.ndarray) -> None:
     Voices that ACE finds alike, by a shared parent, are alike to the network too. A search would otherwise
     take the network for useless.
     """
-    comparer, rng = load_model(packaged_model()).comparer, np.random.default_rng(0)
-    assert isinstance(comparer, AceComparer)
+    scorer, rng = load_model(packaged_model()).scorer, np.random.default_rng(0)
+    assert isinstance(scorer, AceScorer)
     mean, covariance, talk = training.mean(axis=0), np.cov(training.T), [Span(0, CLIP_SECONDS)]
     database = Database(database_url(None, data))
     with database.read() as connection:
         archive = state.models_in_use(connection)[0]
     indexed = {"status": "ready", "seconds": CLIP_SECONDS, "channels": 1, "digest": "", "name": "made up"}
     indexed |= {"model_id": archive.model_id, "neural_id": archive.neural_id}
-    traits = rng.multivariate_normal(0 * mean, covariance, len(comparer.cohort.prints))
+    traits = rng.multivariate_normal(0 * mean, covariance, len(scorer.cohort.prints))
     count = size - archive.voices
-    for prints, (one, other) in zip(distractors(comparer, count), parents(comparer, count), strict=True):
+    for prints, (one, other) in zip(distractors(scorer, count), parents(scorer, count), strict=True):
         own = rng.multivariate_normal(0 * mean, covariance, len(prints))
         heard = (mean + _INHERITED * (traits[one] + traits[other]) + _OWN * own).astype(np.float32)
         with database.write() as connection:

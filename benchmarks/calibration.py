@@ -14,15 +14,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.distractors import distractors
-from benchmarks.simulated import SimulatedComparer, World
+from benchmarks.simulated import SimulatedScorer, World
 from benchmarks.trials import Tally, Voices
-from voxseek.arrays import Floats
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
+from voxseek.model.ace import AceScorer
 from voxseek.model.file import Model, load_model, packaged_model
-from voxseek.model.parts import RATE, Comparer
+from voxseek.model.parts import Scorer
 from voxseek.neural.network import Network
 from voxseek.neural.prints import HEARD_SECONDS
 from voxseek.neural.source import load_network
-from voxseek.search.ace import AceComparer
 from voxseek.training.lists import read_list
 from voxseek.voices.find import whole_statistics
 
@@ -38,7 +39,7 @@ def hear(list_path: Path, model: Model, network: Network | None) -> tuple[Voices
     """The list's clips, whole and cut to their middle three seconds."""
 
     def voice(samples: Floats, person: int, session: int) -> Voices:
-        ace = model.comparer.encode(whole_statistics(samples, model.front_end, model.background))
+        ace = model.scorer.encode(whole_statistics(samples, model.front_end, model.ubm))
         neural = network.embed(samples[: round(HEARD_SECONDS * RATE)]) if network else b""
         rows = np.frombuffer(ace, np.uint8)[None], np.frombuffer(neural, np.int8)[None]
         return Voices(*rows, np.array([person]), np.array([session]))
@@ -71,15 +72,15 @@ def drawn(voices: Voices, *, regulars: int, others: int) -> Iterator[Trial]:
         yield Voices.of([mixed[often], once]), Voices.of([mixed[often][:_QUERIES], absent[:_QUERIES]])
 
 
-def padded(archive: Voices, comparer: AceComparer, count: int) -> Voices:
+def padded(archive: Voices, scorer: AceScorer, count: int) -> Voices:
     """Add prints of people who do not exist, which no network has heard."""
-    prints, nobody = np.concatenate(list(distractors(comparer, count))), np.full(count, -1)
+    prints, nobody = np.concatenate(list(distractors(scorer, count))), np.full(count, -1)
     return Voices.of(
         [archive, Voices(prints, np.zeros((count, archive.neural.shape[1]), np.int8), nobody, nobody)]
     )
 
 
-def real_cases(whole: Voices, short: Voices, comparer: Comparer, voices: int) -> dict[str, list[Trial]]:
+def real_cases(whole: Voices, short: Voices, scorer: Scorer, voices: int) -> dict[str, list[Trial]]:
     archive = whole[~np.isin(whole.people, np.unique(whole.people)[7::8])]
     half_heard = replace(archive, neural=archive.neural * (np.arange(len(archive)) % 2 == 0)[:, None])
     cases = {
@@ -90,8 +91,8 @@ def real_cases(whole: Voices, short: Voices, comparer: Comparer, voices: int) ->
         "three regulars are half": list(drawn(whole, regulars=3, others=55)),
         "five people": list(drawn(whole, regulars=1, others=4)),
     }
-    if voices > len(archive) and isinstance(comparer, AceComparer):
-        cases[f"among {voices:,} voices"] = [(padded(archive, comparer, voices - len(archive)), whole[::4])]
+    if voices > len(archive) and isinstance(scorer, AceScorer):
+        cases[f"among {voices:,} voices"] = [(padded(archive, scorer, voices - len(archive)), whole[::4])]
     return cases
 
 
@@ -106,11 +107,11 @@ def simulated_cases(voices: int) -> Iterator[tuple[str, list[Trial]]]:
         yield f"{name}, of {voices:,} voices", [(archive, queries)]
 
 
-def report(name: str, trials: list[Trial], comparer: Comparer) -> None:
+def report(name: str, trials: list[Trial], scorer: Scorer) -> None:
     for neural in (False, True) if trials[0][0].neural.any() else (False,):
         tally = Tally()
         for archive, queries in trials:
-            tally.add(archive, queries, comparer, neural=neural)
+            tally.add(archive, queries, scorer, neural=neural)
         print(
             json.dumps({"case": name, "neural": neural, "searches": len(tally.wrong), **tally.figures()}),
             flush=True,
@@ -128,14 +129,12 @@ def main() -> None:
     threadpool_limits(1)
     if options.list is None:
         for name, trials in simulated_cases(options.voices):
-            report(name, trials, SimulatedComparer())
+            report(name, trials, SimulatedScorer())
         return
     model = load_model(packaged_model())
     network = None if options.neural == "off" else load_network(options.neural, threads=1)
-    for name, trials in real_cases(
-        *hear(options.list, model, network), model.comparer, options.voices
-    ).items():
-        report(name, trials, model.comparer)
+    for name, trials in real_cases(*hear(options.list, model, network), model.scorer, options.voices).items():
+        report(name, trials, model.scorer)
 
 
 if __name__ == "__main__":

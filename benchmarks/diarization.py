@@ -11,8 +11,8 @@ from pyannote.core import Annotation, Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 
 from voxseek.audio.decode import open_audio
+from voxseek.common.tables import read_table
 from voxseek.model.file import Model, load_model, packaged_model
-from voxseek.tables import read_table
 from voxseek.voices.find import find_voices
 
 Turns = list[tuple[str, float, float]]

@@ -8,29 +8,27 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Floats, Ints
-from voxseek.jit import kernel
+from voxseek.common.arrays import Bytes, Floats, Ints
+from voxseek.model.ace import AceScorer
 from voxseek.model.codec import CENTROIDS
-from voxseek.search.ace import AceComparer
-from voxseek.search.prints import Head, codes_of, pack
+from voxseek.model.prints import Head, codes_of, pack
+from voxseek.runtime.jit import kernel
 
 _BATCH = 32_768
 
 
-def distractors(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
+def distractors(scorer: AceScorer, count: int, *, seed: int = 0) -> Iterator[Bytes]:
     """Batches of [n, print_bytes], `count` prints in all."""
-    cohort = comparer.cohort
+    cohort = scorer.cohort
     codes, heads = codes_of(cohort.prints).copy(), np.array(cohort.head)
-    blends = _blends(
-        comparer.codec.centroids, comparer.codec.grouped(comparer.codec.decode(codes).mean(axis=0))
-    )
-    for one, other in parents(comparer, count, seed=seed):
+    blends = _blends(scorer.codec.centroids, scorer.codec.grouped(scorer.codec.decode(codes).mean(axis=0)))
+    for one, other in parents(scorer, count, seed=seed):
         yield pack(_blended(codes, one, other, blends), Head(*(heads[:, one] + heads[:, other]) / 2))
 
 
-def parents(comparer: AceComparer, count: int, *, seed: int = 0) -> Iterator[tuple[Ints, Ints]]:
+def parents(scorer: AceScorer, count: int, *, seed: int = 0) -> Iterator[tuple[Ints, Ints]]:
     """For each batch of `distractors`, the two members of the cohort behind each print."""
-    rng, members = np.random.default_rng(seed), len(comparer.cohort.prints)
+    rng, members = np.random.default_rng(seed), len(scorer.cohort.prints)
     for first in range(0, count, _BATCH):
         one = rng.integers(members, size=min(_BATCH, count - first))
         yield one, (one + rng.integers(1, members, size=len(one))) % members

@@ -17,9 +17,9 @@ import numpy as np
 from benchmarks import workloads
 from benchmarks.timing import lines
 from voxseek.archive import Archive
-from voxseek.model.parts import RATE
+from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.units import RATE
 from voxseek.results import Talk
-from voxseek.spans import Span, duration, overlap
 from voxseek.training.lists import Clip, read_list
 
 _HOURS, _HOSTS, _GUESTS, _GUEST_SECONDS = 3, 40, 20, 15

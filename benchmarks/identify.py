@@ -16,8 +16,8 @@ from benchmarks import archives
 from benchmarks.timing import lines, milliseconds
 from voxseek.archive import Archive
 from voxseek.audio.synthetic import wav_bytes
-from voxseek.model.parts import RATE
-from voxseek.training.conditions import at_speed
+from voxseek.common.units import RATE
+from voxseek.training.augmentation import at_speed
 from voxseek.training.lists import Clip, read_list
 
 _SPEAKERS = 10_000

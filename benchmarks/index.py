@@ -25,9 +25,9 @@ import psutil
 
 from benchmarks import workloads
 from benchmarks.timing import lines
-from indexer.crew import Crew
+from indexer.pool import WorkerPool
 from voxseek.archive import Archive
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 from voxseek.neural.source import load_network
 
 CASES = ("long", "compressed", "cores", "short", "neural", "shows", "memory")
@@ -190,14 +190,14 @@ class Bench:
         with (
             on_cores(cores),
             Archive(mkdtemp(dir=self._scratch), serving=True, **settings) as archive,
-            Crew(archive, grace=0) as crew,
+            WorkerPool(archive, grace=0) as pool,
         ):
             reports = []
 
             def index(*chosen: Path) -> None:
                 run = archive.start_import(*chosen)
                 run.register()
-                run.backlog.finish(crew.labourers[0], work=False)
+                run.backlog.finish(pool.workers[0], work=False)
                 reports.append(run.report())
 
             index(self._warm_up)

@@ -24,7 +24,7 @@ _PLOTTED = ("gmm", "map-ace", "two-phase", "default", "events-llr:order=2", "eve
 
 
 def page(study: Study, default: Model, plot_name: str) -> str:
-    trials, cohort = study.experiment.trials, study.comparer.cohort
+    trials, cohort = study.experiment.trials, study.scorer.cohort
     seconds = [len(one.index) / 100 for one in study.experiment.tests().speech]
     speed = Speed(study, default)
     template = Path(__file__).with_name("findings") / "page.md"
@@ -34,9 +34,9 @@ def page(study: Study, default: Model, plot_name: str) -> str:
         seconds=np.median(seconds),
         trials=len(trials.target),
         targets=trials.target.sum(),
-        gaussians=len(study.comparer.background.weights),
-        leaves=study.background.shortlists.tree.size,
-        words=len(study.comparer.codec.words),
+        gaussians=len(study.scorer.ubm.weights),
+        leaves=study.ubm.shortlists.tree.size,
+        words=len(study.scorer.codec.words),
         cohort=len(cohort.sexes),
         cohort_seconds=np.median(np.diff(cohort.speech.bounds)) / 100,
         machine=f"{platform.machine()} processor (`{get_host_cpu_name()}`)",

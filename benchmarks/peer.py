@@ -10,8 +10,8 @@ import sqlalchemy as sa
 
 from benchmarks.archives import Query
 from benchmarks.timing import milliseconds
-from voxseek.arrays import Floats
 from voxseek.audio.decode import read_audio
+from voxseek.common.arrays import Floats
 from voxseek.neural.prints import stacked
 from voxseek.neural.source import load_network
 from voxseek.store import tables

@@ -24,16 +24,16 @@ import psutil
 from benchmarks import simulated
 from benchmarks.archives import all_recordings
 from benchmarks.distractors import distractors
-from voxseek import limits
 from voxseek.archive import Archive
-from voxseek.arrays import Ints
+from voxseek.common import limits
+from voxseek.common.arrays import Ints
+from voxseek.common.spans import Span, overlap
+from voxseek.common.tables import read_table
+from voxseek.model.ace import AceScorer
 from voxseek.model.file import load_model, packaged_model
-from voxseek.search.ace import AceComparer
-from voxseek.search.prints import HEAD_BYTES
-from voxseek.spans import Span, overlap
+from voxseek.model.prints import HEAD_BYTES
 from voxseek.store import recordings, state, voices
 from voxseek.store.database import Database, database_url
-from voxseek.tables import read_table
 
 _VOICES_A_RECORDING = 5
 _OWN_SHARE = 0.7  # of a simulated voice's codes, which are its person's; two voices share about half
@@ -96,10 +96,10 @@ def crowd_of(count: int, rng: np.random.Generator) -> Ints:
 
 def fill(data: Path, count: int, *, neural: bool) -> Truth:
     """Store simulated voices in a new archive."""
-    rng, comparer = np.random.default_rng(0), load_model(packaged_model()).comparer
-    assert isinstance(comparer, AceComparer)
+    rng, scorer = np.random.default_rng(0), load_model(packaged_model()).scorer
+    assert isinstance(scorer, AceScorer)
     people = crowd_of(count, rng)
-    drawn = np.concatenate(list(distractors(comparer, count + people.max() + 1)))
+    drawn = np.concatenate(list(distractors(scorer, count + people.max() + 1)))
     prints, ideals = drawn[:count], drawn[count:]
     traits, neural_id = simulated.people(len(ideals), rng), "simulated" if neural else None
     Archive(data, neural="off").create().close()

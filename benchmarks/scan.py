@@ -16,17 +16,17 @@ from numba import config
 from threadpoolctl import threadpool_limits
 
 from benchmarks.distractors import distractors
-from voxseek.arrays import Bytes, Floats, Ints
+from voxseek.common.arrays import Bytes, Floats, Ints
+from voxseek.common.selection import best_of
 from voxseek.evaluation.metrics import Judge
 from voxseek.evaluation.trials import Trials, list_trials
+from voxseek.model.ace import AceScorer, survivor_count
 from voxseek.model.codec import CENTROIDS, GROUP, Codec
+from voxseek.model.fast_scan import PATH
 from voxseek.model.file import Model, load_model, packaged_model
-from voxseek.search.ace import AceComparer, survivor_count
-from voxseek.search.kernels import PATH
-from voxseek.search.prints import codes_of, head_of
-from voxseek.search.selection import best_of
-from voxseek.search.shelf import Shelf
-from voxseek.search.slots import FACTS, RECORDED, Rows
+from voxseek.model.prints import codes_of, head_of
+from voxseek.scan.index import ScanIndex
+from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows
 from voxseek.training.lists import read_list
 from voxseek.voices.find import whole_statistics
 
@@ -44,17 +44,17 @@ class Dev:
     prints: Bytes
 
 
-def hear(list_path: Path, model: Model, comparer: AceComparer) -> Dev:
+def hear(list_path: Path, model: Model, scorer: AceScorer) -> Dev:
     clips = read_list(list_path)
     vectors, prints = [], []
     for clip in clips:
-        statistics = whole_statistics(clip.samples(), model.front_end, model.background)
-        vectors.append(comparer.supervector.vector(statistics))
-        prints.append(np.frombuffer(comparer.encode(statistics), np.uint8))
+        statistics = whole_statistics(clip.samples(), model.front_end, model.ubm)
+        vectors.append(scorer.supervector.vector(statistics))
+        prints.append(np.frombuffer(scorer.encode(statistics), np.uint8))
     return Dev(list_trials(clips), np.array(vectors), np.array(prints))
 
 
-def compression(dev: Dev, comparer: AceComparer) -> dict[str, float]:
+def compression(dev: Dev, scorer: AceScorer) -> dict[str, float]:
     """Mean average precision against the prints, and against the vectors that they were made from."""
     own = head_of(dev.prints)
     standard = dev.vectors @ dev.vectors.T * own.weight - own.offset
@@ -62,60 +62,62 @@ def compression(dev: Dev, comparer: AceComparer) -> dict[str, float]:
         Judge(dev.trials, scores[dev.trials.enrolled, dev.trials.tested]).figures().map
         for scores in (
             (standard + standard.T) / 2,
-            np.array([comparer.query_of(vector).exact(dev.prints) for vector in dev.vectors]),
+            np.array([scorer.query_of(vector).exact(dev.prints) for vector in dev.vectors]),
         )
     )
     return {"map_uncompressed": whole, "map": compressed, "map_cost_of_compression": whole - compressed}
 
 
-def fill(shelf: Shelf, comparer: AceComparer, dev: Dev, count: int, rng: np.random.Generator) -> Ints:
+def fill(scan_index: ScanIndex, scorer: AceScorer, dev: Dev, count: int, rng: np.random.Generator) -> Ints:
     """Put each dev print in a random slot and distractors in the rest. Return the dev prints' slots."""
     places = rng.choice(count, len(dev.prints), replace=False)
-    with shelf.writing() as writer:
+    with scan_index.writing() as writer:
         first = 0
-        for prints in distractors(comparer, count):
+        for prints in distractors(scorer, count):
             here = (places >= first) & (places < first + len(prints))
             prints[places[here] - first] = dev.prints[here]
-            facts = np.zeros(len(prints), FACTS)
-            facts["role"] = RECORDED
+            attributes = np.zeros(len(prints), ATTRIBUTES)
+            attributes["role"] = RECORDED
             writer.put(
-                first + np.arange(len(prints)), Rows(prints, np.zeros((len(prints), 0), np.int8), facts)
+                first + np.arange(len(prints)), Rows(prints, np.zeros((len(prints), 0), np.int8), attributes)
             )
             first += len(prints)
     return places
 
 
-def faiss_index(shelf: Shelf, codec: Codec, *, block: int, threads: int) -> Any:
+def faiss_index(scan_index: ScanIndex, codec: Codec, *, block: int, threads: int) -> Any:
     """FAISS gives one query one thread, so it gets a shard for each thread."""
     groups = len(codec.layout)
     shards = faiss.IndexShards(groups * GROUP, threads > 1, True)
     shards.metric_type = faiss.METRIC_INNER_PRODUCT
-    for slots in np.array_split(np.arange(len(shelf.fact("role"))), threads):
+    for slots in np.array_split(np.arange(len(scan_index.attribute("role"))), threads):
         plain = faiss.IndexPQ(groups * GROUP, groups, CENTROIDS.bit_length() - 1, faiss.METRIC_INNER_PRODUCT)
         faiss.copy_array_to_vector(codec.centroids.transpose(0, 2, 1).ravel(), plain.pq.centroids)
         plain.is_trained = True
         for first in range(0, len(slots), _BATCH):
-            prints = shelf.read(slots[first : first + _BATCH]).prints
+            prints = scan_index.read(slots[first : first + _BATCH]).prints
             plain.add_sa_codes(np.ascontiguousarray(codes_of(prints)))
         shards.add_shard(faiss.IndexPQFastScan(plain, block))
     return shards
 
 
-def two_phases(shelf: Shelf, comparer: AceComparer, vector: Floats) -> Ints:
+def two_phases(scan_index: ScanIndex, scorer: AceScorer, vector: Floats) -> Ints:
     """From a vector to the best slots: tables, cohort scores, phase 1 and phase 2."""
-    query, allowed = comparer.query_of(vector), shelf.fact("role") == RECORDED
-    survivors = shelf.survivors(query, allowed, survivor_count(len(allowed), TOP))
-    return survivors[best_of(shelf.exact(query, survivors), TOP)]
+    query, allowed = scorer.query_of(vector), scan_index.attribute("role") == RECORDED
+    survivors = scan_index.survivors(query, allowed, survivor_count(len(allowed), TOP))
+    return survivors[best_of(scan_index.exact(query, survivors), TOP)]
 
 
-def recall(shelf: Shelf, comparer: AceComparer, dev: Dev, places: Ints, queries: Ints) -> dict[str, float]:
+def recall(
+    scan_index: ScanIndex, scorer: AceScorer, dev: Dev, places: Ints, queries: Ints
+) -> dict[str, float]:
     """A query's own print is no hit."""
-    trials, speakers, every = dev.trials, dev.trials.speakers, np.arange(len(shelf.fact("role")))
+    trials, speakers, every = dev.trials, dev.trials.speakers, np.arange(len(scan_index.attribute("role")))
     kept, elsewhere = [], []
     for n in queries:
-        exhaustive = best_of(shelf.exact(comparer.query_of(dev.vectors[n]), every), TOP)
+        exhaustive = best_of(scan_index.exact(scorer.query_of(dev.vectors[n]), every), TOP)
         hits = np.flatnonzero(np.isin(places, exhaustive) & (speakers == speakers[n]) & (places != places[n]))
-        kept += np.isin(places[hits], two_phases(shelf, comparer, dev.vectors[n])).tolist()
+        kept += np.isin(places[hits], two_phases(scan_index, scorer, dev.vectors[n])).tolist()
         elsewhere += np.isin(hits, trials.tested[trials.enrolled == n]).tolist()
     return {
         "true_hits": len(kept),
@@ -124,15 +126,15 @@ def recall(shelf: Shelf, comparer: AceComparer, dev: Dev, places: Ints, queries:
     }
 
 
-def likeness(comparer: AceComparer, vectors: Floats) -> dict[str, float]:
+def likeness(scorer: AceScorer, vectors: Floats) -> dict[str, float]:
     """The score that one in a thousand reaches: distractors should be as confusing as training prints."""
     drawn, queries = (
-        next(distractors(comparer, len(comparer.cohort.prints))),
-        list(map(comparer.query_of, vectors)),
+        next(distractors(scorer, len(scorer.cohort.prints))),
+        list(map(scorer.query_of, vectors)),
     )
     return {
         f"high_score_of_{name}": float(np.quantile([query.exact(prints) for query in queries], 0.999))
-        for name, prints in (("training_prints", comparer.cohort.prints), ("distractors", drawn))
+        for name, prints in (("training_prints", scorer.cohort.prints), ("distractors", drawn))
     }
 
 
@@ -147,36 +149,36 @@ def median_milliseconds(searches: list[Callable[[Floats], object]], vectors: Flo
     return (1000 * float(np.median(taken[_WARM_UPS:])) for taken in seconds)
 
 
-def speed(shelf: Shelf, comparer: AceComparer, vectors: Floats, threads: int) -> dict[str, float]:
+def speed(scan_index: ScanIndex, scorer: AceScorer, vectors: Floats, threads: int) -> dict[str, float]:
     def through_faiss(block: int) -> Callable[[Floats], object]:
-        index = faiss_index(shelf, comparer.codec, block=block, threads=threads)
-        return lambda vector: index.search(comparer.codec.grouped(vector).reshape(1, -1), TOP)
+        index = faiss_index(scan_index, scorer.codec, block=block, threads=threads)
+        return lambda vector: index.search(scorer.codec.grouped(vector).reshape(1, -1), TOP)
 
-    searches = [lambda vector: two_phases(shelf, comparer, vector), *map(through_faiss, FAISS_BLOCKS)]
+    searches = [lambda vector: two_phases(scan_index, scorer, vector), *map(through_faiss, FAISS_BLOCKS)]
     ours, *theirs = median_milliseconds(searches, vectors)
     return {"two_phases_ms": ours, "faiss_ms": min(theirs), "speedup_over_faiss": min(theirs) / ours}
 
 
-def measure(comparer: AceComparer, dev: Dev, *, prints: int, queries: int, threads: int) -> dict[str, Any]:
+def measure(scorer: AceScorer, dev: Dev, *, prints: int, queries: int, threads: int) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     chosen = rng.permutation(len(dev.prints))[:queries]
-    sizes = {"print_bytes": comparer.print_bytes, "scan_bytes": comparer.scan_bytes}
+    sizes = {"print_bytes": scorer.print_bytes, "scan_bytes": scorer.scan_bytes}
     with (
         TemporaryDirectory() as folder,
-        closing(Shelf(Path(folder), **sizes, neural_bytes=0, threads=threads)) as shelf,
+        closing(ScanIndex(Path(folder), **sizes, neural_bytes=0, threads=threads)) as scan_index,
     ):
-        places = fill(shelf, comparer, dev, prints, rng)
+        places = fill(scan_index, scorer, dev, prints, rng)
         return {
             "prints": prints,
             "queries": len(chosen),
             "threads": threads,
             "instructions": PATH,
-            "print_bytes": comparer.print_bytes,
+            "print_bytes": scorer.print_bytes,
             "survivors": survivor_count(prints, TOP),
-            **speed(shelf, comparer, dev.vectors[chosen], threads),
-            **recall(shelf, comparer, dev, places, chosen),
-            **compression(dev, comparer),
-            **likeness(comparer, dev.vectors[chosen]),
+            **speed(scan_index, scorer, dev.vectors[chosen], threads),
+            **recall(scan_index, scorer, dev, places, chosen),
+            **compression(dev, scorer),
+            **likeness(scorer, dev.vectors[chosen]),
         }
 
 
@@ -194,15 +196,15 @@ def main() -> None:
     if not (args.speech / "dev.csv").is_file():
         parser.error(f"{args.speech} has no dev.csv; pass --speech")
     model = load_model(args.model.read_bytes() if args.model else packaged_model())
-    if not isinstance(model.comparer, AceComparer):
+    if not isinstance(model.scorer, AceScorer):
         parser.error("the model is not of the default recipe")
     if min(args.queries, args.threads) < 1:
         parser.error("--queries and --threads must be at least 1")
     with threadpool_limits(1, "blas"):  # Its idle threads spin, and would take cores from both searches.
-        dev = hear(args.speech / "dev.csv", model, model.comparer)
+        dev = hear(args.speech / "dev.csv", model, model.scorer)
         if args.prints < len(dev.prints):
             parser.error(f"--prints must leave room for the {len(dev.prints)} dev prints")
-        figures = measure(model.comparer, dev, prints=args.prints, queries=args.queries, threads=args.threads)
+        figures = measure(model.scorer, dev, prints=args.prints, queries=args.queries, threads=args.threads)
     figures = {
         name: round(value, 4) if isinstance(value, float) else value for name, value in figures.items()
     }

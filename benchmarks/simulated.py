@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.trials import Voices
-from voxseek.arrays import Bytes, Doubles, Floats, Ints, unit
-from voxseek.jit import kernel
-from voxseek.model.parts import Comparer, Statistics
+from voxseek.common.arrays import Bytes, Doubles, Floats, Ints, unit
+from voxseek.model.parts import Scorer, Statistics
 from voxseek.neural.prints import direction, joined
+from voxseek.runtime.jit import kernel
 
 _TRAITS = 160
 _GROUP_SHARES = np.array([8, 8, 4, 4, 2, 2, 1, 1]) / 30
@@ -97,7 +97,7 @@ def _cosines(tiles: NDArray[np.int8], vector: Floats) -> Floats:
     return (dots / np.sqrt(squares)).astype(np.float32).ravel()
 
 
-class SimulatedComparer(Comparer):
+class SimulatedScorer(Scorer):
     """Compares the prints of `ACE` by their cosine. There is no audio, so there are no statistics."""
 
     print_bytes = scan_bytes = _ACE_BYTES

@@ -13,18 +13,18 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.distractors import distractors
-from voxseek.analysis import PrintedVoice
+from voxseek.common.spans import Span
+from voxseek.model.ace import AceScorer
 from voxseek.model.file import load_model, model_id, packaged_model
-from voxseek.search.ace import AceComparer
-from voxseek.search.contents import FIELDS
-from voxseek.search.cosine import CosineQuery, sketch_bytes
-from voxseek.search.reference import reference
-from voxseek.search.shelf import Shelf
-from voxseek.search.slots import FACTS, RECORDED, Rows
-from voxseek.services.following import follow
-from voxseek.services.printing import voice_columns
-from voxseek.spans import Span
+from voxseek.scan.contents import FIELDS
+from voxseek.scan.cosine import CosineQuery, sketch_bytes
+from voxseek.scan.index import ScanIndex
+from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows
+from voxseek.scoring.reference import reference
+from voxseek.services.jobs.analysis import PrintedVoice
+from voxseek.services.jobs.outcomes import voice_columns
 from voxseek.store import recordings, schema, state, voices
+from voxseek.store.change_log import follow
 from voxseek.store.database import Database, database_url
 
 NEURAL_BYTES = 192
@@ -34,9 +34,9 @@ _WRITTEN_AT_ONCE = 1000
 _REPEATS = 15
 
 
-def fill_database(database: Database, comparer: AceComparer, active: str, count: int) -> None:
+def fill_database(database: Database, scorer: AceScorer, active: str, count: int) -> None:
     rng = np.random.default_rng(0)
-    for batch in distractors(comparer, count):
+    for batch in distractors(scorer, count):
         for prints in np.split(batch, range(_WRITTEN_AT_ONCE, len(batch), _WRITTEN_AT_ONCE)):
             new = [
                 {"name": "programme.wav", "status": "ready", "digest": rng.bytes(32).hex()}
@@ -54,15 +54,15 @@ def fill_database(database: Database, comparer: AceComparer, active: str, count:
                 voices.add(connection, active, columns)
 
 
-def grow_shelf(shelf: Shelf, comparer: AceComparer, count: int) -> None:
+def grow_scan_index(scan_index: ScanIndex, scorer: AceScorer, count: int) -> None:
     """Past the processor's caches, without the cost of a database that large."""
-    rng, first = np.random.default_rng(1), len(shelf.fact("role"))
-    with shelf.writing() as writer:
-        for prints in distractors(comparer, count - first, seed=1):
-            facts = np.zeros(len(prints), FACTS)
-            facts["role"], facts["heard"] = RECORDED, True
+    rng, first = np.random.default_rng(1), len(scan_index.attribute("role"))
+    with scan_index.writing() as writer:
+        for prints in distractors(scorer, count - first, seed=1):
+            attributes = np.zeros(len(prints), ATTRIBUTES)
+            attributes["role"], attributes["heard"] = RECORDED, True
             neural = rng.integers(-127, 128, (len(prints), NEURAL_BYTES), np.int8)
-            writer.put(first + np.arange(len(prints)), Rows(prints, neural, facts))
+            writer.put(first + np.arange(len(prints)), Rows(prints, neural, attributes))
             first += len(prints)
 
 
@@ -72,7 +72,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def storage(database: Database, shelf: Shelf, comparer: AceComparer, count: int) -> dict[str, float]:
+def storage(database: Database, scan_index: ScanIndex, scorer: AceScorer, count: int) -> dict[str, float]:
     def size() -> int:
         with database.read() as connection:
             return int(connection.exec_driver_sql("SELECT pg_database_size(current_database())").scalar_one())
@@ -81,7 +81,7 @@ def storage(database: Database, shelf: Shelf, comparer: AceComparer, count: int)
         state.change(connection, neural_id="0" * 16, neural_bytes=NEURAL_BYTES)
         active = state.read(connection).model_id
     empty = size()
-    fill_database(database, comparer, active, count)
+    fill_database(database, scorer, active, count)
     with database.read() as connection:
         connection.exec_driver_sql("ANALYZE")
         [current] = state.models_in_use(connection)
@@ -89,29 +89,31 @@ def storage(database: Database, shelf: Shelf, comparer: AceComparer, count: int)
     fact_bytes = sum(field.itemsize for field in FIELDS.values())
     return {
         "database_bytes": (size() - empty) / count,
-        "shard_bytes": comparer.print_bytes + comparer.scan_bytes + neural_bytes + fact_bytes,
+        "shard_bytes": scorer.print_bytes + scorer.scan_bytes + neural_bytes + fact_bytes,
         "searcher_bytes": fact_bytes,
-        "load_ns": 1e9 * cpu_seconds(partial(follow, shelf, database, current)) / count,
+        "load_ns": 1e9 * cpu_seconds(partial(follow, scan_index, database, current)) / count,
     }
 
 
-def searching(shelf: Shelf, comparer: AceComparer) -> dict[str, float]:
+def searching(scan_index: ScanIndex, scorer: AceScorer) -> dict[str, float]:
     """The steps take turns, so that none finds its data in the processor's cache."""
-    rng, count = np.random.default_rng(2), len(shelf.fact("role"))
-    allowed, seconds = shelf.fact("role") == RECORDED, []
+    rng, count = np.random.default_rng(2), len(scan_index.attribute("role"))
+    allowed, seconds = scan_index.attribute("role") == RECORDED, []
 
     def searcher() -> None:
-        np.packbits(shelf.fact("role") == RECORDED)
-        reference(shelf, comparer, "heard")
+        np.packbits(scan_index.attribute("role") == RECORDED)
+        reference(scan_index, scorer, "heard")
 
     def nearest(query: CosineQuery) -> None:
-        shelf.exact(query, shelf.survivors(query, allowed, count // 100))
+        scan_index.exact(query, scan_index.survivors(query, allowed, count // 100))
 
-    for row in shelf.read(np.arange(_REPEATS)).prints:
-        query, direction = comparer.query([bytes(row)]), rng.standard_normal(NEURAL_BYTES, np.float32)
+    for row in scan_index.read(np.arange(_REPEATS)).prints:
+        query, direction = scorer.query([bytes(row)]), rng.standard_normal(NEURAL_BYTES, np.float32)
         steps: dict[str, Callable[[], object]] = {
-            "phase_1_ns": partial(shelf.best_rough, query, allowed, count // 100),
-            "phase_2_ns": partial(shelf.exact, query, shelf.survivors(query, allowed, count // 100)),
+            "phase_1_ns": partial(scan_index.best_rough, query, allowed, count // 100),
+            "phase_2_ns": partial(
+                scan_index.exact, query, scan_index.survivors(query, allowed, count // 100)
+            ),
             "neural_scan_ns": partial(nearest, CosineQuery(direction)),
             "searcher_ns": searcher,
         }
@@ -123,17 +125,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("database", help="the URL of an empty PostgreSQL database, which it fills")
     parser.add_argument("--stored", type=int, default=50_000, help="voices in the database")
-    parser.add_argument("--scanned", type=int, default=1_000_000, help="voices on the shelf")
+    parser.add_argument("--scanned", type=int, default=1_000_000, help="voices in the scan index")
     args = parser.parse_args()
     content = packaged_model()
     model = load_model(content)
-    comparer = model.comparer
-    assert isinstance(comparer, AceComparer)
-    sizes = {"print_bytes": comparer.print_bytes, "scan_bytes": comparer.scan_bytes}
+    scorer = model.scorer
+    assert isinstance(scorer, AceScorer)
+    sizes = {"print_bytes": scorer.print_bytes, "scan_bytes": scorer.scan_bytes}
     with (
         TemporaryDirectory() as folder,
         closing(Database(database_url(args.database, Path(folder)))) as database,
-        closing(Shelf(Path(folder), **sizes, neural_bytes=NEURAL_BYTES, threads=1)) as shelf,
+        closing(ScanIndex(Path(folder), **sizes, neural_bytes=NEURAL_BYTES, threads=1)) as scan_index,
         threadpool_limits(1, "blas"),
     ):
         if database.file or schema.schema_version(database) is not None:
@@ -141,9 +143,9 @@ def main() -> None:
         schema.migrate(database)
         with database.write() as connection:
             state.activate_model(connection, model_id(content), model.recipe, content)
-        figures = storage(database, shelf, comparer, args.stored)
-        grow_shelf(shelf, comparer, args.scanned)
-        figures |= searching(shelf, comparer)
+        figures = storage(database, scan_index, scorer, args.stored)
+        grow_scan_index(scan_index, scorer, args.scanned)
+        figures |= searching(scan_index, scorer)
     print(json.dumps({name: round(value, 1) for name, value in figures.items()}))
 
 

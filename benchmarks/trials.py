@@ -1,4 +1,4 @@
-"""Search a shelf of labelled prints, and count the right and wrong matches."""
+"""Search a scan index of labelled prints, and count the right and wrong matches."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Ints, Mask, unit
-from voxseek.model.parts import Comparer
-from voxseek.search.ranking import Ranking, rank
-from voxseek.search.shelf import Shelf
-from voxseek.search.slots import FACTS, RECORDED, Rows, Slots
+from voxseek.common.arrays import Bytes, Ints, Mask, unit
+from voxseek.model.parts import Scorer
+from voxseek.scan.index import ScanIndex
+from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows, Slots
+from voxseek.scoring.ranking import Ranking, rank
 
 MAX_FALSE = 0.1
 
@@ -37,31 +37,33 @@ class Voices:
         return Voices(*(np.concatenate(field) for field in fields))
 
     def rows(self) -> Rows:
-        facts = np.zeros(len(self), FACTS)
-        facts["role"], facts["heard"] = RECORDED, self.neural.any(axis=1)
-        return Rows(self.prints, self.neural, facts)
+        attributes = np.zeros(len(self), ATTRIBUTES)
+        attributes["role"], attributes["heard"] = RECORDED, self.neural.any(axis=1)
+        return Rows(self.prints, self.neural, attributes)
 
 
 @contextmanager
-def shelved(voices: Voices, comparer: Comparer) -> Iterator[Shelf]:
-    """A shelf with the voices in its first slots."""
-    sizes = {"print_bytes": comparer.print_bytes, "scan_bytes": comparer.scan_bytes}
+def shelved(voices: Voices, scorer: Scorer) -> Iterator[ScanIndex]:
+    """A scan index with the voices in its first slots."""
+    sizes = {"print_bytes": scorer.print_bytes, "scan_bytes": scorer.scan_bytes}
     with (
         TemporaryDirectory() as folder,
-        closing(Shelf(Path(folder), **sizes, neural_bytes=voices.neural.shape[1], threads=1)) as shelf,
+        closing(
+            ScanIndex(Path(folder), **sizes, neural_bytes=voices.neural.shape[1], threads=1)
+        ) as scan_index,
     ):
-        with shelf.writing() as writer:
+        with scan_index.writing() as writer:
             writer.put(np.arange(len(voices)), voices.rows())
-        yield shelf
+        yield scan_index
 
 
 def search(
-    slots: Slots, comparer: Comparer, wanted: Voices, allowed: Mask, *, neural: bool, count: int = 1000
+    slots: Slots, scorer: Scorer, wanted: Voices, allowed: Mask, *, neural: bool, count: int = 1000
 ) -> Ranking:
     """Rank the allowed voices against the first of `wanted`."""
-    query = comparer.query([wanted.prints[0].tobytes()])
+    query = scorer.query([wanted.prints[0].tobytes()])
     return rank(
-        slots, comparer, query, unit(wanted.neural[0]) if neural else None, allowed=allowed, count=count
+        slots, scorer, query, unit(wanted.neural[0]) if neural else None, allowed=allowed, count=count
     )
 
 
@@ -73,11 +75,11 @@ class Tally:
     found: list[float] = field(default_factory=list)
     absent: list[bool] = field(default_factory=list)
 
-    def add(self, archive: Voices, queries: Voices, comparer: Comparer, *, neural: bool) -> "Tally":
+    def add(self, archive: Voices, queries: Voices, scorer: Scorer, *, neural: bool) -> "Tally":
         everyone = np.ones(len(archive), np.bool_)
-        with shelved(archive, comparer) as shelf:
+        with shelved(archive, scorer) as scan_index:
             for n in range(len(queries)):
-                ranking = search(shelf, comparer, queries[n : n + 1], everyone, neural=neural)
+                ranking = search(scan_index, scorer, queries[n : n + 1], everyone, neural=neural)
                 matched = ranking.slots[ranking.expected_false <= MAX_FALSE]
                 same = archive.people == queries.people[n]
                 wanted = same & (archive.sessions != queries.sessions[n])

@@ -9,8 +9,8 @@ import soundfile
 import soxr
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
 from voxseek.training.lists import read_list
 
 Samples = NDArray[np.int16]

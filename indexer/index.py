@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from voxseek.options import ARCHIVE, announce, flags
+from voxseek.commandline.flags import ARCHIVE, announce, flags
 
 if TYPE_CHECKING:
-    from voxseek.services.importing import Imported
+    from voxseek.services.ingest.importing import Imported
 
 FLAGS = (*ARCHIVE, "workers", "lease", "patience")
 

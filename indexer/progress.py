@@ -13,9 +13,9 @@ from rich.text import Text
 
 from voxseek.archive import Archive
 from voxseek.errors import Unavailable
-from voxseek.services.backlog import Backlog, Progress
+from voxseek.services.jobs.backlog import Backlog, Progress
 
-from .crew import Crew
+from .pool import WorkerPool
 
 _TICK_SECONDS = 0.5
 _LOG_SECONDS = 15.0
@@ -60,10 +60,10 @@ def work_through(archive: Archive, backlog: Backlog, first: Callable[[], None] =
     if archive.settings.workers:
         archive.start_network()
     # Jobs at hand go straight back to the queue on Ctrl-C, for the next run.
-    with Crew(archive, grace=0) as crew, _shown(lambda: backlog.progress(crew.labourers)):
+    with WorkerPool(archive, grace=0) as pool, _shown(lambda: backlog.progress(pool.workers)):
         first()
-        if crew.labourers:
-            backlog.finish(crew.labourers[0], work=False)
+        if pool.workers:
+            backlog.finish(pool.workers[0], work=False)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from voxseek.options import flags
+from voxseek.commandline.flags import flags
 from voxseek.settings import variable
 
 from .index import FLAGS, resumable

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from voxseek.options import WORKER, announce, flags
+from voxseek.commandline.flags import WORKER, announce, flags
 
 # Container runtimes kill a process some time after SIGTERM; the compose file allows 30 s.
 _GRACE_SECONDS = 20
@@ -20,10 +20,10 @@ _GRACE_SECONDS = 20
 def worker(attached: bool, **settings: Any) -> None:
     """Index queued recordings until stopped."""
     from voxseek.archive import Archive
-    from voxseek.chores import chores
-    from voxseek.logs import log_as_json
+    from voxseek.runtime.logs import log_as_json
+    from voxseek.services.admin.housekeeping import chores
 
-    from .crew import Crew
+    from .pool import WorkerPool
 
     log_as_json()
     stop = threading.Event()
@@ -31,12 +31,12 @@ def worker(attached: bool, **settings: Any) -> None:
         signal.signal(number, lambda *_: stop.set())
     with Archive(serving=True, **settings) as archive:
         if attached:
-            logging.getLogger("voxseek.services.networks").disabled = True  # The server says it once.
+            logging.getLogger("voxseek.services.shared.networks").disabled = True  # The server says it once.
             threading.Thread(target=_stop_with_parent, args=[stop], daemon=True).start()
         else:
             announce(archive)
         archive.start_network()
-        with Crew(archive, grace=_GRACE_SECONDS), chores(archive, expire=True):
+        with WorkerPool(archive, grace=_GRACE_SECONDS), chores(archive, expire=True):
             while not stop.wait(1):  # Windows delivers signals only between waits.
                 pass
 

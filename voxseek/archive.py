@@ -3,15 +3,15 @@
 import os
 from typing import Any, Self
 
-from voxseek.services.access import Access
-from voxseek.services.backup import Backups
-from voxseek.services.erasing import Erasing
-from voxseek.services.importing import Importing
-from voxseek.services.recordings import Recordings
-from voxseek.services.regulars import Regulars
-from voxseek.services.searching import Searching
-from voxseek.services.speakers import Speakers
-from voxseek.services.upkeep import Upkeep
+from voxseek.services.admin.access import Access
+from voxseek.services.admin.backup import Backups
+from voxseek.services.admin.erasure import Erasing
+from voxseek.services.admin.operations import Upkeep
+from voxseek.services.ingest.importing import Importing
+from voxseek.services.ingest.recordings import Recordings
+from voxseek.services.people.recurring import Regulars
+from voxseek.services.people.speakers import Speakers
+from voxseek.services.search.service import Searching
 from voxseek.settings import Settings
 
 

@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from voxseek import limits
+from voxseek.common import limits
 from voxseek.errors import InvalidInput, NotFound
 
 Audio = str | PathLike[str] | bytes | BinaryIO

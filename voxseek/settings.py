@@ -8,7 +8,7 @@ import platformdirs
 from pydantic import AfterValidator, Field
 
 from voxseek.inputs import Input
-from voxseek.machine import core_count
+from voxseek.runtime.machine import core_count
 
 _Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 

@@ -13,8 +13,8 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from voxseek.archive import Archive
-from voxseek.chores import chores
-from voxseek.logs import log_as_json
+from voxseek.runtime.logs import log_as_json
+from voxseek.services.admin.housekeeping import chores
 
 from . import operations, recordings, search, speakers
 from .context import Service

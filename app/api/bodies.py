@@ -10,8 +10,8 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from voxseek import limits
 from voxseek.archive import Archive
+from voxseek.common import limits
 from voxseek.errors import InvalidInput
 from voxseek.store.audio import Upload
 

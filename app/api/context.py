@@ -12,7 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from voxseek.archive import Archive
 from voxseek.errors import Forbidden, Overloaded, Unauthorized
 from voxseek.inputs import Scope
-from voxseek.services.access import SCOPES
+from voxseek.services.admin.access import SCOPES
 from voxseek.store.audit import actor
 
 from .arguments import refuse_undeclared

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from voxseek.errors import Forbidden
-from voxseek.logs import request_id
+from voxseek.runtime.logs import request_id
 from voxseek.settings import Settings
 
 from .metrics import Metrics

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from voxseek import limits
+from voxseek.common import limits
 from voxseek.inputs import Erasure, Input, Listing, Name, NewRecording, Part, RecordingChange
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
+from voxseek.commandline.flags import F
 from voxseek.inputs import Audio, Input
-from voxseek.options import F
 
 CLIP = click.Path(exists=True, dir_okay=False, allow_dash=True)
 

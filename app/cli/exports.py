@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from voxseek.common.tables import spreadsheet_safe
 from voxseek.results import Hit, Place
-from voxseek.tables import spreadsheet_safe
 
 from .naming import distinct_names
 from .output import plain

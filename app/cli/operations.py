@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
+from voxseek.commandline.flags import announce, with_archive
 from voxseek.inputs import Paging, Scope
-from voxseek.options import announce, with_archive
 
 from . import output
 from .arguments import fields_of, given

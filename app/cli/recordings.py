@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from voxseek.commandline.flags import announce, with_archive
 from voxseek.inputs import Filter, Listing, NewRecording, Part, RecordingChange
-from voxseek.options import announce, with_archive
 
 from . import output
 from .arguments import CLIP, audio, fields_of, given

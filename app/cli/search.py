@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from voxseek.commandline.flags import with_archive
 from voxseek.inputs import Identification, Recurrence, Search
-from voxseek.options import with_archive
 
 from . import output
 from .arguments import audio, fields_of, given

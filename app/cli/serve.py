@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
+from voxseek.commandline.flags import announce, flags
 from voxseek.errors import InvalidInput
-from voxseek.options import announce, flags
 from voxseek.settings import Settings
 
 _DRAIN_SECONDS = 20

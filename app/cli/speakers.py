@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from voxseek.commandline.flags import announce, with_archive
 from voxseek.errors import VoxseekError
 from voxseek.inputs import Paging, Part, SpeakerChange, SpeakerListing
-from voxseek.options import announce, with_archive
 
 from . import output
 from .arguments import CLIP, audio, fields_of, given

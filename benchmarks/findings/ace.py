@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.findings.study import CUT_NAMES, CUTS, Finding, Study, errors, findings, table, verdict
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.background import summarised
 from voxseek.paper.baseline import FrameScorer, drawn
 from voxseek.paper.gmm_system import GmmOptions
+from voxseek.paper.ubm import summarised
 
 _BY_LENGTH = (
     "gmm",
@@ -125,11 +125,11 @@ def shortcuts(study: Study) -> str:
 
 def _monte_carlo_correlations(study: Study) -> tuple[float, float]:
     """Of unnormalised log-likelihoods and of ratios, over the pairs of different sessions in a subset."""
-    mixture, top, comparer = study.background.mixtures[0], study.background.top, study.comparer
+    mixture, top, scorer = study.ubm.mixtures[0], study.ubm.top, study.scorer
     recordings = study.experiment.tests().speech[::_CORRELATED_EVERY]
     summaries = summarised(recordings, mixture, top)
-    scorer = FrameScorer(mixture, map_adapted(mixture, summaries, comparer.relevance, weights=False))
-    tests = map_adapted(mixture, summaries, comparer.codec.relevance, weights=True)
+    frame_scorer = FrameScorer(mixture, map_adapted(mixture, summaries, scorer.relevance, weights=False))
+    tests = map_adapted(mixture, summaries, scorer.codec.relevance, weights=True)
     rng = np.random.default_rng(0)
     ratios = np.empty((2, len(recordings), len(recordings)))
     likelihoods = np.empty_like(ratios)
@@ -137,7 +137,7 @@ def _monte_carlo_correlations(study: Study) -> tuple[float, float]:
         draws = drawn(mixture, tests[n : n + 1], GmmOptions.draws, rng)
         for source, points in enumerate([recording.cepstra, draws]):
             best = mixture.top(points, top)
-            ratios[source, n] = scorer.ratios(points, best)
+            ratios[source, n] = frame_scorer.ratios(points, best)
             likelihoods[source, n] = ratios[source, n] + best.log_likelihoods.mean()
     apart = ~np.eye(len(recordings), dtype=bool)
     first, second = (statistics.correlation(*values[:, apart].tolist()) for values in (likelihoods, ratios))

@@ -41,7 +41,7 @@ def sequences(study: Study) -> str:
 
 
 def dictionary(study: Study) -> str:
-    book = study.background.dictionaries[0]
+    book = study.ubm.dictionaries[0]
     *sizes, outside = np.bincount(book.symbols, minlength=book.size + 1)
     ours = [f"{figure:.0f}" for figure in (outside, np.mean(sizes), np.median(sizes), np.std(sizes))]
     headers = [f"{book.size} symbols", "Out of vocabulary", "Gaussians a class: mean", "Median", "Deviation"]

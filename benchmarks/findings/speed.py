@@ -8,17 +8,19 @@ from functools import partial
 import numpy as np
 
 from benchmarks.findings.study import Finding, Study, findings, table, verdict
-from voxseek.arrays import Bytes, Floats
+from voxseek.common.arrays import Bytes, Floats
+from voxseek.common.units import RATE
+from voxseek.features.frames import Frames
+from voxseek.model.ace import survivor_count
 from voxseek.model.file import Model
-from voxseek.model.parts import RATE, Frames, Statistics
+from voxseek.model.parts import Statistics
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.background import summarised
 from voxseek.paper.baseline import FrameScorer
 from voxseek.paper.costs import Costs, tree_speedup, two_phase_speedup
 from voxseek.paper.recipe import PAPERS
 from voxseek.paper.tree import Shortlists, Tree, miss_probability
-from voxseek.search.ace import survivor_count
-from voxseek.search.contents import WIDTH
+from voxseek.paper.ubm import summarised
+from voxseek.scan.contents import WIDTH
 from voxseek.training.lists import Clip
 
 _REPEATS = 5
@@ -32,11 +34,11 @@ class Speed:
 
     def __init__(self, study: Study, default: Model) -> None:
         self._study, self._default = study, default
-        self._mixture, self._top = study.background.mixtures[0], study.background.top
+        self._mixture, self._top = study.ubm.mixtures[0], study.ubm.top
         self._clips = [recording.clips[0] for recording in study.experiment.trials.recordings]
         self._points = np.concatenate([one.cepstra[:1000] for one in study.experiment.tests().speech])
         self._test = self._points[: int(Costs.frames)]
-        self._lists = study.background.shortlists
+        self._lists = study.ubm.shortlists
         self._leaves, depths = self._lists.tree.descend(self._points)
         self._depth = float(depths.mean())
         self._passed = float(np.mean(study.result("map-ace:prune=3").scores > 1))
@@ -98,7 +100,7 @@ class Speed:
             Costs(),
             gaussians=size,
             tree_speedup=tree_speedup(size, self._depth, length),
-            two_phase_speedup=two_phase_speedup(self._study.comparer.pruning, self._passed),
+            two_phase_speedup=two_phase_speedup(self._study.scorer.pruning, self._passed),
         )
         theirs = [tree_speedup(2048, 17, 40), two_phase_speedup(16, 0.14), *_task_speedups(Costs())]
         names = ["VQ-tree", "Two phases", *(f"Identification among {n:,}" for n in _POPULATIONS), "Retrieval"]
@@ -153,15 +155,13 @@ class Speed:
 
 def _archive_seconds(model: Model, clips: Sequence[Clip], passed: float) -> list[float]:
     """Identification aligns the test, makes it a query and scores every print. Retrieval has two phases."""
-    comparer, background = model.comparer, model.background
+    scorer, ubm = model.scorer, model.ubm
 
     def statistics(pieces: Sequence[Frames], frames: int) -> Statistics:
         parts = []
         for piece in pieces:
             if frames > 0:
-                parts.append(
-                    background.statistics(background.align(piece), np.arange(min(frames, len(piece.index))))
-                )
+                parts.append(ubm.statistics(ubm.align(piece), np.arange(min(frames, len(piece.index)))))
                 frames -= len(piece.index)
         return sum(parts[1:], parts[0])
 
@@ -170,20 +170,19 @@ def _archive_seconds(model: Model, clips: Sequence[Clip], passed: float) -> list
     pieces = [stream.feed(piece) for piece in np.split(samples, range(5 * RATE, len(samples), 5 * RATE))]
     pieces = [piece for piece in pieces if len(piece.index)]
     encoded = [
-        comparer.encode(statistics(pieces[n:] + pieces[:n], int(Costs.frames)))
-        for n in range(_DISTINCT_PRINTS)
+        scorer.encode(statistics(pieces[n:] + pieces[:n], int(Costs.frames))) for n in range(_DISTINCT_PRINTS)
     ]
-    tile: Bytes = np.resize(np.frombuffer(b"".join(encoded), np.uint8), (WIDTH, comparer.print_bytes))
+    tile: Bytes = np.resize(np.frombuffer(b"".join(encoded), np.uint8), (WIDTH, scorer.print_bytes))
     tiles = np.tile(
-        tile[:, : comparer.scan_bytes].T.copy(), (_SCANNED_BYTES // comparer.scan_bytes // WIDTH, 1, 1)
+        tile[:, : scorer.scan_bytes].T.copy(), (_SCANNED_BYTES // scorer.scan_bytes // WIDTH, 1, 1)
     )
     count = len(tiles) * WIDTH
-    survivors = np.resize(tile, (round(passed * count), comparer.print_bytes))
+    survivors = np.resize(tile, (round(passed * count), scorer.print_bytes))
 
     def identify(speakers: int) -> None:
-        comparer.query([statistics(pieces, int(Costs.frames))]).exact(tile[:speakers])
+        scorer.query([statistics(pieces, int(Costs.frames))]).exact(tile[:speakers])
 
-    query = comparer.query(encoded[:1])
+    query = scorer.query(encoded[:1])
     retrieval = _seconds(lambda: (query.rough(tiles), query.exact(survivors))) / count
     return [*(_seconds(partial(identify, speakers)) for speakers in _POPULATIONS), retrieval]
 

@@ -27,7 +27,7 @@ class Finding(NamedTuple):
 class Study:
     def __init__(self, trials: Trials, model: Model, cache: Path, report: Callable[[str], None]) -> None:
         self.model, self._cache, self.report = model, cache, report
-        self.background, self.comparer = paper_parts(model)
+        self.ubm, self.scorer = paper_parts(model)
         self.experiment = Experiment(trials, model, cuts=CUTS, report=report)
         self._results: dict[tuple[str, Cut], Result] = {}
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.signal import correlate
 
 from voxseek.audio.decode import open_audio
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 
 
 def read(source, **settings):

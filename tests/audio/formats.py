@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 from voxseek.audio import synthetic
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 
 
 def resampled(samples, rate):

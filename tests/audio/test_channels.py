@@ -8,7 +8,7 @@ from tests.audio.checks import read
 from tests.audio.formats import encoded
 from voxseek.audio.channels import distinct_channels
 from voxseek.audio.synthetic import utterance
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 from voxseek.training.sounds import music
 
 LENGTH = 42 * RATE

@@ -7,9 +7,9 @@ from pytest import approx
 from tests.audio.checks import part, read, time_of
 from tests.audio.formats import FORMATS, amr, encoded, sound_file, speech, speech_file
 from voxseek.audio.decode import read_audio
+from voxseek.common.spans import duration
+from voxseek.common.units import RATE
 from voxseek.errors import VoxseekError
-from voxseek.model.parts import RATE
-from voxseek.spans import duration
 
 STAMPED = ["flac", "vorbis", "opus", "webm-browser", "wma", "mkv-video", "ts-video"]
 COUNTED = ["mp3-cover-art", "mp3-variable-rate"]

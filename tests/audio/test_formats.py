@@ -12,9 +12,9 @@ from voxseek.audio import synthetic
 from voxseek.audio.dates import recorded_at
 from voxseek.audio.decode import probe, read_audio, read_spans
 from voxseek.audio.excerpt import excerpt_wav
+from voxseek.common.spans import Span
+from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput
-from voxseek.model.parts import RATE
-from voxseek.spans import Span
 
 # These keep no note of their encoder's delay.
 LATE = {"wma": 0.05, "ts-video": 0.02}

@@ -8,12 +8,12 @@ import pytest
 
 from tests.audio.checks import read
 from tests.audio.formats import encoded, sound_file, speech, speech_file
-from voxseek import limits
 from voxseek.audio import synthetic
 from voxseek.audio.decode import open_audio, probe, read_audio
 from voxseek.audio.source import NotAudio
+from voxseek.common import limits
+from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, TooLarge, TooLong, UnreadableAudio
-from voxseek.model.parts import RATE
 
 
 def silent_video():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from voxseek.audio.resampling import Resampler
 from voxseek.audio.spectra import WINDOW, bin_powers
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 
 
 @settings(max_examples=30, deadline=None)

@@ -8,9 +8,9 @@ import pytest
 from tests.audio.formats import FORMATS, encoded, muxed, piped_wav, sound_file, speech, speech_file
 from voxseek.audio.decode import open_audio
 from voxseek.audio.synthetic import utterance
+from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.units import RATE
 from voxseek.model.file import load_model, packaged_model
-from voxseek.model.parts import RATE
-from voxseek.spans import Span, duration, overlap
 from voxseek.voices.find import find_voices
 
 SPEAKER = 1  # of `speech`
@@ -29,11 +29,11 @@ def voices_in(data):
 @cache
 def prints():
     voices = [find_voices([utterance(speaker, 10, seed=7)[None]], model())[0] for speaker in range(6)]
-    return np.array([np.frombuffer(model().comparer.encode(voice.statistics), np.uint8) for voice in voices])
+    return np.array([np.frombuffer(model().scorer.encode(voice.statistics), np.uint8) for voice in voices])
 
 
 def speaker_of(voice):
-    return model().comparer.query([voice.statistics]).exact(prints()).argmax()
+    return model().scorer.query([voice.statistics]).exact(prints()).argmax()
 
 
 @cache

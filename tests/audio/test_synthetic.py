@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from voxseek.audio.synthetic import utterance
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 
 
 @pytest.mark.parametrize("seconds", [0, 0.01, 3.3, 31])

@@ -17,14 +17,15 @@ from tests.clips import clip
 from tests.postgres import free_port
 from tests.processes import VOXSEEK, eventually, run, running, serving
 from tests.tiny_network import write_network
-from voxseek import Archive, analysis
-from voxseek.analysis import PrintedVoice
+from voxseek import Archive
+from voxseek.common.spans import Span
 from voxseek.errors import Unavailable
-from voxseek.indexer.crew import Crew
-from voxseek.search.contents import WIDTH
-from voxseek.search.cosine import CosineQuery
-from voxseek.services.printing import voice_columns
-from voxseek.spans import Span
+from voxseek.indexer.pool import WorkerPool
+from voxseek.scan.contents import WIDTH
+from voxseek.scan.cosine import CosineQuery
+from voxseek.services.jobs import analysis
+from voxseek.services.jobs.analysis import PrintedVoice
+from voxseek.services.jobs.outcomes import voice_columns
 from voxseek.store import recordings, state, tables, voices
 
 CROWDS, CROWD = 12, 1100  # recordings of people who do not exist, and the voices in each
@@ -63,7 +64,7 @@ def add_crowd(archive, number):
     core, rng = archive._core, np.random.default_rng(number)
     with core.database.write() as connection:
         current = state.read(connection)
-    [prints] = distractors(core.shelves.model(current.model_id).comparer, CROWD, seed=number)
+    [prints] = distractors(core.scan_indexes.model(current.model_id).scorer, CROWD, seed=number)
     recording = {"name": f"crowd-{number}", "status": "ready", "digest": str(number), "seconds": 9.0}
     recording |= {"metadata": {"show": ("news", "talk")[number % 2]}, "recorded_at": 1e9 + 1e8 * number}
     spans = [Span(0.0, 9.0)]
@@ -117,7 +118,7 @@ def doing_instead(archive, *call, patience=600):
             return None if function is analysis.start else super().call(*call)
 
     tasks, stopping = Sabotaged(patience=patience), threading.Event()
-    return archive.labourer(tasks, stopping), lambda: (stopping.set(), tasks.close())
+    return archive.worker(tasks, stopping), lambda: (stopping.set(), tasks.close())
 
 
 def tries(archive):
@@ -148,13 +149,13 @@ def test_those_hits_are_pruned_fused_and_right(sharded):
     assert {hit.name for hit in result.hits[:3]} == {"1-0", "1-1", "1-2"}
 
 
-def test_shards_choose_as_one_shelf_does_when_the_best_lie_on_one(alone, sharded):
-    [one], [many] = alone._core.shelves.views(), sharded._core.shelves.views()
+def test_shards_choose_as_one_scan_index_does_when_the_best_lie_on_one(alone, sharded):
+    [one], [many] = alone._core.scan_indexes.views(), sharded._core.scan_indexes.views()
     for name in ("role", "heard", "draw", "recording", "recorded_at"):
-        np.testing.assert_array_equal(many.slots.fact(name), one.slots.fact(name))
-    slots = np.arange(len(one.slots.fact("role")))
+        np.testing.assert_array_equal(many.slots.attribute(name), one.slots.attribute(name))
+    slots = np.arange(len(one.slots.attribute("role")))
     rows = one.slots.read(slots[5:6])
-    query, direction = one.model.comparer.query([rows.prints.tobytes()]), rows.neural[0].astype(np.float32)
+    query, direction = one.model.scorer.query([rows.prints.tobytes()]), rows.neural[0].astype(np.float32)
     good = np.isin(slots, one.slots.survivors(query, slots >= 0, len(slots) // 2))
     for allowed in (slots >= 0, good == (slots // WIDTH % 2 == 0), slots < 0):
         for count in (1, 1000):
@@ -164,7 +165,7 @@ def test_shards_choose_as_one_shelf_does_when_the_best_lie_on_one(alone, sharded
 
 
 def test_each_node_holds_its_own_part_in_private(sharded, cluster):
-    [view] = sharded._core.shelves.views()
+    [view] = sharded._core.scan_indexes.views()
     first, second = (row.tobytes() for row in view.slots.read(np.array([1, WIDTH])).prints)
     assert sorted([*disks_with(cluster, first), *disks_with(cluster, second)]) == ["a", "b"]
     assert not any(
@@ -228,8 +229,8 @@ def test_erasure_reaches_the_shards_with_nobody_searching(alone, sharded, cluste
 )
 def test_a_decoder_that_crashes_or_hangs_fails_its_recording(sharded, call, patience, cause):
     recording = sharded.add(clip(3), wait=False)
-    labourer, _ = doing_instead(sharded, *call, patience=patience)
-    labourer.work_on(recording.id)
+    worker, _ = doing_instead(sharded, *call, patience=patience)
+    worker.work_on(recording.id)
     failed = sharded.recording(recording.id)
     assert failed.status == "failed"
     assert cause in str(failed.error)
@@ -262,7 +263,7 @@ def test_a_killed_node_costs_no_tries_and_no_part_of_the_archive(alone, sharded,
     workers = [doing_instead(sharded, time.sleep, 3600) for _ in queued]
     with ThreadPoolExecutor(2) as pool, alone._core.database.snapshot() as connection:
         try:
-            jobs = [pool.submit(labourer.work) for labourer, _ in workers]
+            jobs = [pool.submit(worker.work) for worker, _ in workers]
             eventually(lambda: tries(alone) == [1, 1] and not ray.available_resources().get("CPU"))
             connection.exec_driver_sql("LOCK TABLE slots")  # The shard that restarts stays empty.
             cluster.kill(victim)
@@ -282,10 +283,10 @@ def test_a_killed_node_costs_no_tries_and_no_part_of_the_archive(alone, sharded,
 
     alone.erase(doomed.id)
     eventually(lambda: disks_with(cluster, content) == {victim})
-    with Crew(sharded, grace=60) as crew:
-        assert len(crew.labourers) == 1
+    with WorkerPool(sharded, grace=60) as pool:
+        assert len(pool.workers) == 1
         cluster.start(victim)
-        eventually(lambda: len(crew.labourers) == 2 and not tries(alone))
+        eventually(lambda: len(pool.workers) == 2 and not tries(alone))
     assert {sharded.recording(recording.id).status for recording in queued} == {"ready"}
     eventually(lambda: not disks_with(cluster, content))
 

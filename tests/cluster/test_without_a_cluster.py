@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from voxseek import Archive
 from voxseek.cluster import connection
 from voxseek.errors import InvalidInput
-from voxseek.services.following import Share
 from voxseek.settings import Settings
+from voxseek.store.change_log import Share
 
 POSTGRES = "postgresql://127.0.0.1/voices"
 
@@ -43,5 +43,5 @@ def test_only_the_address_of_a_head_is_taken(address):
 
 
 def test_ray_is_imported_only_when_asked_for():
-    code = "import sys, voxseek.archive, voxseek.indexer.crew; sys.exit('ray' in sys.modules)"
+    code = "import sys, voxseek.archive, voxseek.indexer.pool; sys.exit('ray' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

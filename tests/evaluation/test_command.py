@@ -58,7 +58,7 @@ def test_every_method_is_reported_exported_and_drawn(folder, tmp_path):
             0,
             {"f", "m"},
         )
-    assert figures["default"]["bytes"] == tiny_model().comparer.print_bytes
+    assert figures["default"]["bytes"] == tiny_model().scorer.print_bytes
 
     rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
     same, other = ([float(row["gmm"]) for row in rows if row["target"] == label] for label in "10")

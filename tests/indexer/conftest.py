@@ -1,7 +1,7 @@
 import pytest
 
 from tests.clips import clip
-from tests.indexer.folders import put
+from tests.folders import put
 
 
 @pytest.fixture

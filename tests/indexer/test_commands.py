@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 
 from tests.clips import clip
-from tests.indexer.folders import listed, posix, put
+from tests.folders import listed, posix, put
 from tests.processes import VOXSEEK, eventually, run, running, serving
 from tests.tiny_network import write_network
 from voxseek.errors import NotFound
 from voxseek.indexer.progress import Status
-from voxseek.services.backlog import Progress
+from voxseek.services.jobs.backlog import Progress
 
 
 def index(archive, *arguments, **options):

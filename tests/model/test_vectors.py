@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from voxseek.audio.features import clip_frames
 from voxseek.audio.synthetic import utterance
+from voxseek.common.units import RATE
+from voxseek.features.cepstra import clip_frames
 from voxseek.model.network import NetworkWithSquares, patches_of
-from voxseek.model.parts import RATE
 from voxseek.model.supervector import ROOT_FLOOR, Compensation, EmbeddingWithSpreads
 from voxseek.voices.find import whole_statistics
 
@@ -13,23 +13,23 @@ SPEECH = utterance(3, 8)
 
 
 def vector_of(samples, model):
-    return model.comparer.supervector.vector(whole_statistics(samples, model.front_end, model.background))
+    return model.scorer.supervector.vector(whole_statistics(samples, model.front_end, model.ubm))
 
 
 @pytest.fixture(scope="module")
 def alignment(model):
-    return model.background.align(clip_frames(SPEECH))
+    return model.ubm.align(clip_frames(SPEECH))
 
 
 def test_alignment_keeps_the_likeliest_gaussians(model, alignment):
-    scores = model.background.gmm.log_joint(alignment.frames.aligning).T
+    scores = model.ubm.gmm.log_joint(alignment.frames.aligning).T
     kept = np.take_along_axis(scores, alignment.gaussians, axis=1)
     np.testing.assert_allclose(kept, -np.sort(-scores)[:, : kept.shape[1]], atol=1e-3)
     np.testing.assert_allclose(alignment.posteriors, softmax(kept / 2, axis=1), atol=1e-4)
 
 
 def test_statistics_are_posterior_weighted_sums(model, alignment):
-    statistics = model.background.statistics(alignment)
+    statistics = model.ubm.statistics(alignment)
     dense = np.zeros((len(alignment.gaussians), len(statistics.counts)))
     np.put_along_axis(dense, alignment.gaussians, alignment.posteriors, axis=1)
     np.testing.assert_allclose(statistics.counts, dense.sum(axis=0), atol=1e-3)
@@ -39,17 +39,17 @@ def test_statistics_are_posterior_weighted_sums(model, alignment):
 def test_statistics_add(model, alignment):
     rows = np.arange(len(alignment.gaussians))
     some = rows // 40 % 3 == 0
-    parts = [model.background.statistics(alignment, rows[mask]) for mask in (some, ~some)]
-    total, whole = parts[0] + parts[1], model.background.statistics(alignment)
+    parts = [model.ubm.statistics(alignment, rows[mask]) for mask in (some, ~some)]
+    total, whole = parts[0] + parts[1], model.ubm.statistics(alignment)
     for name in ("counts", "sums", "extra"):
         np.testing.assert_allclose(getattr(total, name), getattr(whole, name), rtol=1e-4, atol=1e-2)
 
 
 @pytest.mark.parametrize("rows", [[], [1], [1, 2, 3, 4], [0, 1, 3, 4, 5]])
 def test_a_few_stray_frames_give_a_unit_vector(model, alignment, rows):
-    statistics = model.background.statistics(alignment, np.array(rows, np.int64))
+    statistics = model.ubm.statistics(alignment, np.array(rows, np.int64))
     assert not statistics.extra.any()
-    assert np.linalg.norm(model.comparer.supervector.vector(statistics)) == pytest.approx(1, abs=1e-4)
+    assert np.linalg.norm(model.scorer.supervector.vector(statistics)) == pytest.approx(1, abs=1e-4)
 
 
 def test_compensation_rescales_only_its_directions():
@@ -79,7 +79,7 @@ def test_the_embedding_holds_the_means_and_spreads_of_all_its_clips():
 
 
 def test_a_long_stretch_is_pooled_from_all_over(model):
-    network = model.background.network
+    network = model.ubm.network
     parts = [patches_of(clip_frames(utterance(voice, 10))) for voice in range(12)]
     exact, estimate = sum(map(network.pooled, parts)), network.pooled(np.concatenate(parts))
     assert estimate[-1] == exact[-1] > 1500

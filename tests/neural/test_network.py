@@ -10,7 +10,7 @@ from onnx.helper import make_node
 from tests.tiny_network import write_graph, write_network
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, InvalidModel, Unavailable
-from voxseek.neural.fbank import BANDS, WINDOWS, log_fbank
+from voxseek.features.fbank import BANDS, WINDOWS, log_fbank
 from voxseek.neural.prints import stacked
 from voxseek.neural.source import load_network
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxseek.arrays import unit
 from voxseek.audio.synthetic import utterance
+from voxseek.common.arrays import unit
 from voxseek.neural.joining import same_voice_groups
 from voxseek.neural.prints import direction, joined, quantised, stacked
 

@@ -18,8 +18,8 @@ def random_mixture(rng, covariance, size=6, dimension=3, spread=2.0):
     return Mixture(*(part.astype(np.float32) for part in parts))
 
 
-def random_adapted(rng, background, count, widened=False):
-    size, dimension = background.means.shape
+def random_adapted(rng, ubm, count, widened=False):
+    size, dimension = ubm.means.shape
     widening = rng.uniform(1, 2, (count, size)) if widened else np.ones((count, size))
     parts = rng.dirichlet(np.full(size, 5), count), rng.normal(0, 0.5, (count, size, dimension)), widening
     return Adapted(*(part.astype(np.float32) for part in parts))
@@ -30,11 +30,11 @@ def covariance_of(mixture, g):
     return np.diag(own).astype(float) if own.ndim == 1 else own.astype(float)
 
 
-def gaussians_of(background, adapted=None, n=0):
+def gaussians_of(ubm, adapted=None, n=0):
     """(weight, mean, covariance) for each Gaussian of a background model, or of a model adapted from it."""
     result = []
-    for g, (weight, mean) in enumerate(zip(background.weights, background.means, strict=True)):
-        covariance = covariance_of(background, g)
+    for g, (weight, mean) in enumerate(zip(ubm.weights, ubm.means, strict=True)):
+        covariance = covariance_of(ubm, g)
         if adapted is not None:
             weight = adapted.weights[n, g]
             mean = mean + np.linalg.cholesky(covariance) @ adapted.offsets[n, g]

@@ -50,52 +50,49 @@ def test_ace_of_any_two_mixtures_matches_quadrature(seed, first, second):
 @pytest.mark.parametrize("widened", [False, True], ids=["map-ace", "e-ace"])
 def test_ratios_with_top_n_pruning_match_quadrature(covariance, top, widened):
     rng = np.random.default_rng(3)
-    background = random_mixture(rng, covariance, spread=0.7)
-    targets, tests = random_adapted(rng, background, 2), random_adapted(rng, background, 2, widened)
-    closeness = mean_log_joint(gaussians_of(background), gaussians_of(background)) + 1e6 * np.eye(6)
+    ubm = random_mixture(rng, covariance, spread=0.7)
+    targets, tests = random_adapted(rng, ubm, 2), random_adapted(rng, ubm, 2, widened)
+    closeness = mean_log_joint(gaussians_of(ubm), gaussians_of(ubm)) + 1e6 * np.eye(6)
     lists = np.argsort(-closeness)[:, :top]
-    assert np.array_equal(nearest(background, top), lists)
+    assert np.array_equal(nearest(ubm, top), lists)
 
     def bound(test, target):
-        means = mean_log_joint(gaussians_of(background, tests, test), target)
+        means = mean_log_joint(gaussians_of(ubm, tests, test), target)
         return tests.weights[test] @ np.take_along_axis(means, lists, 1).max(axis=1)
 
     wanted = [
-        [
-            bound(t, gaussians_of(background, targets, q)) - bound(t, gaussians_of(background))
-            for t in range(2)
-        ]
+        [bound(t, gaussians_of(ubm, targets, q)) - bound(t, gaussians_of(ubm)) for t in range(2)]
         for q in range(2)
     ]
-    assert ace_ratios(background, targets, tests, top=top) == pytest.approx(np.array(wanted), abs=1e-3)
+    assert ace_ratios(ubm, targets, tests, top=top) == pytest.approx(np.array(wanted), abs=1e-3)
 
 
 @pytest.mark.parametrize("covariance", COVARIANCES)
 @pytest.mark.parametrize("top", [2, 6])
 def test_frame_ratios_match_scipy(covariance, top):
     rng = np.random.default_rng(4)
-    background = random_mixture(rng, covariance, spread=1)
-    models = random_adapted(rng, background, 3)
-    points = references.draw(gaussians_of(background), 12_000, rng)
-    listed = np.argsort(-log_joint(gaussians_of(background), points))[:, :top]
+    ubm = random_mixture(rng, covariance, spread=1)
+    models = random_adapted(rng, ubm, 3)
+    points = references.draw(gaussians_of(ubm), 12_000, rng)
+    listed = np.argsort(-log_joint(gaussians_of(ubm), points))[:, :top]
 
     def mean_log_likelihood(gaussians):
         return logsumexp(np.take_along_axis(log_joint(gaussians, points), listed, 1), axis=1).mean()
 
-    wanted = np.array([mean_log_likelihood(gaussians_of(background, models, n)) for n in range(3)])
-    ratios = FrameScorer(background, models).ratios(points, background.top(points, top))
-    assert ratios == pytest.approx(wanted - mean_log_likelihood(gaussians_of(background)), abs=1e-3)
+    wanted = np.array([mean_log_likelihood(gaussians_of(ubm, models, n)) for n in range(3)])
+    ratios = FrameScorer(ubm, models).ratios(points, ubm.top(points, top))
+    assert ratios == pytest.approx(wanted - mean_log_likelihood(gaussians_of(ubm)), abs=1e-3)
 
 
 def test_monte_carlo_converges_on_the_integral():
-    background = Mixture(np.float32([0.4, 0.6]), np.float32([[-1], [1]]), np.float32([[4], [1]]))
+    ubm = Mixture(np.float32([0.4, 0.6]), np.float32([[-1], [1]]), np.float32([[4], [1]]))
     test = Adapted(np.float32([[0.2, 0.8]]), np.float32([[[0.5], [-0.3]]]), np.float32([[1, 1.5]]))
     target = Adapted(np.float32([[0.5, 0.5]]), np.float32([[[-0.5], [0.8]]]), np.float32([[1, 1]]))
     same_test = Mixture(np.float32([0.2, 0.8]), np.float32([[0], [0.7]]), np.float32([[4], [1.5]]))
-    same_target = Mixture(np.float32([0.5, 0.5]), np.float32([[-2], [1.8]]), background.covariances)
-    wanted = negative_cross_entropy(same_test, same_target) - negative_cross_entropy(same_test, background)
-    points = drawn(background, test, 100_000, np.random.default_rng(0))
-    ratio = FrameScorer(background, target).ratios(points, background.top(points, 2))
+    same_target = Mixture(np.float32([0.5, 0.5]), np.float32([[-2], [1.8]]), ubm.covariances)
+    wanted = negative_cross_entropy(same_test, same_target) - negative_cross_entropy(same_test, ubm)
+    points = drawn(ubm, test, 100_000, np.random.default_rng(0))
+    ratio = FrameScorer(ubm, target).ratios(points, ubm.top(points, 2))
     assert ratio.item() == pytest.approx(wanted, abs=0.005)
 
 

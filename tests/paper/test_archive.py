@@ -3,7 +3,7 @@ import pytest
 from tests.paper.tiny import tiny_model_bytes, voice_bytes
 from voxseek import Archive
 from voxseek.errors import InvalidInput
-from voxseek.search import ranking
+from voxseek.scoring import ranking
 
 SPEAKERS = range(6)
 

@@ -59,8 +59,8 @@ def test_linear_bands_are_evenly_spaced_over_the_telephone_band(band):
         0, 20, 201
     )
     linear = cepstra.cepstra(tone.astype(np.float32))[0, 14:]
-    outline = np.cos(np.outer(np.arange(24) + 0.5, np.arange(1, 17)) * np.pi / 24) @ linear
-    assert outline.argmax() == band
+    envelope = np.cos(np.outer(np.arange(24) + 0.5, np.arange(1, 17)) * np.pi / 24) @ linear
+    assert envelope.argmax() == band
 
 
 def test_the_offset_filter_is_the_standards_notch():

@@ -4,9 +4,9 @@ from sklearn.mixture import GaussianMixture
 
 from tests.paper import references
 from voxseek.paper.adaptation import Summaries, expected, map_adapted
-from voxseek.paper.background import summarised
 from voxseek.paper.mixture import COVARIANCES, Mixture
 from voxseek.paper.speech import Speech
+from voxseek.paper.ubm import summarised
 
 
 def sklearn_mixture(mixture, kind="full", **options):
@@ -57,35 +57,31 @@ def test_a_round_of_em_is_scikit_learns(covariance, kind):
 @pytest.mark.parametrize("covariance", COVARIANCES)
 def test_map_adaptation_is_reynolds(covariance):
     rng = np.random.default_rng(2)
-    background = references.random_mixture(rng, covariance)
+    ubm = references.random_mixture(rng, covariance)
     points = rng.normal(0, 2, (80, 3)).astype(np.float32)
-    posteriors = np.exp(references.log_joint(references.gaussians_of(background), points))
+    posteriors = np.exp(references.log_joint(references.gaussians_of(ubm), points))
     posteriors /= posteriors.sum(axis=1, keepdims=True)
     counts = posteriors.sum(axis=0)
     alpha = counts / (counts + 16)
-    means = (
-        alpha[:, None] * (posteriors.T @ points) / counts[:, None] + (1 - alpha[:, None]) * background.means
-    )
-    weights = alpha * counts / 80 + (1 - alpha) * background.weights
+    means = alpha[:, None] * (posteriors.T @ points) / counts[:, None] + (1 - alpha[:, None]) * ubm.means
+    weights = alpha * counts / 80 + (1 - alpha) * ubm.weights
 
-    summaries = summarised([Speech(points, None, None)], background, top=6)
-    adapted = map_adapted(background, summaries, 16, weights=True)
-    assert adapted.means(background)[0] == pytest.approx(means, abs=1e-3)
+    summaries = summarised([Speech(points, None, None)], ubm, top=6)
+    adapted = map_adapted(ubm, summaries, 16, weights=True)
+    assert adapted.means(ubm)[0] == pytest.approx(means, abs=1e-3)
     assert adapted.weights[0] == pytest.approx(weights / weights.sum(), abs=1e-4)
-    assert map_adapted(background, summaries, 16, weights=False).weights[0] == pytest.approx(
-        background.weights
-    )
+    assert map_adapted(ubm, summaries, 16, weights=False).weights[0] == pytest.approx(ubm.weights)
 
 
 def test_e_ace_uses_the_predictive_distribution():
     """Integrate over the unknown mean, whose prior is the background's Gaussian narrowed by the relevance."""
-    background = Mixture(np.float32([1]), np.float32([[1]]), np.float32([4]))
+    ubm = Mixture(np.float32([1]), np.float32([[1]]), np.float32([4]))
     points, relevance = np.array([2.0, 5.0, 3.5]), 2
     means = np.linspace(-15, 15, 6001)
     posterior = np.exp(-relevance * (means - 1) ** 2 / 8 - ((points[:, None] - means) ** 2).sum(axis=0) / 8)
     mean = np.average(means, weights=posterior)
     variance = 4 + np.average((means - mean) ** 2, weights=posterior)
 
-    summaries = Summaries.of(background, np.float32([[3]]), np.float32([[[points.sum()]]]))
-    model = expected(summaries, relevance).mixture(background, 0)
+    summaries = Summaries.of(ubm, np.float32([[3]]), np.float32([[[points.sum()]]]))
+    model = expected(summaries, relevance).mixture(ubm, 0)
     assert (model.means.item(), model.covariances.item()) == pytest.approx((mean, variance), abs=1e-4)

@@ -18,34 +18,32 @@ SPEAKERS = range(8)
 
 @cache
 def statistics(speaker, seed):
-    return whole_statistics(
-        utterance(speaker, 12, seed=seed), tiny_model().front_end, tiny_model().background
-    )
+    return whole_statistics(utterance(speaker, 12, seed=seed), tiny_model().front_end, tiny_model().ubm)
 
 
 @cache
 def prints():
-    encoded = [tiny_model().comparer.encode(statistics(speaker, 1)) for speaker in SPEAKERS]
+    encoded = [tiny_model().scorer.encode(statistics(speaker, 1)) for speaker in SPEAKERS]
     return np.array([np.frombuffer(one, np.uint8) for one in encoded])
 
 
 @pytest.mark.parametrize(("method", "right"), [("ace", 8), ("events", 4), ("fused", 7)])
 def test_each_method_finds_the_speaker(method, right):
-    comparer = tiny_model().comparer
-    assert prints().shape[1] == comparer.print_bytes
+    scorer = tiny_model().scorer
+    assert prints().shape[1] == scorer.print_bytes
     scores = np.array(
-        [comparer.query([statistics(speaker, 2)], method).exact(prints()) for speaker in SPEAKERS]
+        [scorer.query([statistics(speaker, 2)], method).exact(prints()) for speaker in SPEAKERS]
     )
     assert np.count_nonzero(scores.argmax(axis=1) == SPEAKERS) >= right
 
 
 @pytest.mark.parametrize("method", ["ace", "events", "fused"])
 def test_the_first_phase_reads_tiles_with_empty_slots(method):
-    comparer = tiny_model().comparer
-    query = pickle.loads(pickle.dumps(comparer.query([statistics(3, 2)], method)))
-    rows = np.pad(prints()[:, : comparer.scan_bytes], ((0, 2), (0, 0)))
+    scorer = tiny_model().scorer
+    query = pickle.loads(pickle.dumps(scorer.query([statistics(3, 2)], method)))
+    rows = np.pad(prints()[:, : scorer.scan_bytes], ((0, 2), (0, 0)))
     rough = query.rough(rows.reshape(2, 5, -1).transpose(0, 2, 1).copy())
-    assert comparer.scan_bytes < comparer.print_bytes
+    assert scorer.scan_bytes < scorer.print_bytes
     assert rough.shape == (10,)
     assert np.isfinite(rough).all()
     assert np.corrcoef(rough[:8], query.exact(prints()))[0, 1] > 0.8
@@ -55,12 +53,10 @@ def test_the_first_phase_reads_tiles_with_empty_slots(method):
 @pytest.mark.parametrize("speaker", [3, 0], ids=["same voice", "other sex"])
 def test_a_print_scores_as_zt_norm_written_out(speaker):
     """The T-norm figures in a print, against plain arithmetic on the decoded GMMs."""
-    comparer = tiny_model().comparer
-    start = comparer.print_bytes - comparer.codec.size
-    cohort, test = (
-        comparer.codec.decode(rows[:, start:]) for rows in (comparer.cohort_prints, prints()[3:4])
-    )
-    sexes, weights = comparer.cohort.sexes, comparer.background.weights
+    scorer = tiny_model().scorer
+    start = scorer.print_bytes - scorer.codec.size
+    cohort, test = (scorer.codec.decode(rows[:, start:]) for rows in (scorer.cohort_prints, prints()[3:4]))
+    sexes, weights = scorer.cohort.sexes, scorer.ubm.weights
 
     def ratio(offsets, own_weights, gmms, n):
         means = gmms.sums[n] / (gmms.counts[n, :, None] + 1)
@@ -69,10 +65,10 @@ def test_a_print_scores_as_zt_norm_written_out(speaker):
 
     def score(models, m, gmms, n, sex):
         own = ratio(models.sums[m] / (models.counts[m, :, None] + 16), weights, gmms, n)
-        return own - ratio(comparer.sex_models.offsets[sex], comparer.sex_models.weights[sex], gmms, n)
+        return own - ratio(scorer.sex_models.offsets[sex], scorer.sex_models.weights[sex], gmms, n)
 
     sex = np.argmax(
-        [ratio(comparer.sex_models.offsets[s], comparer.sex_models.weights[s], test, 0) for s in (0, 1)]
+        [ratio(scorer.sex_models.offsets[s], scorer.sex_models.weights[s], test, 0) for s in (0, 1)]
     )
     peers = np.flatnonzero(sexes == sex)
 
@@ -81,39 +77,39 @@ def test_a_print_scores_as_zt_norm_written_out(speaker):
         return (score(models, m, test, 0, sex) - np.mean(impostors)) / np.std(impostors)
 
     others = [z_normed(cohort, m, peers[peers != m]) for m in peers]
-    target = comparer.codec.decode(prints()[speaker : speaker + 1, start:])
+    target = scorer.codec.decode(prints()[speaker : speaker + 1, start:])
     wanted = (z_normed(target, 0, peers) - np.mean(others)) / np.std(others)
-    query = comparer.query([prints()[speaker].tobytes()])
+    query = scorer.query([prints()[speaker].tobytes()])
     assert query.exact(prints()[3:4]).item() == pytest.approx(wanted, abs=0.01)
 
 
 def test_prints_stand_in_for_statistics():
-    comparer = tiny_model().comparer
-    other = comparer.encode(statistics(5, 2))
-    joined = comparer.joined([other, comparer.encode(statistics(5, 3))])
-    assert len(joined) == comparer.print_bytes
+    scorer = tiny_model().scorer
+    other = scorer.encode(statistics(5, 2))
+    joined = scorer.joined([other, scorer.encode(statistics(5, 3))])
+    assert len(joined) == scorer.print_bytes
     for samples in [other], [joined], [other, statistics(5, 3)]:
-        assert comparer.query(samples, "fused").exact(prints()).argmax() == 5
-    vectors = comparer.vectors(np.vstack([prints(), np.frombuffer(joined, np.uint8)]))
+        assert scorer.query(samples, "fused").exact(prints()).argmax() == 5
+    vectors = scorer.vectors(np.vstack([prints(), np.frombuffer(joined, np.uint8)]))
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-4)
     assert (vectors[:-1] @ vectors[-1]).argmax() == 5
-    assert comparer.vectors(prints()[:0]).shape == (0, vectors.shape[1])
+    assert scorer.vectors(prints()[:0]).shape == (0, vectors.shape[1])
 
 
 def test_chance_falls_with_the_score():
-    chance = tiny_model().comparer.query([statistics(0, 2)]).chance(np.float32([-99, 0, 3, 10]))
+    chance = tiny_model().scorer.query([statistics(0, 2)]).chance(np.float32([-99, 0, 3, 10]))
     assert chance[0] == 1
     assert (np.diff(chance) < 0).all()
     assert 0 < chance[-1] < 1e-3
 
 
 def test_bad_queries_are_refused():
-    comparer = tiny_model().comparer
-    for samples, method in ([b"short"], "ace"), ([b"\xff" * comparer.print_bytes], "ace"), ([], "ace"):
+    scorer = tiny_model().scorer
+    for samples, method in ([b"short"], "ace"), ([b"\xff" * scorer.print_bytes], "ace"), ([], "ace"):
         with pytest.raises(InvalidInput):
-            comparer.query(samples, method)
+            scorer.query(samples, method)
     with pytest.raises(InvalidInput, match="ace, events, fused"):
-        comparer.query([statistics(0, 1)], "other")
+        scorer.query([statistics(0, 1)], "other")
 
 
 def test_a_short_list_without_sexes_gets_a_smaller_model(tmp_path):
@@ -124,8 +120,8 @@ def test_a_short_list_without_sexes_gets_a_smaller_model(tmp_path):
     model = train_paper(
         [*clips, Clip(tmp_path / "broken.wav", "guest")], seed=0, report=messages.append, recipe=recipe
     )
-    assert model.background.mixtures[0].covariances.shape[0] < 100
-    assert len(model.comparer.sex_models) == 1
+    assert model.ubm.mixtures[0].covariances.shape[0] < 100
+    assert len(model.scorer.sex_models) == 1
     assert any("broken.wav" in message for message in messages)
     with pytest.raises(InvalidInput, match="8 speakers, and found 3"):
         train_paper(clips[:3], seed=0, report=messages.append, recipe=recipe)

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from tests.processes import VOXSEEK
 from voxseek import Archive
 from voxseek.errors import Conflict, InvalidInput, NotFound, Unavailable
-from voxseek.machine import network_filesystem
+from voxseek.runtime.machine import network_filesystem
 from voxseek.store import schema, tables
 
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from voxseek.audio.synthetic import utterance
-from voxseek.model.parts import RATE
-from voxseek.spans import Span, duration, overlap
+from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.units import RATE
 from voxseek.voices.find import find_voices
 
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from tests.voices.recordings import accuracy, assert_found, programme, speech, talk, voices_of
-from voxseek.model.parts import RATE
-from voxseek.spans import Span, duration, overlap
+from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.units import RATE
 from voxseek.training import sounds
-from voxseek.training.conditions import Conditions
+from voxseek.training.augmentation import Conditions
 from voxseek.voices.find import find_voices, whole_statistics
 
 
@@ -49,12 +49,10 @@ def test_turns_go_to_their_speakers(model, turns):
 def test_a_voice_holds_the_statistics_of_its_own_speech(model):
     samples, _ = talk((0, 12), (1, 8))
     found = [voice.statistics for voice in voices_of(samples, model)]
-    alone = [
-        whole_statistics(part, model.front_end, model.background) for part in np.split(samples, [12 * RATE])
-    ]
+    alone = [whole_statistics(part, model.front_end, model.ubm) for part in np.split(samples, [12 * RATE])]
     assert [own.seconds for own in found] == pytest.approx([own.seconds for own in alone], abs=0.6)
-    prints = np.array([np.frombuffer(model.comparer.encode(own), np.uint8) for own in found + alone])
-    vectors = model.comparer.vectors(prints)
+    prints = np.array([np.frombuffer(model.scorer.encode(own), np.uint8) for own in found + alone])
+    vectors = model.scorer.vectors(prints)
     assert (vectors[:2] @ vectors[2:].T).argmax(axis=1).tolist() == [0, 1]
 
 

@@ -5,13 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voxseek.model.parts import Alignment, Frames
-from voxseek.spans import Span, duration, merged, overlap
+from voxseek.common.spans import Span, duration, merged, overlap
+from voxseek.features.frames import Frames
+from voxseek.model.parts import Alignment
 from voxseek.voices.blocks import cut
 from voxseek.voices.clustering import allowing_for_crowds, candidate_pairs
 from voxseek.voices.groups import POINT, evidence, summed, tallies
-from voxseek.voices.paths import best_path
 from voxseek.voices.timeline import SUREST_SECONDS, Timeline
+from voxseek.voices.viterbi import best_path
 
 spans = st.lists(st.builds(lambda at, length: Span(at, at + length), st.integers(0, 80), st.integers(1, 20)))
 seeds = st.integers(0, 2**32)

@@ -5,7 +5,7 @@ import pytest
 
 from tests.voices.recordings import accuracy, programme, voices_of
 from voxseek.audio.decode import read_audio
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 from voxseek.training.lists import read_list
 
 

@@ -12,9 +12,9 @@ from itertools import combinations
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Mask
 from voxseek.audio.spectra import WINDOW as _FRAME
 from voxseek.audio.spectra import bin_powers
+from voxseek.common.arrays import Doubles, Floats, Mask
 
 _WINDOW = np.hanning(_FRAME).astype(np.float32) ** 0.5
 _BINS = (5, 117)  # 150 to 3,650 Hz, which every channel has

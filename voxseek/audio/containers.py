@@ -41,7 +41,9 @@ def sound_streams(container: InputContainer) -> list[av.AudioStream]:
     return [
         stream
         for stream in container.streams.audio
-        if stream.codec_context is not None and stream.layout.nb_channels and stream.sample_rate
+        if stream.codec_context is not None
+        and stream.codec_context.layout.nb_channels
+        and stream.codec_context.sample_rate
     ]
 
 
@@ -57,7 +59,7 @@ class ContainerTrack(Track):
         self._format = container.format.name
         self._resources = resources
         self._unread = container if stream is sound_streams(container)[0] else None
-        self.channels = stream.layout.nb_channels
+        self.channels = stream.codec_context.layout.nb_channels
         self.tick = float(stream.time_base or 1)
         self.origin = _origin(container, stream)
         self.seconds = _promised_seconds(container, stream, self.origin)

@@ -9,18 +9,18 @@ from typing import Self
 import av
 import numpy as np
 
-from voxseek import limits
-from voxseek.arrays import Floats
 from voxseek.audio.channels import downmixed
 from voxseek.audio.recognise import recognise
 from voxseek.audio.source import Content
 from voxseek.audio.source import Source as Source
 from voxseek.audio.timeline import pieces
 from voxseek.audio.track import Track
+from voxseek.common import limits
+from voxseek.common.arrays import Floats
+from voxseek.common.spans import Span, merged
+from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, TooLong, UnreadableAudio
-from voxseek.model.parts import RATE
-from voxseek.sandbox import pulse
-from voxseek.spans import Span, merged
+from voxseek.runtime.sandbox import heartbeat
 
 _BLOCK = 20 * RATE
 _PADDING_SECONDS = 0.25  # encoders add this much, which does not count against a limit
@@ -107,7 +107,7 @@ class AudioStream:
                     first, last = within[index]
                     found[index].append(block[wanted[index][0], first:last].copy())
                 position += block.shape[1]
-                pulse(position / RATE)
+                heartbeat(position / RATE)
         return [_joined(parts) for parts in found]
 
     def _check_channel(self, channel: int) -> None:
@@ -137,7 +137,7 @@ class AudioStream:
             if min(position + samples.shape[1], last) > limit * RATE:
                 raise self._too_long()
             if position < start * RATE:
-                pulse(0)  # It can take long to reach the start in a file that cannot be sought.
+                heartbeat(0)  # It can take long to reach the start in a file that cannot be sought.
             while reached < min(position, last):
                 gap = min(position - reached, last - reached, _BLOCK)
                 yield np.zeros((track.channels, gap), np.float32)

@@ -5,7 +5,7 @@ from itertools import chain, repeat
 
 from voxseek.audio.decode import Source, open_audio
 from voxseek.audio.pcm import pcm_bytes, wav_head
-from voxseek.model.parts import RATE
+from voxseek.common.units import RATE
 
 
 def excerpt_wav(source: Source, *, start: float, end: float, channel: int | None = None) -> Iterator[bytes]:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
-from voxseek.arrays import Bytes, Doubles, Ints
 from voxseek.audio.source import Content
 from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
-from voxseek.jit import kernel
+from voxseek.common.arrays import Bytes, Doubles, Ints
+from voxseek.runtime.jit import kernel
 
 _MPEG, _ADTS, _AMR, _AMR_WIDE = range(4)
 # By decoder: the kind of header, and the samples by which encoders delay the sound.
@@ -127,12 +127,15 @@ class FramedTrack(Track):
     tick = 1e-6
 
     def __init__(self, content: Content, stream: av.AudioStream, first_frame: int) -> None:
-        self.channels = stream.layout.nb_channels
+        self.channels = stream.codec_context.layout.nb_channels
         self._content = content
         self._codec = stream.codec_context.name
         self._kind, delay = CODECS[self._codec]
-        self.origin = float((stream.start_time or 0) * (stream.time_base or 0)) or delay / stream.sample_rate
-        self._stated_seconds = _xing_seconds(content, first_frame, stream.sample_rate)
+        self.origin = (
+            float((stream.start_time or 0) * (stream.time_base or 0))
+            or delay / stream.codec_context.sample_rate
+        )
+        self._stated_seconds = _xing_seconds(content, first_frame, stream.codec_context.sample_rate)
         self.seconds = self._stated_seconds
         self._first_frame = self._walked = first_frame
         self._locked_rate = 0

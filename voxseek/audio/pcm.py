@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 
-from voxseek.arrays import Floats
+from voxseek.common.arrays import Floats
 
 
 def wav_head(size: int, channels: int, rate: int) -> bytes:

@@ -8,7 +8,6 @@ from datetime import datetime
 import av
 from av.container import InputContainer
 
-from voxseek import limits
 from voxseek.audio import framed, ogg
 from voxseek.audio.chained import ChainedTrack
 from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
@@ -16,6 +15,7 @@ from voxseek.audio.dates import recorded_at
 from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
 from voxseek.audio.source import Content, NotAudio
 from voxseek.audio.track import Track
+from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
 
 _PLAYLIST = re.compile(
@@ -62,7 +62,8 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
             raise UnreadableAudio("The file's sound track is damaged, or in a codec that cannot be decoded.")
         raise (NotAudio("The video has no sound track.") if container.streams.video else _refusal(content))
     _check_shape(
-        [stream.sample_rate for stream in streams], sum(stream.layout.nb_channels for stream in streams)
+        [stream.codec_context.sample_rate for stream in streams],
+        sum(stream.codec_context.layout.nb_channels for stream in streams),
     )
 
     seconds = container.duration / av.time_base if container.duration and container.duration > 0 else None

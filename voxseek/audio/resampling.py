@@ -3,8 +3,8 @@
 import numpy as np
 import soxr
 
-from voxseek.arrays import Floats
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
 
 
 class Resampler:

@@ -6,7 +6,7 @@ from copy import copy
 from pathlib import Path
 from typing import Self
 
-from voxseek import limits
+from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
 
 Source = Path | bytes

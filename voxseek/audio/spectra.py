@@ -6,9 +6,9 @@ A table of complex numbers is a flat array of rows, each `_LANES` real parts and
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.jit import kernel
-from voxseek.model.parts import FRAMES_PER_SECOND, RATE
+from voxseek.common.arrays import Floats
+from voxseek.common.units import FRAMES_PER_SECOND, RATE
+from voxseek.runtime.jit import kernel
 
 WINDOW = 512
 HOP = RATE // FRAMES_PER_SECOND

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voxseek.arrays import Doubles, Floats, Ints
 from voxseek.audio.pcm import pcm_bytes, wav_head
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Doubles, Floats, Ints
+from voxseek.common.units import RATE
 
 _HOP = 160
 _FFT = 512
@@ -52,7 +52,7 @@ class _Speaker:
     pitch: float
     pace: float
     breath: float
-    voiced: Floats  # [phones, bins], log amplitude that shapes the pulses
+    voiced: Floats  # [phones, bins], log amplitude that shapes the heartbeats
     hissed: Floats  # [phones, bins], and the noise
     formants: Floats  # [phones, formants]
     bandwidths: Floats  # [formants]
@@ -129,8 +129,8 @@ def _smoothed(track: Floats, reach: int) -> Floats:
     return np.asarray(sum(weight * padded[at : at + len(track)] for at, weight in enumerate(weights)))
 
 
-def _pulses(pitch: Doubles) -> Floats:
-    """A pulse train of unit power. Each pulse is shared between the two samples nearest to it."""
+def _heartbeats(pitch: Doubles) -> Floats:
+    """A heartbeat train of unit power. Each heartbeat is shared between the two samples nearest to it."""
     times = np.arange((len(pitch) + 1) * _HOP)
     step = np.interp(times, (np.arange(len(pitch)) + 1) * _HOP, pitch / RATE)
     phase = np.cumsum(step)
@@ -173,9 +173,9 @@ def _passage(voice: _Speaker, frames: int, rng: np.random.Generator) -> Floats:
     tract = _resonances(formants, voice.bandwidths) * np.exp(_smoothed(voice.voiced[phones], 2))
     hiss = np.exp(_smoothed(voice.hissed[phones], 1))
 
-    pulses = _pulses(pitch)
-    noise = _spectra(rng.standard_normal(len(pulses), dtype=np.float32))
-    glottis = _spectra(pulses) + noise * (voice.breath * (0.5 + _HERTZ / 1200))
+    heartbeats = _heartbeats(pitch)
+    noise = _spectra(rng.standard_normal(len(heartbeats), dtype=np.float32))
+    glottis = _spectra(heartbeats) + noise * (voice.breath * (0.5 + _HERTZ / 1200))
     room = 0.006 / np.sqrt(1 + _HERTZ / 500)
     spectra = glottis * _at_level(tract, levels[:, 0]) + noise * (_at_level(hiss, levels[:, 1]) + room)
 

@@ -7,11 +7,11 @@ from typing import NamedTuple, cast
 import av
 import numpy as np
 
-from voxseek.arrays import Floats
 from voxseek.audio.resampling import Resampler
 from voxseek.audio.track import Track
-from voxseek.model.parts import RATE
-from voxseek.spans import Span
+from voxseek.common.arrays import Floats
+from voxseek.common.spans import Span
+from voxseek.common.units import RATE
 
 _JITTER = 0.04  # timestamps may stray this far from the count of samples
 _PROOF_SECONDS = 1.0  # a leap of the timestamps is believed once they have kept to it so long

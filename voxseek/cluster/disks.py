@@ -9,7 +9,7 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from voxseek.errors import Unavailable
-from voxseek.machine import network_filesystem
+from voxseek.runtime.machine import network_filesystem
 
 
 def shard_folder(name: str) -> Path:

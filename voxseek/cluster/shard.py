@@ -13,15 +13,15 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from voxseek.arrays import Bytes, Floats, Ints
 from voxseek.cluster import disks
+from voxseek.common.arrays import Bytes, Floats, Ints
 from voxseek.errors import Unavailable
-from voxseek.machine import core_count
-from voxseek.search.contents import FIELDS
-from voxseek.search.shelf import Shelf
-from voxseek.search.slots import Rows, Scanned
-from voxseek.services.following import Share, cache_name, follow
+from voxseek.runtime.machine import core_count
+from voxseek.scan.contents import FIELDS
+from voxseek.scan.index import ScanIndex
+from voxseek.scan.slots import Rows, Scanned
 from voxseek.store import state
+from voxseek.store.change_log import Share, cache_name, follow
 from voxseek.store.database import Database
 
 _POLL_SECONDS = 0.5
@@ -36,7 +36,7 @@ class Plan:
     name: str
     url: sa.URL  # Its repr hides the password.
     cache: str
-    sizes: dict[str, int]  # of a shelf's rows
+    sizes: dict[str, int]  # of a scan index's rows
     nodes: list[str]  # one for each shard
     spared: list[str]  # nodes without CPUs, to which no shard moves
 
@@ -47,13 +47,13 @@ class Plan:
 class Shard:
     """Follows the database by itself, so that erasure reaches it whether or not anyone searches.
 
-    Every request names the revision that it needs. Until the shelf holds that, it gets no answer.
+    Every request names the revision that it needs. Until the scan index holds that, it gets no answer.
     """
 
     def __init__(self, plan: Plan, number: int) -> None:
         self._plan, self._share = plan, Share(number, len(plan.nodes))
         self._folder = disks.shard_folder(plan.name_of(number))
-        self._shelf = Shelf(self._folder, **plan.sizes, threads=core_count())
+        self._scan_index = ScanIndex(self._folder, **plan.sizes, threads=core_count())
         self._database = Database(plan.url)
         self._wanted, self._moved = threading.Event(), threading.Condition()
         self._holding = False
@@ -66,40 +66,40 @@ class Shard:
     def plan(self) -> Plan:
         return self._plan
 
-    def facts(self, revision: int, places: Ints) -> tuple[int, dict[str, NDArray[Any]]]:
-        """The shelf's own revision, and each field at these places. Those past the end are empty."""
-        with self._at(revision) as shelf:
+    def attributes(self, revision: int, places: Ints) -> tuple[int, dict[str, NDArray[Any]]]:
+        """The scan index's own revision, and each field at these places. Those past the end are empty."""
+        with self._at(revision) as scan_index:
             found = {}
             for name, kind in FIELDS.items():
-                values, found[name] = shelf.fact(name), np.zeros(len(places), kind)
+                values, found[name] = scan_index.attribute(name), np.zeros(len(places), kind)
                 inside = places < len(values)
                 found[name][inside] = values[places[inside]]
-            return shelf.revision, found
+            return scan_index.revision, found
 
     def best_rough(self, revision: int, query: Scanned, allowed: Bytes, count: int) -> tuple[Ints, Floats]:
-        with self._at(revision) as shelf:
-            return shelf.best_rough(query, np.unpackbits(allowed).view(np.bool_), count)
+        with self._at(revision) as scan_index:
+            return scan_index.best_rough(query, np.unpackbits(allowed).view(np.bool_), count)
 
     def exact(self, revision: int, places: Ints, query: Scanned) -> Floats:
-        with self._at(revision) as shelf:
-            return shelf.exact(query, places)
+        with self._at(revision) as scan_index:
+            return scan_index.exact(query, places)
 
     def read(self, revision: int, places: Ints) -> Rows:
-        with self._at(revision) as shelf:
-            return shelf.read(places)
+        with self._at(revision) as scan_index:
+            return scan_index.read(places)
 
     @contextmanager
-    def _at(self, revision: int) -> Iterator[Shelf]:
+    def _at(self, revision: int) -> Iterator[ScanIndex]:
         def level() -> bool:
-            return self._holding and self._shelf.revision >= revision
+            return self._holding and self._scan_index.revision >= revision
 
         if not level():
             self._wanted.set()
             with self._moved:
                 self._moved.wait_for(level, _WAIT_SECONDS)
         if level():
-            yield self._shelf
-            if level():  # A shelf whose folder was removed meanwhile has read as empty.
+            yield self._scan_index
+            if level():  # A scan index whose folder was removed meanwhile has read as empty.
                 return
         raise Unavailable(
             f"Shard {self._share.number + 1} of {self._share.count} cannot be searched yet."
@@ -126,7 +126,7 @@ class Shard:
                 if (current := in_use.get(self._plan.cache)) is None:
                     return
                 self._trouble = None
-                follow(self._shelf, self._database, current, self._share)
+                follow(self._scan_index, self._database, current, self._share)
                 with self._moved:
                     self._moved.notify_all()
                 if self._share.number == 0:

@@ -11,13 +11,13 @@ import ray
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints, Mask
 from voxseek.cluster.shard import Plan, shard_of
+from voxseek.common.arrays import Floats, Ints, Mask
+from voxseek.common.selection import best_of
 from voxseek.errors import Unavailable
-from voxseek.search.contents import FIELDS, WIDTH
-from voxseek.search.selection import best_of
-from voxseek.search.slots import FACTS, Rows, Scanned
-from voxseek.services.following import Share, cache_name
+from voxseek.scan.contents import FIELDS, WIDTH
+from voxseek.scan.slots import ATTRIBUTES, Rows, Scanned
+from voxseek.store.change_log import Share, cache_name
 from voxseek.store.database import Database, Row
 from voxseek.store.tables import models
 from voxseek.store.tables import slots as log
@@ -58,7 +58,7 @@ class Shards:
     def close(self) -> None:
         """The actors stay, for other processes and later ones."""
 
-    def fact(self, name: str) -> NDArray[Any]:
+    def attribute(self, name: str) -> NDArray[Any]:
         length = self._length  # First, since the arrays grow before it does.
         values = self._facts[name][:length]
         values.flags.writeable = False
@@ -74,14 +74,18 @@ class Shards:
         rows = Rows(
             np.empty((len(slots), self._sizes["print_bytes"]), np.uint8),
             np.empty((len(slots), self._sizes["neural_bytes"]), np.int8),
-            np.empty(len(slots), FACTS),
+            np.empty(len(slots), ATTRIBUTES),
         )
         for own, answer in self._ask_holders("read", self._level, slots):
-            rows.prints[own], rows.neural[own], rows.facts[own] = answer.prints, answer.neural, answer.facts
+            rows.prints[own], rows.neural[own], rows.attributes[own] = (
+                answer.prints,
+                answer.neural,
+                answer.attributes,
+            )
         return rows
 
     def survivors(self, query: Scanned, allowed: Mask, count: int) -> Ints:
-        """The same slots as one shelf would choose, though each shard sends little more than its part."""
+        """The same slots as one scan index chooses, though each shard sends little more than its part."""
         actors, bits = self._shards(), np.packbits(allowed)
         tiles = np.pad(bits, (0, -len(bits) % (WIDTH // 8))).reshape(-1, WIDTH // 8)
         masks = {share: tiles[share.number :: share.count].ravel() for share in actors}
@@ -120,10 +124,10 @@ class Shards:
         if length > (capacity := len(self._facts["role"])):
             more = length + length // 8 - capacity
             self._facts = {name: np.pad(values, (0, more)) for name, values in self._facts.items()}
-        for own, (reached, facts) in answers:
+        for own, (reached, attributes) in answers:
             self.revision = max(self.revision, reached)
             for name in reversed(FIELDS):  # The role, which makes a slot searchable, goes last.
-                self._facts[name][slots[own]] = facts[name]
+                self._facts[name][slots[own]] = attributes[name]
         self._length = length
 
     def _ask_holders(self, method: str, revision: int, slots: Ints, *more: Any) -> list[tuple[Mask, Any]]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import ray
 
 from voxseek.errors import Unavailable, VoxseekError
-from voxseek.sandbox import Crashed, Sandbox
+from voxseek.runtime.sandbox import Crashed, Sandbox
 
 T = TypeVar("T")
 
@@ -22,14 +22,14 @@ def cluster_cpus() -> int:
 
 
 class Tasks:
-    """Implements `Runner`. Pulses stay on the node, where they tell a slow decoder from a hung one."""
+    """Implements `Runner`. Heartbeats stay on the node, where they tell a slow decoder from a hung one."""
 
     def __init__(self, *, patience: float) -> None:
         self._patience = patience
         self._closed = threading.Event()
 
     def call(
-        self, function: Callable[..., T], *arguments: Any, on_pulse: Callable[[float], None] | None = None
+        self, function: Callable[..., T], *arguments: Any, on_heartbeat: Callable[[float], None] | None = None
     ) -> T:
         task = _task.remote(self._patience, function, arguments)
         while not ray.wait([task], timeout=_TICK_SECONDS)[0]:

@@ -7,20 +7,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Ints
+from voxseek.common.arrays import Ints
+from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.errors import InvalidInput, TooLarge, VoxseekError
 from voxseek.evaluation.methods import Method, parse_method
 from voxseek.evaluation.results import Result
 from voxseek.evaluation.trials import MOST_PAIRED, Recording, Trials
+from voxseek.features.frames import Frames
 from voxseek.model.file import Model
-from voxseek.model.parts import FRAMES_PER_SECOND, Frames, Statistics
-from voxseek.paper.background import PaperBackground, joined
-from voxseek.paper.comparer import PaperComparer
+from voxseek.model.parts import Statistics
 from voxseek.paper.event_system import EventOptions, EventSystem, chosen_dictionary
 from voxseek.paper.extra import imported
 from voxseek.paper.fusion import mean_fusion
 from voxseek.paper.gmm_system import GmmOptions, GmmSystem, Recordings, Scored, check_options
+from voxseek.paper.scorer import PaperScorer
 from voxseek.paper.speech import Speech
+from voxseek.paper.ubm import PaperUbm, joined
 
 SHORTEST_SECONDS = 0.5  # of speech; a recording with less cannot be scored
 
@@ -111,15 +113,15 @@ class Experiment:
 
     def _archive_scores(self, cut: Cut) -> Scored:
         """Tests are stored as prints, and each enrolled recording is a query that scores them exactly."""
-        comparer = self._model.comparer
-        encoded = [comparer.encode(self._heard[position].statistics[cut]) for position in self._tested]
+        scorer = self._model.scorer
+        encoded = [scorer.encode(self._heard[position].statistics[cut]) for position in self._tested]
         prints = np.array([np.frombuffer(one, np.uint8) for one in encoded])
         scores, seconds = np.empty(len(self._rows), np.float32), 0.0
         order = np.argsort(self._rows, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(self._rows[order])) + 1)
         for position, members in zip(self._enrolled, groups, strict=True):
             query, wanted = (
-                comparer.query([self._heard[position].statistics[None]]),
+                scorer.query([self._heard[position].statistics[None]]),
                 prints[self._columns[members]],
             )
             if position == self._enrolled[0]:
@@ -127,17 +129,17 @@ class Experiment:
             started = time.process_time()
             scores[members] = query.exact(wanted)
             seconds += time.process_time() - started
-        return Scored(scores, comparer.print_bytes, seconds / len(scores))
+        return Scored(scores, scorer.print_bytes, seconds / len(scores))
 
     def _paper_scores(self, options: GmmOptions | EventOptions, cuts: Sequence[Cut]) -> list[Scored]:
-        background, comparer = paper_parts(self._model)
+        ubm, scorer = paper_parts(self._model)
         targets = self._side(self._enrolled, None)
         system: GmmSystem | EventSystem
         if isinstance(options, GmmOptions):
-            self._cohort = self._cohort or Recordings(comparer.cohort.speech.recordings())
-            system = GmmSystem(options, background, comparer, targets, self._cohort)
+            self._cohort = self._cohort or Recordings(scorer.cohort.speech.recordings())
+            system = GmmSystem(options, ubm, scorer, targets, self._cohort)
         else:
-            system = EventSystem(options, background, comparer.cohort, targets)
+            system = EventSystem(options, ubm, scorer.cohort, targets)
         matrices = (system.score(self.tests(cut)) for cut in cuts)
         return [scored._replace(scores=scored.scores[self._rows, self._columns]) for scored in matrices]
 
@@ -146,51 +148,45 @@ class Experiment:
         return self._sides.setdefault((positions.tobytes(), cut), Recordings(speech))
 
 
-def paper_parts(model: Model, purpose: str = "This") -> tuple[PaperBackground, PaperComparer]:
-    if not isinstance(model.background, PaperBackground) or not isinstance(model.comparer, PaperComparer):
+def paper_parts(model: Model, purpose: str = "This") -> tuple[PaperUbm, PaperScorer]:
+    if not isinstance(model.ubm, PaperUbm) or not isinstance(model.scorer, PaperScorer):
         raise InvalidInput(
             f"{purpose} needs a model of the paper recipe. "
             "Make one with `voxseek train LIST.csv --recipe paper --out paper.npz`, and pass it as --model."
         )
-    return model.background, model.comparer
+    return model.ubm, model.scorer
 
 
 def _check(name: str, model: Model, trials: Trials) -> Method:
     method = parse_method(name)
     if method == Method():
         return method
-    background, _ = paper_parts(model, f"The method {name}")
+    ubm, _ = paper_parts(model, f"The method {name}")
     if len(trials.recordings) > MOST_PAIRED:
         raise TooLarge(f"The method {name} takes at most {MOST_PAIRED} recordings.")
     if method.gmm:
-        check_options(method.gmm, background)
+        check_options(method.gmm, ubm)
     if method.events:
-        chosen_dictionary(method.events, background)
+        chosen_dictionary(method.events, ubm)
         if method.events.scoring == "svm":
             imported("sklearn.svm", f"The method {name}")
     return method
 
 
 def _hear(pieces: Sequence[Frames], model: Model, cuts: set[Cut]) -> _Heard:
-    background = model.background
+    ubm = model.ubm
     statistics: dict[Cut, Statistics] = {}
     done = 0
     for piece in pieces:
-        alignment = background.align(piece)
-        whole = background.statistics(alignment)
+        alignment = ubm.align(piece)
+        whole = ubm.statistics(alignment)
         for cut in cuts:
             wanted = _frames(cut) - done
             if wanted > 0:
-                part = (
-                    whole
-                    if wanted >= len(piece.index)
-                    else background.statistics(alignment, np.arange(wanted))
-                )
+                part = whole if wanted >= len(piece.index) else ubm.statistics(alignment, np.arange(wanted))
                 statistics[cut] = statistics[cut] + part if cut in statistics else part
         done += len(piece.index)
-    return _Heard(
-        statistics, background.speech(*joined(pieces)) if isinstance(background, PaperBackground) else None
-    )
+    return _Heard(statistics, ubm.speech(*joined(pieces)) if isinstance(ubm, PaperUbm) else None)
 
 
 def _frames(cut: Cut) -> int:

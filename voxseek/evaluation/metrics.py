@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Ints, Mask
+from voxseek.common.arrays import Doubles, Floats, Ints, Mask
 from voxseek.evaluation.trials import Trials
-from voxseek.jit import kernel
+from voxseek.runtime.jit import kernel
 
 MISS_COST, FALSE_ACCEPT_COST = 0.1, 0.99
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from voxseek.common.tables import spreadsheet_safe
 from voxseek.errors import InvalidInput
 from voxseek.evaluation.results import Result
 from voxseek.paper.extra import imported
-from voxseek.tables import spreadsheet_safe
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 _TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])  # per cent

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Mask
+from voxseek.common.arrays import Doubles, Floats, Mask
 from voxseek.evaluation.metrics import Figures, Interval, Judge, intervals
 from voxseek.evaluation.trials import Trials
 

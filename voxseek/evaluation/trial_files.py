@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 
+from voxseek.common.tables import line_error, read_text
 from voxseek.errors import InvalidInput, TooLarge
 from voxseek.evaluation.trials import Recording, Trials, list_trials
-from voxseek.tables import line_error, read_text
 from voxseek.training.lists import Clip, audio_path, read_list
 
 MOST_RECORDINGS = 20_000

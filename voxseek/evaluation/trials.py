@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxseek.arrays import Ints, Mask
+from voxseek.common.arrays import Ints, Mask
 from voxseek.errors import InvalidInput, TooLarge
 from voxseek.training.lists import Clip, by_session
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Floats, Ints
-from voxseek.jit import kernel
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Bytes, Floats, Ints
+from voxseek.common.component import Component
+from voxseek.runtime.jit import kernel
 
 CENTROIDS = 16
 GROUP = 4
@@ -18,7 +18,7 @@ _LOSS = {0: 1.0, 1: 0.34, 2: 0.11, 4: 0.01}
 
 
 @dataclass(frozen=True)
-class Codec(Part, kind="search/codec"):
+class Codec(Component, kind="search/codec"):
     """Byte `b` holds the code of group `2b` in its low half and of group `2b + 1` in its high half.
 
     Rounding to centroids shrinks a vector, and coarse groups more than fine ones. That would shift their

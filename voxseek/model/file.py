@@ -13,31 +13,41 @@ from typing import Any
 
 import numpy as np
 
+from voxseek.common.component import Component
 from voxseek.errors import InvalidModel
-from voxseek.model.parts import Background, Comparer, FrontEnd, Part, Splitter
+from voxseek.features.frames import FrontEnd
+from voxseek.model.parts import Diarizer, Scorer, Ubm
 
 FORMAT = 1
 
+# What format 1 calls these fields.
+_STORED_NAMES = {
+    "ubm": "background",
+    "diarizer": "splitter",
+    "scorer": "comparer",
+    "merge_classifier": "joiner",
+}
+_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 # Importing a family's module registers its kinds. A file can name no other code.
 _FAMILIES = {
     "default": "voxseek.model.kinds",
-    "search": "voxseek.search.ace",
+    "search": "voxseek.model.ace",
     "voices": "voxseek.voices.kinds",
     "paper": "voxseek.paper.kinds",
 }
 
 
 @dataclass(frozen=True)
-class Model(Part, kind="model"):
+class Model(Component, kind="model"):
     """All that is trained."""
 
     recipe: str
     front_end: FrontEnd
-    background: Background
-    splitter: Splitter
-    comparer: Comparer
+    ubm: Ubm
+    diarizer: Diarizer
+    scorer: Scorer
 
 
 def model_id(content: bytes) -> str:
@@ -48,7 +58,7 @@ def packaged_model() -> bytes:
     return (resources.files("voxseek.model") / "default.npz").read_bytes()
 
 
-def dump_model(model: Part) -> bytes:
+def dump_model(model: Component) -> bytes:
     arrays: dict[str, Any] = {}
     manifest = json.dumps({"format": FORMAT, "model": _described(model, "model", arrays)})
     file = io.BytesIO()
@@ -77,9 +87,13 @@ def _described(value: Any, path: str, arrays: dict[str, Any]) -> dict[str, Any]:
     if isinstance(value, np.ndarray):
         arrays[path] = value
         return {"array": path}
-    if isinstance(value, Part) and dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        fields = {name: _described(getattr(value, name), f"{path}.{name}", arrays) for name in names}
+    if isinstance(value, Component) and dataclasses.is_dataclass(value):
+        names = {
+            _STORED_NAMES.get(one.name, one.name): one.name for one in dataclasses.fields(value) if one.init
+        }
+        fields = {
+            key: _described(getattr(value, name), f"{path}.{key}", arrays) for key, name in names.items()
+        }
         return {"kind": value.kind, "fields": fields}
     if isinstance(value, tuple):
         return {"items": [_described(item, f"{path}.{n}", arrays) for n, item in enumerate(value)]}
@@ -93,6 +107,7 @@ def _built(node: dict[str, Any], arrays: Any) -> Any:
         return tuple(_built(item, arrays) for item in node["items"])
     if "kind" not in node:
         return node["value"]
-    if node["kind"] not in Part.kinds:
+    if node["kind"] not in Component.kinds:
         importlib.import_module(_FAMILIES[node["kind"].partition("/")[0]])
-    return Part.kinds[node["kind"]](**{name: _built(item, arrays) for name, item in node["fields"].items()})
+    fields = {_FIELD_NAMES.get(key, key): _built(item, arrays) for key, item in node["fields"].items()}
+    return Component.kinds[node["kind"]](**fields)

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Floats
+from voxseek.common.component import Component
 
 _BATCH = 4096
 
 
 @dataclass(frozen=True)
-class Gmm(Part, kind="default/gmm"):
+class Gmm(Component, kind="default/gmm"):
     weights: Floats  # [G]
     means: Floats  # [G, D]
     variances: Floats  # [G, D]

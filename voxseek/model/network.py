@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.audio.features import CEPSTRA, DELTAS
-from voxseek.audio.speech import GROUP
-from voxseek.jit import kernel
-from voxseek.model.parts import Frames, Part
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.component import Component
+from voxseek.features.cepstra import CEPSTRA, DELTAS
+from voxseek.features.frames import Frames
+from voxseek.features.vad import GROUP
+from voxseek.runtime.jit import kernel
 
 _LOCAL = 12  # aligning cepstra, which say how a frame differs from the seconds around it
 PATCH = 2 * CEPSTRA + 2 * DELTAS + _LOCAL + GROUP
@@ -17,7 +18,7 @@ _PLENTY = 250  # patches; neighbours are much alike, so more say little more of 
 
 
 @dataclass(frozen=True)
-class Network(Part, kind="default/network"):
+class Network(Component, kind="default/network"):
     """Layers of rectified linear units."""
 
     weights: tuple[Floats, ...]

@@ -1,11 +1,11 @@
 """The few interfaces that a recipe fills in, and the values that pass between them.
 
-samples -FrontEnd-> Frames -Background-> Alignment -> Statistics -Comparer-> print or Query
+samples -FrontEnd-> Frames -Ubm-> Alignment -> Statistics -Scorer-> print or Query
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -13,36 +13,11 @@ from typing import ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Bytes, Doubles, Floats, Ints
-from voxseek.spans import Span
-
-RATE = 16_000
-FRAMES_PER_SECOND = 100
-
-
-class Part(ABC):
-    """A dataclass of arrays, JSON values and other parts, stored in the model file under its `kind`.
-
-    A kind reads "family/name". It is part of the file format, so it never changes meaning.
-    """
-
-    kind: ClassVar[str]
-    kinds: ClassVar[dict[str, type[Part]]] = {}
-
-    def __init_subclass__(cls, kind: str | None = None) -> None:
-        if kind is not None:
-            cls.kind = kind
-            Part.kinds[kind] = cls
-
-
-@dataclass(frozen=True)
-class Frames:
-    """The frames of one channel that may be speech, in time order."""
-
-    index: Ints  # [T], frame numbers from the start of the audio
-    aligning: Floats  # [T, A], normalised over a sliding window
-    describing: Floats  # [T, D], with the voice's own mean still in them
-    loudness: Floats  # [T], decibels above the noise floor
+from voxseek.common.arrays import Bytes, Doubles, Floats, Ints
+from voxseek.common.component import Component
+from voxseek.common.spans import Span
+from voxseek.common.units import FRAMES_PER_SECOND
+from voxseek.features.frames import Frames
 
 
 @dataclass(frozen=True)
@@ -80,21 +55,7 @@ class Voice:
     surest: list[Span]  # about 12 s of the clearest speech, spread over the recording
 
 
-class FrameStream(Protocol):
-    """The state of a front end on one channel. How the samples are cut into calls changes nothing."""
-
-    def feed(self, samples: Floats) -> Frames: ...
-
-    def finish(self) -> Frames: ...
-
-
-class FrontEnd(Part):
-    @abstractmethod
-    def stream(self) -> FrameStream:
-        """Start on a channel of samples at `RATE`."""
-
-
-class Background(Part):
+class Ubm(Component):
     @abstractmethod
     def align(self, frames: Frames) -> Alignment: ...
 
@@ -104,16 +65,16 @@ class Background(Part):
 
 
 class VoiceStream(Protocol):
-    """The state of a splitter on one channel."""
+    """The state of a diarizer on one channel."""
 
     def feed(self, alignment: Alignment) -> None: ...
 
     def finish(self) -> list[Voice]: ...
 
 
-class Splitter(Part):
+class Diarizer(Component):
     @abstractmethod
-    def stream(self, background: Background, channel: int) -> VoiceStream: ...
+    def stream(self, ubm: Ubm, channel: int) -> VoiceStream: ...
 
 
 class Query(Protocol):
@@ -129,7 +90,7 @@ class Query(Protocol):
         """The share of other people who would score as high, going by the model's own cohort."""
 
 
-class Comparer(Part):
+class Scorer(Component):
     """Compresses a voice to a print of fixed size, and scores prints against a query."""
 
     methods: ClassVar[tuple[str, ...]] = ("ace",)

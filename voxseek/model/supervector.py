@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
-from voxseek.model.parts import Part, Statistics
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.component import Component
+from voxseek.model.parts import Statistics
+from voxseek.runtime.jit import kernel
 
 ROOT_FLOOR = np.float32(0.01)  # keeps the square root of a pooled output from being steep at zero
 
 
 @dataclass(frozen=True)
-class Adaptation(Part, kind="default/adaptation"):
+class Adaptation(Component, kind="default/adaptation"):
     """How far MAP adaptation moves each Gaussian's mean, whitened."""
 
     features: Ints  # [K], the describing features that it uses
@@ -31,7 +32,7 @@ class Adaptation(Part, kind="default/adaptation"):
 
 
 @dataclass(frozen=True)
-class Compensation(Part, kind="default/compensation"):
+class Compensation(Component, kind="default/compensation"):
     """Takes off the mean vector, and rescales some orthogonal directions."""
 
     centre: Floats  # [n]
@@ -43,7 +44,7 @@ class Compensation(Part, kind="default/compensation"):
 
 
 @dataclass(frozen=True)
-class Embedding(Part, kind="default/embedding"):
+class Embedding(Component, kind="default/embedding"):
     centre: Floats  # [H]
     projection: Floats  # [H, E]
 
@@ -63,7 +64,7 @@ class EmbeddingWithSpreads(Embedding, kind="default/embedding-with-spreads"):
 
 
 @dataclass(frozen=True)
-class Supervector(Part, kind="default/supervector"):
+class Supervector(Component, kind="default/supervector"):
     adaptation: Adaptation
     compensation: Compensation
     embedding: Embedding

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
 from voxseek.neural.prints import stacked
 
 _LEAST_COSINE = 0.7  # Spares the halves of most voices from being embedded.

@@ -4,11 +4,11 @@ import os
 
 import numpy as np
 
-from voxseek.arrays import Floats
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, InvalidModel
+from voxseek.features.fbank import BANDS, WINDOWS, log_fbank
 from voxseek.model.file import model_id
-from voxseek.model.parts import RATE
-from voxseek.neural.fbank import BANDS, WINDOWS, log_fbank
 from voxseek.neural.prints import quantised
 
 DIMENSIONS = range(8, 4097)

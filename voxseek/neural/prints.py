@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxseek.arrays import Floats, unit
+from voxseek.common.arrays import Floats, unit
 
 HEARD_SECONDS = 12.0  # The network hears about this much of a voice, however long it talks.
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Floats, Ints
+from voxseek.common.arrays import Doubles, Floats, Ints
 from voxseek.paper.adaptation import Adapted
 from voxseek.paper.baseline import FrameScorer
 from voxseek.paper.mixture import Mixture, Top
@@ -26,9 +26,9 @@ def ace(test: Mixture, target: Mixture, neighbours: Ints | None = None) -> float
     return float(test.weights @ scores.max(axis=1))
 
 
-def nearest(background: Mixture, count: int) -> Ints:
+def nearest(ubm: Mixture, count: int) -> Ints:
     """[G, count]: the short-lists of top-N pruning. Each Gaussian heads its own."""
-    scores = similarities(background, background)
+    scores = similarities(ubm, ubm)
     np.fill_diagonal(scores, np.inf)
     return np.argsort(-scores, axis=1, kind="stable")[:, :count]
 
@@ -47,13 +47,13 @@ def pruned(tests: Adapted, factor: int) -> Adapted:
     return replace(tests, weights=weights / weights.sum(axis=1, keepdims=True))
 
 
-def ace_ratios(background: Mixture, targets: Adapted, tests: Adapted, *, top: int = 1) -> Floats:
+def ace_ratios(ubm: Mixture, targets: Adapted, tests: Adapted, *, top: int = 1) -> Floats:
     """[targets, tests]: ACE under each target less ACE under the background, with top-N pruning."""
     if top > 1:
-        return _ratios_among_neighbours(background, targets, tests, nearest(background, top))
+        return _ratios_among_neighbours(ubm, targets, tests, nearest(ubm, top))
     weighted = (tests.weights[:, :, None] * tests.offsets).reshape(len(tests), -1)
     products = targets.offsets.reshape(len(targets), -1) @ weighted.T
-    return np.asarray(products + targets.biases(background) @ tests.weights.T)
+    return np.asarray(products + targets.biases(ubm) @ tests.weights.T)
 
 
 def two_phase(first: Floats, second: Floats, threshold: float) -> Floats:
@@ -61,15 +61,13 @@ def two_phase(first: Floats, second: Floats, threshold: float) -> Floats:
     return np.where(first > threshold, second, first)
 
 
-def _ratios_among_neighbours(
-    background: Mixture, targets: Adapted, tests: Adapted, neighbours: Ints
-) -> Floats:
-    scorer = FrameScorer(background, targets)
-    traces = np.take_along_axis(_traces(background, background), neighbours, axis=1)
-    coefficients = background.coefficients[neighbours]
+def _ratios_among_neighbours(ubm: Mixture, targets: Adapted, tests: Adapted, neighbours: Ints) -> Floats:
+    scorer = FrameScorer(ubm, targets)
+    traces = np.take_along_axis(_traces(ubm, ubm), neighbours, axis=1)
+    coefficients = ubm.coefficients[neighbours]
     ratios = np.empty((len(targets), len(tests)), np.float32)
-    for n, means in enumerate(tests.means(background)):
-        scores = np.matvec(coefficients, background.terms(means)) - tests.widening[n, :, None] * traces / 2
+    for n, means in enumerate(tests.means(ubm)):
+        scores = np.matvec(coefficients, ubm.terms(means)) - tests.widening[n, :, None] * traces / 2
         scores -= scores.max(axis=1, keepdims=True)
         best = np.full((len(means), len(targets)), -np.inf, np.float32)
         for rows, changed in scorer.by_gaussian(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.component import Component
 from voxseek.paper.mixture import Mixture, each_gaussian
 
 
@@ -18,9 +18,9 @@ class Summaries:
     sums: Floats  # [n, G, D], of the frames' whitened distances from each Gaussian's mean
 
     @classmethod
-    def of(cls, background: Mixture, counts: Floats, sums: Floats) -> "Summaries":
+    def of(cls, ubm: Mixture, counts: Floats, sums: Floats) -> "Summaries":
         """From the posterior-weighted sums of the frames themselves."""
-        return cls(counts, each_gaussian(background.whitening, sums - counts[:, :, None] * background.means))
+        return cls(counts, each_gaussian(ubm.whitening, sums - counts[:, :, None] * ubm.means))
 
     @classmethod
     def stacked(cls, parts: Sequence["Summaries"]) -> "Summaries":
@@ -40,7 +40,7 @@ class Summaries:
 
 
 @dataclass(frozen=True)
-class Adapted(Part, kind="paper/adapted"):
+class Adapted(Component, kind="paper/adapted"):
     """n GMMs that share the background model's Gaussians."""
 
     weights: Floats  # [n, G]
@@ -59,25 +59,25 @@ class Adapted(Part, kind="paper/adapted"):
     def __getitem__(self, rows: slice) -> "Adapted":
         return Adapted(self.weights[rows], self.offsets[rows], self.widening[rows])
 
-    def means(self, background: Mixture) -> Floats:
-        return background.means + each_gaussian(background.colouring, self.offsets)
+    def means(self, ubm: Mixture) -> Floats:
+        return ubm.means + each_gaussian(ubm.colouring, self.offsets)
 
-    def mixture(self, background: Mixture, number: int) -> Mixture:
+    def mixture(self, ubm: Mixture, number: int) -> Mixture:
         one = self[number : number + 1]
-        covariances = (background.matrices * one.widening[0, :, None, None]).astype(np.float32)
-        return Mixture(one.weights[0], one.means(background)[0], covariances)
+        covariances = (ubm.matrices * one.widening[0, :, None, None]).astype(np.float32)
+        return Mixture(one.weights[0], one.means(ubm)[0], covariances)
 
-    def biases(self, background: Mixture) -> Floats:
+    def biases(self, ubm: Mixture) -> Floats:
         """[n, G]: each Gaussian's log ratio against the background's, at the background's mean."""
         squares = np.einsum("ngd,ngd->ng", self.offsets, self.offsets)
-        return np.asarray(np.log(self.weights / background.weights) - squares / 2, np.float32)
+        return np.asarray(np.log(self.weights / ubm.weights) - squares / 2, np.float32)
 
 
-def map_adapted(background: Mixture, summaries: Summaries, relevance: float, *, weights: bool) -> Adapted:
+def map_adapted(ubm: Mixture, summaries: Summaries, relevance: float, *, weights: bool) -> Adapted:
     """Move each mean, and each weight if asked, towards the data by n / (n + relevance)."""
     counts = summaries.counts
     trust = counts / (counts + np.float32(relevance)) if weights else np.zeros_like(counts)
-    mixed = trust * _shares(counts) + (1 - trust) * background.weights
+    mixed = trust * _shares(counts) + (1 - trust) * ubm.weights
     return Adapted(_shares(mixed), summaries.offsets(relevance), np.ones_like(counts))
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats, Ints
 from voxseek.paper.adaptation import Adapted
 from voxseek.paper.mixture import Mixture, Top
+from voxseek.runtime.jit import kernel
 
 _BATCH = 10_000  # frames
 
@@ -15,10 +15,10 @@ _BATCH = 10_000  # frames
 class FrameScorer:
     """Scores points under many adapted models at once, Gaussian by Gaussian."""
 
-    def __init__(self, background: Mixture, models: Adapted) -> None:
+    def __init__(self, ubm: Mixture, models: Adapted) -> None:
         # With shared covariances, a Gaussian's log ratio against the background's is linear in the point.
-        slopes = background.whitening.transpose(0, 2, 1) @ models.offsets.transpose(1, 2, 0)
-        biases = models.biases(background).T[:, None] - background.means[:, None] @ slopes
+        slopes = ubm.whitening.transpose(0, 2, 1) @ models.offsets.transpose(1, 2, 0)
+        biases = models.biases(ubm).T[:, None] - ubm.means[:, None] @ slopes
         self._tables = np.concatenate([slopes, biases, np.ones_like(biases)], axis=1)  # [G, D + 2, models]
 
     def ratios(self, points: Floats, top: Top) -> Floats:
@@ -45,13 +45,13 @@ class FrameScorer:
                 yield rows[start:end], terms[start:end] @ table
 
 
-def drawn(background: Mixture, model: Adapted, count: int, rng: np.random.Generator) -> Floats:
+def drawn(ubm: Mixture, model: Adapted, count: int, rng: np.random.Generator) -> Floats:
     """Random points from one adapted model. Scoring them as frames estimates its cross entropy."""
     weights = model.weights[0].astype(np.float64)
     gaussians = rng.choice(len(weights), count, p=weights / weights.sum())
-    noise = rng.standard_normal((count, background.means.shape[1]), np.float32)
+    noise = rng.standard_normal((count, ubm.means.shape[1]), np.float32)
     white = model.offsets[0, gaussians] + noise * np.sqrt(model.widening[0, gaussians, None])
-    return np.asarray(background.means[gaussians] + np.matvec(background.colouring[gaussians], white))
+    return np.asarray(ubm.means[gaussians] + np.matvec(ubm.colouring[gaussians], white))
 
 
 @kernel

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voxseek.arrays import Doubles, Floats
-from voxseek.jit import kernel
+from voxseek.common.arrays import Doubles, Floats
+from voxseek.runtime.jit import kernel
 
 RATE = 8000
 WINDOW, HOP = 200, 80

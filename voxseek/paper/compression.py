@@ -11,12 +11,12 @@ from functools import cached_property
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Floats, Ints
+from voxseek.common.arrays import Bytes, Floats, Ints
+from voxseek.common.component import Component
 from voxseek.errors import InvalidInput
-from voxseek.jit import kernel
-from voxseek.model.parts import Part
 from voxseek.paper.adaptation import Summaries
 from voxseek.paper.tree import grow_tree
+from voxseek.runtime.jit import kernel
 
 _HEADER = 8
 _STEP = 0.335  # standard deviations: the best uniform quantiser of a normal variable with 16 levels
@@ -25,7 +25,7 @@ _BATCH = 16  # means whose distances to all the codewords stay in the processor'
 
 
 @dataclass(frozen=True)
-class Codec(Part, kind="paper/codec"):
+class Codec(Component, kind="paper/codec"):
     words: Floats  # [W, D], whitened offsets from the background's means; at most 65,536
     gaussians: int  # a multiple of 8
     fine: int  # how many of them get coefficients

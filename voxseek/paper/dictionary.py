@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Doubles, Ints
+from voxseek.common.arrays import Doubles, Ints
 
 
 def confusion_matrix(top: NDArray[np.int32], size: int) -> Ints:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxseek.errors import InvalidInput
-from voxseek.paper.background import PaperBackground
 from voxseek.paper.gmm_system import Recordings, Scored
 from voxseek.paper.ngrams import Bags, NgramScorer
 from voxseek.paper.speech import Cohort, Dictionary, Speech
+from voxseek.paper.ubm import PaperUbm
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,8 @@ class EventOptions:
 
 
 class EventSystem:
-    def __init__(
-        self, options: EventOptions, background: PaperBackground, cohort: Cohort, targets: Recordings
-    ) -> None:
-        self._options, self._dictionary = options, chosen_dictionary(options, background)
+    def __init__(self, options: EventOptions, ubm: PaperUbm, cohort: Cohort, targets: Recordings) -> None:
+        self._options, self._dictionary = options, chosen_dictionary(options, ubm)
         self._rng = np.random.default_rng(0)
         self._scorer = NgramScorer(self._bags(cohort.impostors.recordings(), options.shuffle == "both"))
         self._targets = self._bags(targets.speech, options.shuffle == "both")
@@ -55,9 +53,9 @@ class EventSystem:
         return self._dictionary.bags(recordings, self._options.order)
 
 
-def chosen_dictionary(options: EventOptions, background: PaperBackground) -> Dictionary:
-    for dictionary in background.dictionaries:
+def chosen_dictionary(options: EventOptions, ubm: PaperUbm) -> Dictionary:
+    for dictionary in ubm.dictionaries:
         if options.symbols in (None, dictionary.size):
             return dictionary
-    sizes = " and ".join(str(dictionary.size) for dictionary in background.dictionaries)
+    sizes = " and ".join(str(dictionary.size) for dictionary in ubm.dictionaries)
     raise InvalidInput(f"This model has dictionaries of {sizes} symbols, not of {options.symbols}.")

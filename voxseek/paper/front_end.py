@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
-from voxseek.arrays import Doubles, Floats
-from voxseek.model.parts import RATE, Frames, FrontEnd
+from voxseek.common.arrays import Doubles, Floats
+from voxseek.common.units import RATE
+from voxseek.features.frames import Frames, FrontEnd
 from voxseek.paper import cepstra, windows
 
 _MEL, _LINEAR = 2 * cepstra.MEL_CEPSTRA, 2 * cepstra.LINEAR_CEPSTRA

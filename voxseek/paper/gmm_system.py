@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
+from voxseek.common.arrays import Floats, Ints
 from voxseek.errors import InvalidInput
 from voxseek.paper.ace import ace_ratios, kept_gaussians, pruned, two_phase
 from voxseek.paper.adaptation import Adapted, Summaries, expected, map_adapted
-from voxseek.paper.background import PaperBackground, summarised
 from voxseek.paper.baseline import FrameScorer, drawn
-from voxseek.paper.comparer import PaperComparer, likeliest_sexes
 from voxseek.paper.mixture import Top
 from voxseek.paper.normalisation import Norm
+from voxseek.paper.scorer import PaperScorer, likeliest_sexes
 from voxseek.paper.speech import Speech
+from voxseek.paper.ubm import PaperUbm, summarised
 
 
 @dataclass(frozen=True)
@@ -53,23 +53,23 @@ class GmmSystem:
     def __init__(
         self,
         options: GmmOptions,
-        background: PaperBackground,
-        comparer: PaperComparer,
+        ubm: PaperUbm,
+        scorer: PaperScorer,
         targets: Recordings,
         cohort: Recordings,
     ) -> None:
-        check_options(options, background)
-        self._options, self._comparer, self._top = options, comparer, background.top
-        self._mixture = next(m for m in background.mixtures if options.covariance in (None, m.covariance))
-        shortlists = background.shortlists.cut(options.shortlist or len(self._mixture.weights))
+        check_options(options, ubm)
+        self._options, self._scorer, self._top = options, scorer, ubm.top
+        self._mixture = next(m for m in ubm.mixtures if options.covariance in (None, m.covariance))
+        shortlists = ubm.shortlists.cut(options.shortlist or len(self._mixture.weights))
         self._shortlists = shortlists if options.tree or options.shortlist else None
-        self._codec = replace(comparer.codec, fine=0) if options.compressed == "words" else comparer.codec
+        self._codec = replace(scorer.codec, fine=0) if options.compressed == "words" else scorer.codec
         self._cohort = cohort
 
-        sexes = self._summaries(cohort).pooled(comparer.cohort.sexes)
-        self._sex_models = map_adapted(self._mixture, sexes, comparer.relevance, weights=True)
+        sexes = self._summaries(cohort).pooled(scorer.cohort.sexes)
+        self._sex_models = map_adapted(self._mixture, sexes, scorer.relevance, weights=True)
         speakers = Summaries.stacked([self._summaries(cohort), self._summaries(targets)])
-        adapted = map_adapted(self._mixture, speakers, comparer.relevance, weights=options.weights == "both")
+        adapted = map_adapted(self._mixture, speakers, scorer.relevance, weights=options.weights == "both")
         self._models = Adapted.stacked([self._sex_models, adapted])
         self._z_norms: dict[int, list[Norm]] = {}  # by pruning, then by sex
         self._pair_seconds = 0.0
@@ -86,7 +86,7 @@ class GmmSystem:
 
     def _normalised(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
         """Both norms take the cohort of the test's sex, as its ratios are against that sex's model."""
-        cohort, members = self._comparer.cohort, len(self._cohort.speech)
+        cohort, members = self._scorer.cohort, len(self._cohort.speech)
         if "z" in self._options.norm and prune not in self._z_norms:
             ratios = self._ratios(self._cohort, cohort.sexes, prune)
             strangers = np.pad(cohort.strangers, ((0, len(ratios) - members), (0, 0)), constant_values=True)
@@ -129,7 +129,7 @@ class GmmSystem:
         return self._mixture.top(points, count)
 
     def _test_models(self, tests: Recordings) -> Adapted:
-        options, relevance = self._options, self._comparer.codec.relevance
+        options, relevance = self._options, self._scorer.codec.relevance
         summaries = self._compressed(tests) if options.compressed != "off" else self._summaries(tests)
         if options.scoring == "e-ace":
             return expected(summaries, relevance)
@@ -157,7 +157,7 @@ class GmmSystem:
         return self._mixture.covariance, self._options.tree, self._options.shortlist
 
     def _sexes(self, recordings: Recordings) -> Ints:
-        relevance = self._comparer.codec.relevance
+        relevance = self._scorer.codec.relevance
         return likeliest_sexes(self._mixture, self._sex_models, self._summaries(recordings), relevance)
 
     def _bytes(self, tests: Recordings) -> float:
@@ -168,12 +168,12 @@ class GmmSystem:
         return kept * (dimension + 1) * 4 if options.compressed == "off" else self._codec.leading_bytes(kept)
 
 
-def check_options(options: GmmOptions, background: PaperBackground) -> None:
-    served = background.mixtures[0].covariance
+def check_options(options: GmmOptions, ubm: PaperUbm) -> None:
+    served = ubm.mixtures[0].covariance
     through_tree = options.tree or options.shortlist is not None
     if (through_tree or options.compressed != "off") and options.covariance not in (None, served):
         raise InvalidInput(f"This model's tree and codebook were fitted for {served} covariance alone.")
-    if through_tree and options.scoring in ("gmm", "monte-carlo") and (options.top or 0) > background.top:
-        raise InvalidInput(f"This model's tree finds at most the top {background.top} Gaussians.")
-    if options.shortlist is not None and options.shortlist < background.top:
-        raise InvalidInput(f"A short-list must hold the top {background.top} Gaussians at least.")
+    if through_tree and options.scoring in ("gmm", "monte-carlo") and (options.top or 0) > ubm.top:
+        raise InvalidInput(f"This model's tree finds at most the top {ubm.top} Gaussians.")
+    if options.shortlist is not None and options.shortlist < ubm.top:
+        raise InvalidInput(f"A short-list must hold the top {ubm.top} Gaussians at least.")

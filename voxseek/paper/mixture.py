@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Doubles, Floats, Ints
-from voxseek.jit import kernel
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Doubles, Floats, Ints
+from voxseek.common.component import Component
+from voxseek.runtime.jit import kernel
 
 COVARIANCES = ("global", "diagonal", "full")
 
@@ -34,7 +34,7 @@ class Top(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mixture(Part, kind="paper/mixture"):
+class Mixture(Component, kind="paper/mixture"):
     weights: Floats  # [G]
     means: Floats  # [G, D]
     covariances: Floats  # global [D], diagonal [G, D] or full [G, D, D]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from voxseek.arrays import Doubles, Ints
+from voxseek.common.arrays import Doubles, Ints
 from voxseek.paper.extra import imported
 
 Bags = Any  # a SciPy sparse array of counts, [recordings, possible n-grams]
@@ -52,7 +52,7 @@ class NgramScorer:
         self.vocabulary: Ints = np.unique(impostors.indices).astype(np.int64)
         self._impostors = self.frequencies(impostors)
         self._counts: Doubles = self._known(impostors).sum(axis=0)
-        self._background = self._counts / self._counts.sum()
+        self._ubm = self._counts / self._counts.sum()
 
     def frequencies(self, counts: Bags) -> Bags:
         """[recordings, vocabulary]"""
@@ -63,26 +63,24 @@ class NgramScorer:
         counts = self._known(bag).toarray()[0] + alpha * self._counts
         seen = counts > 0
         weights = np.zeros(len(counts))
-        weights[seen] = np.log(counts[seen] / counts.sum() / self._background[seen])
+        weights[seen] = np.log(counts[seen] / counts.sum() / self._ubm[seen])
         return Linear(weights, 0.0)
 
     def support_vector_machine(self, bag: Bags) -> Linear:
         """The widest margin between the speaker and the impostors, with frequencies over root background."""
         svm = imported("sklearn.svm", "Scoring acoustic events")
         own = self.frequencies(bag).toarray()[0]
-        across = self._impostors @ (own / self._background)
-        kernel = np.block([[own @ (own / self._background), across], [across[:, None], self._kernel]])
+        across = self._impostors @ (own / self._ubm)
+        kernel = np.block([[own @ (own / self._ubm), across], [across[:, None], self._kernel]])
         machine = svm.SVC(C=_SVM_COST, kernel="precomputed").fit(kernel, np.arange(len(kernel)) == 0)
         duals = np.zeros(len(kernel))
         duals[machine.support_] = machine.dual_coef_[0]
-        weights = (duals[0] * own + self._impostors.T @ duals[1:]) / self._background
+        weights = (duals[0] * own + self._impostors.T @ duals[1:]) / self._ubm
         return Linear(weights, float(machine.intercept_[0]))
 
     @cached_property
     def _kernel(self) -> Doubles:
-        return np.asarray(
-            (self._impostors.multiply(1 / self._background).tocsr() @ self._impostors.T).toarray()
-        )
+        return np.asarray((self._impostors.multiply(1 / self._ubm).tocsr() @ self._impostors.T).toarray())
 
     def _known(self, counts: Bags) -> Bags:
         rows, columns = counts.tocoo().coords

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from voxseek.arrays import Floats, Mask
+from voxseek.common.arrays import Floats, Mask
 
 
 class Norm(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from voxseek.arrays import Bytes, Doubles, Floats
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Bytes, Doubles, Floats
+from voxseek.common.component import Component
 from voxseek.paper.compression import Codec, floats_in
 from voxseek.paper.normalisation import Norm
 
@@ -44,7 +44,7 @@ def event_frequencies(codes: Bytes) -> Floats:
     return squares
 
 
-class Scorer(Protocol):
+class MethodScorer(Protocol):
     def scores(self, prints: Bytes, phase: int) -> Floats: ...
 
 
@@ -84,7 +84,7 @@ class EventScorer:
 
 
 @dataclass(frozen=True)
-class Null(Part, kind="paper/null"):
+class Null(Component, kind="paper/null"):
     """How other people score: as the cohort did, and with an exponential tail beyond its top fiftieth."""
 
     quantiles: Doubles
@@ -108,7 +108,7 @@ class Null(Part, kind="paper/null"):
 class PaperQuery:
     """The unweighted mean of its scorers, whose scores are all in standard deviations."""
 
-    scorers: tuple[Scorer, ...]
+    scorers: tuple[MethodScorer, ...]
     null: Null
 
     def rough(self, tiles: Bytes) -> Floats:
@@ -122,5 +122,5 @@ class PaperQuery:
         return self.null.chance(scores)
 
 
-def mean_scores(scorers: tuple[Scorer, ...], prints: Bytes, phase: int) -> Floats:
+def mean_scores(scorers: tuple[MethodScorer, ...], prints: Bytes, phase: int) -> Floats:
     return np.asarray(np.mean([scorer.scores(prints, phase) for scorer in scorers], axis=0), np.float32)

@@ -5,23 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.errors import InvalidInput, VoxseekError
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
-from voxseek.model.parts import FRAMES_PER_SECOND
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.background import PaperBackground, joined, summarised
-from voxseek.paper.comparer import PaperComparer
 from voxseek.paper.compression import Codec, fit_codebook
 from voxseek.paper.dictionary import confusion_matrix, dictionaries
 from voxseek.paper.extra import imported
 from voxseek.paper.front_end import LINEAR, MEL, EtsiFrontEnd
 from voxseek.paper.mixture import COVARIANCES, Mixture
+from voxseek.paper.scorer import PaperScorer
 from voxseek.paper.speech import Cohort, Dictionary, Speech, Stored
 from voxseek.paper.tree import grow_tree, list_gaussians
+from voxseek.paper.ubm import PaperUbm, joined, summarised
+from voxseek.training.diarizer import fit_diarizer
 from voxseek.training.lists import Clip, by_session
-from voxseek.training.splitter import fit_splitter
 
 _FEWEST_SPEAKERS = 8
 _FRAMES_PER_CLUSTER = 50  # a short list gets fewer Gaussians and leaves than the recipe asks for
@@ -38,8 +38,8 @@ class Recipe:
     relevance: float = 16.0  # of a target or query
     indexed_relevance: float = 1.0  # of a test or print: shrunken means would lose to the square term
     em_rounds: int = 12
-    background_seconds: float = 20.0  # taken from the start of each session
-    background_frames: int = 1_000_000
+    ubm_seconds: float = 20.0  # taken from the start of each session
+    ubm_frames: int = 1_000_000
     session_seconds: float = 60.0
     frames: int = 3_000_000  # no more speech than this is read
     leaves: int = 10_000
@@ -75,12 +75,12 @@ def train_paper(
     rng = np.random.default_rng(seed)
     front_end = EtsiFrontEnd(warping=recipe.warping)
     sessions = _read(clips, front_end, recipe, rng, report)
-    background = _fit_background(sessions, recipe, rng, report)
-    comparer = _fit_comparer(sessions, background, recipe, rng, report)
+    ubm = _fit_ubm(sessions, recipe, rng, report)
+    scorer = _fit_scorer(sessions, ubm, recipe, rng, report)
     report("Fitting the splitter")
     readable = [clip for session in sessions for clip in session.clips]
-    splitter = fit_splitter(front_end, background, readable, seed=seed)
-    return Model("paper", front_end, background, splitter, comparer)
+    diarizer = fit_diarizer(front_end, ubm, readable, seed=seed)
+    return Model("paper", front_end, ubm, diarizer, scorer)
 
 
 def _read(
@@ -123,13 +123,11 @@ def _read(
     return sessions
 
 
-def _fit_background(
+def _fit_ubm(
     sessions: Sequence[_Session], recipe: Recipe, rng: np.random.Generator, report: Callable[[str], None]
-) -> PaperBackground:
-    opening = round(recipe.background_seconds * FRAMES_PER_SECOND)
-    openings = np.concatenate([session.features[:opening] for session in sessions])[
-        : recipe.background_frames
-    ]
+) -> PaperUbm:
+    opening = round(recipe.ubm_seconds * FRAMES_PER_SECOND)
+    openings = np.concatenate([session.features[:opening] for session in sessions])[: recipe.ubm_frames]
     mel, linear = openings[:, MEL].copy(), openings[:, LINEAR].copy()
     size = min(recipe.gaussians, len(openings) // _FRAMES_PER_CLUSTER // 8 * 8)
 
@@ -155,9 +153,7 @@ def _fit_background(
     confusion = confusion_matrix(events.top(linear, recipe.top).gaussians, size)
     symbols = dictionaries(confusion, recipe.symbols, pruning=recipe.event_pruning)
     books = tuple(map(Dictionary, recipe.symbols, symbols))
-    return PaperBackground(
-        (served, *by_kind.values()), shortlists, recipe.top, events, books, recipe.event_order
-    )
+    return PaperUbm((served, *by_kind.values()), shortlists, recipe.top, events, books, recipe.event_order)
 
 
 def _fitted(points: Floats, size: int, rounds: int, rng: np.random.Generator) -> Mixture:
@@ -165,30 +161,30 @@ def _fitted(points: Floats, size: int, rounds: int, rng: np.random.Generator) ->
     return Mixture(gmm.weights, gmm.means, gmm.variances)
 
 
-def _fit_comparer(
+def _fit_scorer(
     sessions: Sequence[_Session],
-    background: PaperBackground,
+    ubm: PaperUbm,
     recipe: Recipe,
     rng: np.random.Generator,
     report: Callable[[str], None],
-) -> PaperComparer:
-    mixture, dictionary = background.mixtures[0], background.dictionaries[0]
+) -> PaperScorer:
+    mixture, dictionary = ubm.mixtures[0], ubm.dictionaries[0]
     longest = sorted(sessions, key=lambda session: -len(session.index))
 
     report("Fitting the codebook")
-    sample = [_speech(session, background) for session in longest[: recipe.codebook_sessions]]
-    summaries = summarised(sample, mixture, recipe.top, background.shortlists)
+    sample = [_speech(session, ubm) for session in longest[: recipe.codebook_sessions]]
+    summaries = summarised(sample, mixture, recipe.top, ubm.shortlists)
     offsets = summaries.offsets(recipe.indexed_relevance)[summaries.counts > 0.25]
     words = fit_codebook(offsets, min(recipe.words, len(offsets) // 4), rng)
     size = len(mixture.weights)
     codec = Codec(words, size, int(size * recipe.fine_share), recipe.indexed_relevance)
 
-    cohort = _cohort(longest, background, recipe)
+    cohort = _cohort(longest, ubm, recipe)
     groups = "by sex" if cohort.sexes.any() else "in one group, as too few have a known sex"
     report(f"Indexing a cohort of {len(cohort.sexes)} sessions, {groups}, with {len(words)} codewords")
     members = cohort.speech.recordings()
-    summaries = summarised(members, mixture, recipe.top, background.shortlists)
-    comparer = PaperComparer(
+    summaries = summarised(members, mixture, recipe.top, ubm.shortlists)
+    scorer = PaperScorer(
         mixture,
         codec,
         recipe.relevance,
@@ -198,12 +194,12 @@ def _fit_comparer(
         cohort,
         map_adapted(mixture, summaries.pooled(cohort.sexes), recipe.relevance, weights=True),
     )
-    return comparer.with_cohort(
+    return scorer.with_cohort(
         summaries, dictionary.bags(members, recipe.event_order).toarray().astype(np.float32)
     )
 
 
-def _cohort(longest: Sequence[_Session], background: PaperBackground, recipe: Recipe) -> Cohort:
+def _cohort(longest: Sequence[_Session], ubm: PaperUbm, recipe: Recipe) -> Cohort:
     everyone = len({session.speaker for session in longest})
     groups = [[session for session in longest if session.sex == sex] for sex in ("f", "m")]
     if min(len({session.speaker for session in group}) for group in groups) < max(4, min(25, everyone // 4)):
@@ -218,11 +214,11 @@ def _cohort(longest: Sequence[_Session], background: PaperBackground, recipe: Re
     # The cohort's other half goes first: the machines need impostors that were recorded like it.
     others = sorted((s for s in longest if s.speaker not in held_out), key=lambda s: s.speaker not in numbers)
     return Cohort(
-        Stored.of([_speech(member, background) for member in members], cepstra=True),
+        Stored.of([_speech(member, ubm) for member in members], cepstra=True),
         np.array([numbers[member.speaker] for member in members]),
         np.repeat(np.arange(len(groups)), [len(group) for group in groups]),
         np.array([member.speaker in held_out for member in members]),
-        Stored.of([_speech(other, background) for other in others[: recipe.impostors]], cepstra=False),
+        Stored.of([_speech(other, ubm) for other in others[: recipe.impostors]], cepstra=False),
     )
 
 
@@ -232,5 +228,5 @@ def _varied(sessions: Sequence[_Session]) -> list[_Session]:
     return sorted(sessions, key=lambda session: firsts[session.speaker] is not session)
 
 
-def _speech(session: _Session, background: PaperBackground) -> Speech:
-    return background.speech(session.features, session.index)
+def _speech(session: _Session, ubm: PaperUbm) -> Speech:
+    return ubm.speech(session.features, session.index)

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints, Mask
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Floats, Ints, Mask
+from voxseek.common.component import Component
 from voxseek.paper.ngrams import Bags, bags, ngrams
 
 
@@ -23,7 +23,7 @@ class Speech:
 
 
 @dataclass(frozen=True)
-class Dictionary(Part, kind="paper/dictionary"):
+class Dictionary(Component, kind="paper/dictionary"):
     size: int  # symbols, not counting the one for all that is out of vocabulary
     symbols: Ints  # [G]
 
@@ -38,7 +38,7 @@ class Dictionary(Part, kind="paper/dictionary"):
 
 
 @dataclass(frozen=True)
-class Stored(Part, kind="paper/stored"):
+class Stored(Component, kind="paper/stored"):
     """Recordings end to end, at a byte a feature."""
 
     cepstra: NDArray[np.int8]
@@ -68,7 +68,7 @@ class Stored(Part, kind="paper/stored"):
 
 
 @dataclass(frozen=True)
-class Cohort(Part, kind="paper/cohort"):
+class Cohort(Component, kind="paper/cohort"):
     """The other people against whom scores are normalised."""
 
     speech: Stored

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.component import Component
 from voxseek.paper.mixture import Mixture, Top, empty_top, insert
+from voxseek.runtime.jit import kernel
 
 _ROUNDS = 8  # of 2-means, for each split
 
 
 @dataclass(frozen=True)
-class Tree(Part, kind="paper/tree"):
+class Tree(Component, kind="paper/tree"):
     planes: Floats  # [nodes, D + 1]: a point goes right when it lies above its node's plane
     children: Ints  # [nodes, 2]: a later node, or -1 - leaf
 
@@ -29,7 +29,7 @@ class Tree(Part, kind="paper/tree"):
 
 
 @dataclass(frozen=True)
-class Shortlists(Part, kind="paper/shortlists"):
+class Shortlists(Component, kind="paper/shortlists"):
     tree: Tree
     gaussians: NDArray[np.uint16]  # the leaves' lists end to end, each with its likeliest Gaussians first
     starts: Ints  # [leaves]

@@ -7,8 +7,8 @@ from statistics import NormalDist
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from voxseek.arrays import Doubles, Floats, Ints, Mask
-from voxseek.jit import kernel
+from voxseek.common.arrays import Doubles, Floats, Ints, Mask
+from voxseek.runtime.jit import kernel
 
 _BELOW_PEAK, _ABOVE_FLOOR = 30.0, 9.0  # decibels
 _QUIETEST = 35.0  # a frame's energy when samples stray about four steps of 16 bits from zero

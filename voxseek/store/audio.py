@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from voxseek.limits import refuse_above
+from voxseek.common.limits import refuse_above
 from voxseek.store.state import new_id
 
 # An upload that has not grown for this long has no process behind it any more.

@@ -12,7 +12,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from voxseek.errors import InvalidInput, Unavailable
-from voxseek.machine import network_filesystem
+from voxseek.runtime.machine import network_filesystem
 
 T = TypeVar("T")
 Row = sa.Row[*tuple[Any, ...]]

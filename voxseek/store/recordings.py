@@ -9,12 +9,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from voxseek import limits
+from voxseek.common import limits
 from voxseek.errors import InvalidInput, NotFound
 from voxseek.inputs import Filter
 from voxseek.store import state, voices
 from voxseek.store.database import Row, batches
-from voxseek.store.tables import erased_files, labels, outlines, recordings, tags
+from voxseek.store.tables import envelopes, erased_files, labels, recordings, tags
 from voxseek.store.tables import voices as voices_table
 
 # With `== false`, SQLite would prefer the index of `is_sample` to better ones, and walk nearly every row.
@@ -24,9 +24,9 @@ HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
 _GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
 _BY_ID = sa.select(recordings).where(recordings.c.id == sa.bindparam("wanted"), RECORDED)
-_OUTLINES = sa.select(outlines).where(outlines.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
-_ADD_OUTLINE = outlines.insert()
-_DROP_OUTLINE = outlines.delete().where(outlines.c.recording_key == sa.bindparam("wanted"))
+_ENVELOPES = sa.select(envelopes).where(envelopes.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
+_ADD_ENVELOPE = envelopes.insert()
+_DROP_ENVELOPE = envelopes.delete().where(envelopes.c.recording_key == sa.bindparam("wanted"))
 
 
 def get(connection: sa.Connection, recording_id: str) -> Row:
@@ -127,16 +127,16 @@ def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
         connection.execute(erased_files.insert(), [{"digest": digest} for digest in digests])
 
 
-def set_outline(connection: sa.Connection, key: int, levels: bytes) -> None:
-    connection.execute(_DROP_OUTLINE, {"wanted": key})
-    connection.execute(_ADD_OUTLINE, {"recording_key": key, "levels": levels})
+def set_envelope(connection: sa.Connection, key: int, levels: bytes) -> None:
+    connection.execute(_DROP_ENVELOPE, {"wanted": key})
+    connection.execute(_ADD_ENVELOPE, {"recording_key": key, "levels": levels})
 
 
-def read_outlines(connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
+def read_envelopes(connection: sa.Connection, keys: Sequence[int]) -> dict[int, bytes]:
     return {
         key: levels
         for batch in batches(keys)
-        for key, levels in connection.execute(_OUTLINES, {"keys": batch})
+        for key, levels in connection.execute(_ENVELOPES, {"keys": batch})
     }
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from voxseek.common.spans import Span, duration, overlap
 from voxseek.errors import NotFound
-from voxseek.spans import Span, duration, overlap
 from voxseek.store import state
 from voxseek.store.database import Row
 from voxseek.store.recordings import HAS_AUDIO

@@ -100,7 +100,7 @@ tags = sa.Table(
     _owner("recording", primary_key=True, index=True),
 )
 
-outlines = sa.Table(
+envelopes = sa.Table(
     "outlines", metadata, _owner("recording", primary_key=True), _required("levels", sa.LargeBinary)
 )
 

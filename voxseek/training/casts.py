@@ -1,4 +1,4 @@
-"""Who takes part in the programmes that the splitter learns from."""
+"""Who takes part in the programmes that the diarizer learns from."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats
 from voxseek.audio.synthetic import utterance
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Floats
+from voxseek.common.units import RATE
 from voxseek.training.lists import Clip
 
 _CLIPS = 3000  # read at most
 _CAST = 6
-_SHORT, _LONG = 20, 100  # seconds used of a clip for the space, and for the joiner
+_SHORT, _LONG = 20, 100  # seconds used of a clip for the space, and for the merge classifier
 _RESERVED = 300  # speakers that the space does not see, at most
 _CONVERSATIONS = 450
 _SYNTHETIC = 1000  # the first of the made-up voices that join in, so that they too are split well
 
 
 class Casting:
-    """Reads each clip once, and reserves some speakers for the joiner: above all those with long sessions."""
+    """Reads each clip once, and reserves some speakers for the merge classifier."""
 
     def __init__(self, clips: Sequence[Clip], rng: np.random.Generator) -> None:
         self._rng = rng

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from voxseek.arrays import Doubles, Floats, Ints
+from voxseek.common.arrays import Doubles, Floats, Ints
 from voxseek.model.supervector import Compensation
 from voxseek.training.examples import Examples
 

@@ -5,19 +5,19 @@ from itertools import chain, islice
 
 import numpy as np
 
-from voxseek.audio.features import Cepstra, clip_frames
 from voxseek.audio.synthetic import utterance
-from voxseek.model.background import Mixture, MixtureWithNetwork
+from voxseek.features.cepstra import Cepstra, clip_frames
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
-from voxseek.model.parts import Background, Comparer
+from voxseek.model.parts import Scorer, Ubm
 from voxseek.model.supervector import Supervector
-from voxseek.training.comparer import fit_comparer
-from voxseek.training.conditions import Conditions
+from voxseek.model.ubm import Mixture, MixtureWithNetwork
+from voxseek.training.augmentation import Conditions
+from voxseek.training.diarizer import fit_diarizer
 from voxseek.training.examples import Piece, make_examples, pieces
 from voxseek.training.lists import Clip
 from voxseek.training.network import fit_network
-from voxseek.training.splitter import fit_splitter
+from voxseek.training.scorer import fit_scorer
 from voxseek.training.supervector import fit_adaptation, fit_supervector
 from voxseek.training.talks import Talk, read_talks
 
@@ -36,20 +36,20 @@ def train_default(clips: Sequence[Clip], *, seed: int, report: Report) -> Model:
     talks = read_talks(clips, rng, report)
     babblers = [talk.samples.astype(np.float32) for talk in talks[:100]]
     conditions = Conditions(babblers, min(len(talks) // 6, 300), rng)
-    background, supervector = _fit_vectors(talks, conditions, rng, report)
+    ubm, supervector = _fit_vectors(talks, conditions, rng, report)
 
     report("Fitting the codebooks and the cohort")
-    comparer = _fit_comparer(background, supervector, talks, conditions, rng, seed)
+    scorer = _fit_scorer(ubm, supervector, talks, conditions, rng, seed)
 
     report("Fitting the splitter")
     front_end = Cepstra()
-    splitter = fit_splitter(front_end, background, [talk.clip for talk in talks], seed=seed)
-    return Model("default", front_end, background, splitter, comparer)
+    diarizer = fit_diarizer(front_end, ubm, [talk.clip for talk in talks], seed=seed)
+    return Model("default", front_end, ubm, diarizer, scorer)
 
 
 def _fit_vectors(
     talks: Sequence[Talk], conditions: Conditions, rng: np.random.Generator, report: Report
-) -> tuple[Background, Supervector]:
+) -> tuple[Ubm, Supervector]:
     report("Fitting the background mixture")
     sample = [piece.frames for piece in islice(pieces(talks, conditions, [1], rng), _MIXTURE_PIECES)]
     mixture = Mixture(fit_gmm(np.concatenate([frames.aligning for frames in sample]), _GAUSSIANS, rng=rng))
@@ -67,23 +67,23 @@ def _fit_vectors(
     return MixtureWithNetwork(mixture.gmm, network), supervector
 
 
-def _fit_comparer(
-    background: Background,
+def _fit_scorer(
+    ubm: Ubm,
     supervector: Supervector,
     talks: Sequence[Talk],
     conditions: Conditions,
     rng: np.random.Generator,
     seed: int,
-) -> Comparer:
+) -> Scorer:
     """The pieces are cut and degraded anew: those that were learnt from lie unnaturally far apart."""
     vectors, voices, seconds = [], [], []
     real = pieces(talks[:_COHORT_TALKS], conditions, [1], rng)
     for voice, frames in chain(real, _made_up(min(len(talks), _COHORT_TALKS) // 8)):
-        statistics = background.statistics(background.align(frames))
+        statistics = ubm.statistics(ubm.align(frames))
         vectors.append(supervector.vector(statistics))
         voices.append(voice)
         seconds.append(statistics.seconds)
-    return fit_comparer(
+    return fit_scorer(
         supervector, np.array(vectors), np.array(voices), np.array(seconds, np.float32), seed=seed
     )
 

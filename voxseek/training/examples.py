@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints
-from voxseek.audio.features import clip_frames
-from voxseek.model.background import Mixture
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.units import FRAMES_PER_SECOND, RATE
+from voxseek.features.cepstra import clip_frames
+from voxseek.features.frames import Frames
 from voxseek.model.network import patches_of
-from voxseek.model.parts import FRAMES_PER_SECOND, RATE, Frames
 from voxseek.model.supervector import Adaptation
-from voxseek.training.conditions import KINDS, Conditions, at_speed
+from voxseek.model.ubm import Mixture
+from voxseek.training.augmentation import KINDS, Conditions, at_speed
 from voxseek.training.talks import Talk
 
 SPEEDS = (1.0, 0.92, 1.08, 0.85, 1.16)

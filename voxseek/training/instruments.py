@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Doubles
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Doubles
+from voxseek.common.units import RATE
 
 _TABLE = 1024
 _FAMILIES = ("bowed", "plucked", "brass", "reed", "flute", "struck", "organ")

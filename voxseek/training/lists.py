@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
-from voxseek import limits
-from voxseek.arrays import Floats
+from voxseek.common import limits
+from voxseek.common.arrays import Floats
+from voxseek.common.tables import Row, read_table
 from voxseek.errors import InvalidInput
-from voxseek.model.parts import Frames, FrontEnd
-from voxseek.tables import Row, read_table
+from voxseek.features.frames import Frames, FrontEnd
 
 _PATH = ("path", "file", "filename", "file name", "file path")
 _SPEAKER = ("speaker", "speaker id")

@@ -4,13 +4,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.audio.features import CEPSTRA, COSINES, DELTAS
 from voxseek.audio.spectra import EDGES
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats, Ints
+from voxseek.features.cepstra import CEPSTRA, COSINES, DELTAS
 from voxseek.model.network import PATCH, Network, NetworkWithSquares, rectify
 from voxseek.model.supervector import roots_and_spreads
-from voxseek.training.conditions import tone_colour
+from voxseek.runtime.jit import kernel
+from voxseek.training.augmentation import tone_colour
 from voxseek.training.examples import PATCH_STEPS, Examples
 from voxseek.training.optimisers import Adam, Muon
 

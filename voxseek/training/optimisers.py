@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats
+from voxseek.runtime.jit import kernel
 
 
 class Adam:

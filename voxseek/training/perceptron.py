@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit
 
-from voxseek.arrays import Floats
+from voxseek.common.arrays import Floats
 from voxseek.training.optimisers import Adam
 from voxseek.voices.perceptron import Perceptron
 

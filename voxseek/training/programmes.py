@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from voxseek.arrays import Floats, Ints, Mask
-from voxseek.model.parts import FRAMES_PER_SECOND, RATE
-from voxseek.training.conditions import Conditions
+from voxseek.common.arrays import Floats, Ints, Mask
+from voxseek.common.units import FRAMES_PER_SECOND, RATE
+from voxseek.training.augmentation import Conditions
 from voxseek.training.sounds import music, noise, tones
 
 NOBODY = -1

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft, rfftfreq
 from scipy.signal import oaconvolve
 
-from voxseek.arrays import Doubles, Floats
-from voxseek.model.parts import RATE
+from voxseek.common.arrays import Doubles, Floats
+from voxseek.common.units import RATE
 from voxseek.training.instruments import random_drums, random_instrument
 
 _SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 2, 3, 5, 7, 8, 11), (0, 3, 5, 7, 10))

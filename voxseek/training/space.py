@@ -1,4 +1,4 @@
-"""Fit the space in which the splitter compares blocks."""
+"""Fit the space in which the diarizer compares blocks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 
-from voxseek.arrays import Floats, Ints
+from voxseek.common.arrays import Floats, Ints
 from voxseek.model.parts import Alignment
 from voxseek.voices.blocks import sliced
 from voxseek.voices.clustering import PIECE, renumbered

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.audio.features import CEPSTRA
+from voxseek.common.arrays import Floats
+from voxseek.features.cepstra import CEPSTRA
 from voxseek.model.network import Network
 from voxseek.model.parts import Alignment
 from voxseek.model.supervector import Adaptation, EmbeddingWithSpreads, Supervector, roots_and_spreads

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.audio.features import clip_frames
+from voxseek.common.units import FRAMES_PER_SECOND, RATE
 from voxseek.errors import InvalidInput, TooLong, UnreadableAudio
-from voxseek.model.parts import FRAMES_PER_SECOND, RATE
+from voxseek.features.cepstra import clip_frames
 from voxseek.training.lists import Clip
 
 LEAST_SPEAKERS = 20

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Ints
-from voxseek.model.parts import Alignment, Frames
+from voxseek.common.arrays import Ints
+from voxseek.features.frames import Frames
+from voxseek.model.parts import Alignment
 
 _FRAMES = 40
 _PAUSE_FRAMES = 16  # no block spans a longer gap, since turns change in pauses

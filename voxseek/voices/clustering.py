@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats, Ints
+from voxseek.runtime.jit import kernel
 from voxseek.voices.groups import FRESH, POINT, WEIGHT, centres, summed
-from voxseek.voices.paths import best_path
+from voxseek.voices.viterbi import best_path
 
 # Log-odds that groups, given by their rows and two arrays of row numbers, are pairwise one voice.
 Judge = Callable[[Floats, Ints, Ints], Floats]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats, Ints
+from voxseek.runtime.jit import kernel
 from voxseek.voices.blocks import Blocks
 
 _REACH = 70  # frames on each side of a block in which its neighbours lie

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from voxseek.arrays import Floats
 from voxseek.audio.channels import distinct_channels
+from voxseek.common.arrays import Floats
+from voxseek.common.spans import Span, duration
+from voxseek.common.units import RATE
+from voxseek.features.frames import Frames, FrontEnd
 from voxseek.model.file import Model
-from voxseek.model.parts import RATE, Background, Frames, FrontEnd, Statistics, Voice
-from voxseek.spans import Span, duration
+from voxseek.model.parts import Statistics, Ubm, Voice
 
 
 def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) -> list[Voice]:
@@ -23,20 +25,20 @@ def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) 
     return sorted(voices, key=lambda voice: -duration(voice.segments))
 
 
-def whole_statistics(samples: Floats, front_end: FrontEnd, background: Background) -> Statistics:
+def whole_statistics(samples: Floats, front_end: FrontEnd, ubm: Ubm) -> Statistics:
     """The statistics of a clip that is known to hold one person."""
     stream = front_end.stream()
-    first, last = (background.align(frames) for frames in (stream.feed(samples), stream.finish()))
-    return background.statistics(first) + background.statistics(last)
+    first, last = (ubm.align(frames) for frames in (stream.feed(samples), stream.finish()))
+    return ubm.statistics(first) + ubm.statistics(last)
 
 
 class _Channel:
     """One channel on its way from samples to voices."""
 
     def __init__(self, model: Model, number: int) -> None:
-        self._background = model.background
+        self._ubm = model.ubm
         self._frames = model.front_end.stream()
-        self._voices = model.splitter.stream(model.background, number)
+        self._voices = model.diarizer.stream(model.ubm, number)
 
     def feed(self, samples: Floats) -> None:
         self._pass_on(self._frames.feed(samples))
@@ -47,7 +49,7 @@ class _Channel:
 
     def _pass_on(self, frames: Frames) -> None:
         if len(frames.index):
-            self._voices.feed(self._background.align(frames))
+            self._voices.feed(self._ubm.align(frames))
 
 
 def _placed(voice: Voice, offset: float, seconds: float) -> Voice:

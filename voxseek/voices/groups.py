@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
+from voxseek.common.arrays import Floats, Ints
+from voxseek.runtime.jit import kernel
 
 # Columns of a row. All but FRAMES are weighted sums over frames, and the point fills the rest of the row.
 WEIGHT, FRESH, FRAMES, JITTER, LOUDNESS, SPEECH, SQUARES, POINT = range(8)

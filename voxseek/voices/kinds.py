@@ -1,5 +1,5 @@
-"""Importing this module registers the splitter that a model file can name."""
+"""Importing this module registers the diarizer that a model file can name."""
 
-from voxseek.voices.splitter import WindowSplitter
+from voxseek.voices.diarizer import WindowDiarizer
 
-__all__ = ["WindowSplitter"]
+__all__ = ["WindowDiarizer"]

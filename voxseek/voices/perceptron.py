@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.arrays import Floats
-from voxseek.model.parts import Part
+from voxseek.common.arrays import Floats
+from voxseek.common.component import Component
 
 
 @dataclass(frozen=True)
-class Perceptron(Part, kind="voices/perceptron"):
+class Perceptron(Component, kind="voices/perceptron"):
     hidden: Floats  # [inputs, H]
     thresholds: Floats  # [H]
     output: Floats  # [H]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints, Mask
+from voxseek.common.arrays import Floats, Ints, Mask
 from voxseek.model.parts import Statistics
 from voxseek.voices.clustering import Judge, allowing_for_crowds, joins
 from voxseek.voices.groups import FRAMES, SPEECH, WEIGHT, summed

@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.arrays import Floats, Ints
-from voxseek.jit import kernel
-from voxseek.model.parts import Alignment, Part
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.component import Component
+from voxseek.model.parts import Alignment
+from voxseek.runtime.jit import kernel
 from voxseek.voices.blocks import Blocks
 
 _BATCH = 64  # blocks whose sums fit in the processor's cache
 
 
 @dataclass(frozen=True)
-class Pooling(Part, kind="voices/pooling"):
+class Pooling(Component, kind="voices/pooling"):
     """Sums residuals over classes of Gaussians: a block is too short to fill each Gaussian."""
 
     means: Floats  # [G, D]
@@ -30,7 +31,7 @@ class Pooling(Part, kind="voices/pooling"):
 
 
 @dataclass(frozen=True)
-class VoiceSpace(Part, kind="voices/space"):
+class VoiceSpace(Component, kind="voices/space"):
     pooling: Pooling
     axes: NDArray[np.float16]  # [(C + 1) * D, R], most telling first, each scaled to a peak of 1
     scales: Floats  # [R]

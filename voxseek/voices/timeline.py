@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from voxseek.arrays import Floats, Ints
-from voxseek.model.parts import FRAMES_PER_SECOND
-from voxseek.spans import Span, duration, merged
+from voxseek.common.arrays import Floats, Ints
+from voxseek.common.spans import Span, duration, merged
+from voxseek.common.units import FRAMES_PER_SECOND
 
 SUREST_SECONDS = 12.0
 _BRIDGED = 200  # frames of pause that a segment may span

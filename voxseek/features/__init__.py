@@ -1,0 +1,1 @@
+"""From samples to frames: cepstra, filter bank, energy VAD and envelope."""

@@ -1,0 +1,1 @@
+"""Child processes, kernel compilation, logs and facts about the machine."""

@@ -1,0 +1,1 @@
+"""The scan index: its memory-mapped files, and the two phases of a scan."""

@@ -1,0 +1,197 @@
+"""What a scan index's folder holds: a header, and the files that the header implies."""
+
+import struct
+import zlib
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.common.arrays import Bytes, Ints, Mask
+from voxseek.model.fast_scan import WIDEST, gather, read_only, tile_of
+from voxseek.scan.cosine import sketch_bytes, sketches_of
+from voxseek.scan.mapped_files import Block, blocks, mapped, runs
+from voxseek.scan.slots import ATTRIBUTES
+
+FORMAT = 2
+HEADER_FILE = "header"
+WIDTH = 2048  # prints in a tile
+
+# The facts, and a hash of each print by which a search samples the archive whatever the order of its slots.
+FIELDS = {name: ATTRIBUTES[name] for name in ATTRIBUTES.names or ()} | {"draw": np.dtype(np.uint32)}
+
+_NUMBERS = struct.Struct("<8q")
+_CHECKSUM_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Header:
+    print_bytes: int
+    scan_bytes: int
+    neural_bytes: int
+    epoch: int = 0  # names the files; drawn anew when the scan index is rebuilt
+    length: int = 0
+    revision: int = 0
+    edition: int = 0  # counts the headers written, so that readers notice any change
+
+    def dump(self) -> bytes:
+        numbers = _NUMBERS.pack(FORMAT, *astuple(self))
+        return numbers + zlib.crc32(numbers).to_bytes(_CHECKSUM_BYTES)
+
+    def load(self, content: bytes) -> "Header | None":
+        """The header in `content`, if it is whole and for rows of the same sizes as this one."""
+        if len(content) != _NUMBERS.size + _CHECKSUM_BYTES:
+            return None
+        header = Header(*_NUMBERS.unpack_from(content)[1:])
+        return header if header.dump() == content and astuple(header)[:3] == astuple(self)[:3] else None
+
+    @cached_property
+    def prints(self) -> list[Block]:
+        return blocks(f"{self.epoch:x}-prints", self.print_bytes, self.length)
+
+    @cached_property
+    def neural(self) -> list[Block]:
+        return blocks(f"{self.epoch:x}-neural", self.neural_bytes, self.length)
+
+    @cached_property
+    def tiles(self) -> list[Block]:
+        """Only full tiles are stored, so adding a voice writes one row, not a byte in every column."""
+        return blocks(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
+
+    @cached_property
+    def sketches(self) -> list[Block]:
+        """Tiles of the neural prints' sketches."""
+        tile_bytes = sketch_bytes(self.neural_bytes) * WIDTH
+        return blocks(f"{self.epoch:x}-sketches", tile_bytes, self.length // WIDTH)
+
+    @cached_property
+    def attributes(self) -> Block:
+        """One file, field after field, so that each field is contiguous. One twice as large replaces it."""
+        capacity = 1 << max(10, (self.length - 1).bit_length())
+        slot_bytes = sum(field.itemsize for field in FIELDS.values())
+        return Block(f"{self.epoch:x}-facts-{capacity}", 0, capacity, slot_bytes)
+
+    @property
+    def files(self) -> list[Block]:
+        return (
+            [*self.prints, *self.neural, *self.tiles, *self.sketches, self.attributes] if self.length else []
+        )
+
+    def fact_offset(self, name: str) -> int:
+        earlier = list(FIELDS.values())[: list(FIELDS).index(name)]
+        return self.attributes.stop * sum(field.itemsize for field in earlier)
+
+
+class Table:
+    """Rows of bytes that lie in several maps."""
+
+    def __init__(self, files: list[Block], maps: dict[str, Bytes], length: int, row_bytes: int) -> None:
+        self._starts = [block.start for block in files]
+        self._parts = [maps[block.name].reshape(-1, row_bytes)[: length - block.start] for block in files]
+        self._length, self._row_bytes = length, row_bytes
+
+    def take(self, numbers: Ints) -> Bytes:
+        """Copy some rows. Those that do not exist are zero."""
+        numbers = read_only(np.asarray(numbers, np.int64))
+        if not len(numbers):
+            return np.zeros((0, self._row_bytes), np.uint8)
+        lowest, highest = int(numbers.min()), int(numbers.max())
+        allocate = np.empty if lowest >= 0 and highest < self._length else np.zeros
+        rows = allocate((len(numbers), self._row_bytes), np.uint8)
+        for n in range(max(0, bisect_right(self._starts, lowest) - 1), bisect_right(self._starts, highest)):
+            gather(self._parts[n], self._starts[n], numbers, rows)
+        return rows
+
+    def slices(self, stop: int, most: int) -> Iterator[tuple[int, Bytes]]:
+        """Views of the rows before `stop`, each with the number of its first row."""
+        for start, part in zip(self._starts, self._parts, strict=True):
+            part = part[: max(0, stop - start)]
+            for first in range(0, len(part), most):
+                yield start + first, part[first : first + most]
+
+
+class Tiles:
+    """The first bytes of every slot's row, column by column: [tiles, columns, WIDTH]."""
+
+    def __init__(
+        self,
+        files: list[Block],
+        maps: dict[str, Bytes],
+        length: int,
+        columns: int,
+        rows_of: Callable[[Ints], Bytes],
+    ) -> None:
+        self.files, self._length, self._columns, self._rows_of = files, length, columns, rows_of
+        self._stored = Table(files, maps, length // WIDTH, columns * WIDTH)
+
+    def made(self, number: int, width: int = WIDTH) -> Bytes:
+        """One tile, made afresh from the rows."""
+        return tile_of(self._rows_of(number * WIDTH + np.arange(width)), self._columns)
+
+    def runs(self, needed: Mask, most: int) -> Iterator[tuple[int, Bytes]]:
+        """Runs of the needed tiles, each with the number of its first."""
+        for first, tiles in self._stored.slices(len(needed), most):
+            tiles = tiles.reshape(len(tiles), self._columns, WIDTH)
+            if needed[first : first + len(tiles)].all():
+                yield first, tiles
+                continue
+            numbers = np.flatnonzero(needed[first : first + len(tiles)])
+            for run in runs(numbers):
+                yield first + int(numbers[run.start]), tiles[numbers[run.start] : numbers[run.stop - 1] + 1]
+        if needed[self._length // WIDTH :].any():
+            yield self._length // WIDTH, self._last
+
+    @cached_property
+    def _last(self) -> Bytes:
+        """The slots after the last full tile, padded to whole vectors."""
+        number, rest = divmod(self._length, WIDTH)
+        return self.made(number, rest + -rest % WIDEST)
+
+
+class Contents:
+    """Read-only views of a scan index as one header describes it.
+
+    Raises FileNotFoundError if a file is missing, and ValueError if it is too short.
+    """
+
+    def __init__(self, folder: Path, header: Header, earlier: "Contents | None" = None) -> None:
+        known = earlier._maps if earlier else {}
+        self._folder = folder
+        self._maps: dict[str, Bytes] = {
+            block.name: known[block.name] if block.name in known else mapped(folder / block.name, block.size)
+            for block in header.files
+        }
+        self.header = header
+        self.prints = Table(header.prints, self._maps, header.length, header.print_bytes)
+        self.neural = neural = Table(header.neural, self._maps, header.length, header.neural_bytes)
+        self.tiles = Tiles(header.tiles, self._maps, header.length, header.scan_bytes, self.prints.take)
+        self.sketches = Tiles(
+            header.sketches,
+            self._maps,
+            header.length,
+            sketch_bytes(header.neural_bytes),
+            lambda slots: sketches_of(neural.take(slots)),
+        )
+        self.attributes = {name: self._fact(name) for name in FIELDS}
+
+    def intact(self) -> bool:
+        """Whether the files are still on disk: a map outlives its file."""
+        try:
+            return all(
+                (self._folder / block.name).stat().st_size == block.size for block in self.header.files
+            )
+        except FileNotFoundError:
+            return False
+
+    def _fact(self, name: str) -> NDArray[Any]:
+        header = self.header
+        if not header.length:
+            return np.frombuffer(b"", FIELDS[name])
+        return np.frombuffer(
+            self._maps[header.attributes.name], FIELDS[name], header.length, header.fact_offset(name)
+        )

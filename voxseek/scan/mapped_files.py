@@ -1,0 +1,109 @@
+"""Files that are written with ordinary writes and read through read-only maps.
+
+A write to a map on a full disk kills the process, where an ordinary write raises OSError. Windows cannot
+resize a mapped file, so each is made at its final size.
+"""
+
+import mmap
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voxseek.common.arrays import Bytes, Ints
+
+_FIRST_BYTES = 2**16
+_LARGEST_BYTES = 2**27
+
+
+class Block(NamedTuple):
+    """One file of a growing array: its items `start` to `stop`."""
+
+    name: str
+    start: int
+    stop: int
+    item_bytes: int
+
+    @property
+    def size(self) -> int:
+        return (self.stop - self.start) * self.item_bytes
+
+
+def blocks(name: str, item_bytes: int, length: int) -> list[Block]:
+    """The files that hold `length` items. They start small and grow fourfold, up to a limit."""
+    result: list[Block] = []
+    start = 0
+    for number in count():
+        if start >= length or not item_bytes:
+            break
+        stop = start + max(1, min(_FIRST_BYTES * 4**number, _LARGEST_BYTES) // item_bytes)
+        result.append(Block(f"{name}-{number}", start, stop, item_bytes))
+        start = stop
+    return result
+
+
+def mapped(path: Path, size: int) -> Bytes:
+    """Raises ValueError if the file is too short. The map lasts as long as any array that views it."""
+    with path.open("rb") as file:
+        content = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+    if sys.platform == "linux":
+        with suppress(
+            OSError
+        ):  # Not every kernel has large pages, which make scattered rows cheaper to read.
+            content.madvise(mmap.MADV_HUGEPAGE)
+    return np.frombuffer(content, np.uint8)
+
+
+def open_private(path: Path) -> BinaryIO:
+    """Open for update, making the file for its owner alone if it is missing."""
+    return open(path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600))
+
+
+def runs(ascending: Ints) -> Iterator[slice]:
+    """The stretches of consecutive numbers."""
+    edges = [0, *(np.flatnonzero(np.diff(ascending) != 1) + 1).tolist(), len(ascending)]
+    return map(slice, edges[:-1], edges[1:]) if len(ascending) else iter(())
+
+
+class Files:
+    """The files that one writer has changed and not yet made durable."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._open: dict[str, BinaryIO] = {}
+
+    def open(self, block: Block) -> BinaryIO:
+        """Make the file if it is missing."""
+        if block.name not in self._open:
+            file = self._open[block.name] = open_private(self._folder / block.name)
+            if file.seek(0, os.SEEK_END) != block.size:
+                file.truncate(block.size)
+        return self._open[block.name]
+
+    def write(self, block: Block, offset: int, content: NDArray[Any]) -> None:
+        file = self.open(block)
+        file.seek(offset)
+        file.write(np.ascontiguousarray(content).reshape(-1).view(np.uint8).data)
+        file.flush()
+
+    def write_items(self, parts: list[Block], ascending: Ints, items: NDArray[Any]) -> None:
+        edges = np.searchsorted(ascending, [0, *(block.stop for block in parts)])
+        for block, first, last in zip(parts, edges, edges[1:], strict=False):
+            for run in runs(ascending[first:last]):
+                offset = (int(ascending[first + run.start]) - block.start) * block.item_bytes
+                self.write(block, offset, items[first:last][run])
+
+    def sync(self) -> None:
+        for file in self._open.values():
+            os.fsync(file.fileno())
+        self.close()
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()

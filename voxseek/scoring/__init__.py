@@ -1,0 +1,1 @@
+"""Score normalisation, fusion, calibration and ranking."""

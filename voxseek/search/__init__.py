@@ -1,1 +1,0 @@
-"""Scoring prints: ACE, the scan, normalisation, fusion and calibration."""

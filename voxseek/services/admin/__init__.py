@@ -1,0 +1,1 @@
+"""Running an archive: status, keys, erasure, backups and housekeeping."""

@@ -1,0 +1,1 @@
+"""Taking in recordings, from uploads and from folders."""

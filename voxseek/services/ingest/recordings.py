@@ -1,0 +1,225 @@
+"""Adding, reading and changing recordings."""
+
+import os
+import shutil
+import time
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Unpack
+
+import sqlalchemy as sa
+
+from voxseek.audio.decode import probe
+from voxseek.audio.excerpt import excerpt_wav
+from voxseek.common import limits
+from voxseek.errors import Conflict, InvalidInput, Overloaded, error_from
+from voxseek.features import envelope
+from voxseek.inputs import (
+    Audio,
+    Listing,
+    ListingOptions,
+    NewRecording,
+    Part,
+    PartOptions,
+    RecordingChange,
+    When,
+    binary_file,
+    checked_name,
+    existing_file,
+    file_name,
+)
+from voxseek.results import Affected, Recording, RecordingPage, Waveform
+from voxseek.runtime.sandbox import InProcess
+from voxseek.services.jobs.worker import Worker
+from voxseek.services.shared import present
+from voxseek.services.shared.core import Service
+from voxseek.services.shared.sources import audio_of
+from voxseek.store import jobs, recordings, state, voices
+from voxseek.store.audio import Upload
+from voxseek.store.database import Row, batches
+from voxseek.store.paging import page
+from voxseek.store.tables import recordings as table
+
+
+class Recordings(Service):
+    def receive(self, max_bytes: int = limits.RECORDING_BYTES) -> Upload:
+        """A file to stream audio into, for `add`. Close it afterwards."""
+        core = self._open(create=True)
+        return core.audio.receive(max_bytes)
+
+    def add(
+        self,
+        audio: Audio | Upload,
+        *,
+        name: str | None = None,
+        id: str | None = None,
+        recorded_at: When | None = None,
+        metadata: Mapping[str, str] | None = None,
+        wait: bool = True,
+    ) -> Recording:
+        """Store a copy of the audio and queue it. With `wait`, index it here and now."""
+        new = NewRecording.checked(name=name, id=id, recorded_at=recorded_at, metadata=metadata or {})
+        if isinstance(audio, Upload):
+            recording_id = self._accept(audio, new)
+        else:
+            with closing(self._copied(audio)) as upload:
+                recording_id = self._accept(upload, new)
+        if not wait:
+            return self.recording(recording_id)
+        worker = Worker(self._core, InProcess())
+        while (recording := self.settled(recording_id)) is None:
+            if not worker.work_on(recording_id):
+                time.sleep(0.05)  # Another worker has it.
+        return recording
+
+    def settled(self, recording_id: str) -> Recording | None:
+        """The recording once it has every print that it can get now, else None. Raises if it failed."""
+        with self._core.database.snapshot() as connection:
+            recording = recordings.get(connection, recording_id)
+            if recording.status == "failed":
+                raise error_from(recording.error_code, recording.error)
+            if recording.status != "ready":
+                return None
+            archive, pending = state.read(connection), jobs.kinds_due(connection, recording.key)
+            result = present.recordings(connection, [recording])[0]
+        return None if "neural" in pending and self._core.networks.for_prints_of(archive) else result
+
+    def recording(self, recording_id: str) -> Recording:
+        with self._core.database.snapshot() as connection:
+            return present.recordings(connection, [recordings.get(connection, checked_name(recording_id))])[0]
+
+    def recordings(self, **options: Unpack[ListingOptions]) -> RecordingPage:
+        """A page of recordings, oldest first."""
+        listing = Listing.checked(**options)
+        query = sa.select(table).where(recordings.matching(listing))
+        if listing.name:
+            query = query.where(recordings.named_like(listing.name))
+        if listing.status:
+            query = query.where(recordings.in_status(listing.status))
+        with self._core.database.snapshot() as connection:
+            rows, cursor = page(connection, query, listing, newest_first=listing.newest_first)
+            return RecordingPage(recordings=present.recordings(connection, rows), next=cursor)
+
+    def update(
+        self,
+        recording_id: str,
+        *,
+        name: str | None = None,
+        recorded_at: When | None = None,
+        metadata: Mapping[str, str | None] | None = None,
+    ) -> Recording:
+        """Change what is given. Metadata is merged, and None removes a key. A date of "" removes it."""
+        change = RecordingChange.checked(name=name, recorded_at=recorded_at, metadata=metadata or {})
+        with self._core.database.write() as connection:
+            recording = recordings.get(connection, checked_name(recording_id))
+            if change.name is not None:
+                recordings.update(connection, recording.key, name=change.name)
+            recordings.describe(connection, recording, change.metadata, _timestamp(change))
+            if change.recorded_at == "":
+                recordings.update(connection, recording.key, recorded_at=None)
+                voices.touch(connection, recording.key)
+        return self.recording(recording_id)
+
+    def retry(self, recording_id: str | None = None) -> Affected:
+        """Queue one recording that failed again, or all of them."""
+        with self._core.database.write() as connection:
+            chosen = table.c.error.is_not(None) & recordings.HAS_AUDIO
+            if recording_id is not None:
+                chosen &= table.c.key == recordings.get(connection, checked_name(recording_id)).key
+            failed = recordings.ids_where(connection, chosen)
+            for keys in batches(list(failed)):
+                jobs.index_again(connection, jobs.Lane.BULK, keys)
+        return Affected(recordings=len(failed), ids=list(failed.values())[:1000])
+
+    def excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> bytes:
+        """A part of a recording as a WAV file."""
+        return b"".join(self.stream_excerpt(recording_id, **options))
+
+    def stream_excerpt(
+        self, recording_id: str, **options: Unpack[PartOptions]
+    ) -> Generator[bytes, None, None]:
+        part = Part.checked(**options)
+        with self._core.database.read() as connection:
+            recording = recordings.get(connection, checked_name(recording_id))
+        if recording.seconds is None:
+            raise Conflict("The recording can be played once it is indexed.")
+        if part.start >= recording.seconds:
+            raise InvalidInput(f"start ({part.start:g} s) is past the end ({recording.seconds:g} s).")
+        end = min(part.end or recording.seconds, recording.seconds)
+        source = audio_of(self._core, recording)
+        self._core.read_log.record("export", f"audio of {recording.id}")
+        return self._decoder.stream(
+            partial(excerpt_wav, start=part.start, end=end, channel=part.channel), source
+        )
+
+    def waveform(self, recording_id: str, *, count: int = 1000) -> Waveform:
+        """The recording's envelope in at most `count` points. It outlives the audio."""
+        if not 1 <= count <= 100_000:
+            raise InvalidInput("count must be between 1 and 100,000.")
+        with self._core.database.read() as connection:
+            recording = recordings.get(connection, checked_name(recording_id))
+            levels = recordings.read_envelopes(connection, [recording.key]).get(recording.key, b"")
+        return Waveform(seconds=recording.seconds or 0, peaks=envelope.peaks(levels, count))
+
+    def refuse_when_queue_is_full(self) -> None:
+        with self._core.database.read() as connection:
+            if jobs.has_at_least(connection, jobs.Lane.UPLOAD, self.settings.max_queue):
+                raise Overloaded(f"{self.settings.max_queue:,} uploads are waiting for a worker. Try later.")
+
+    def _copied(self, audio: Audio) -> Upload:
+        if isinstance(audio, (str, os.PathLike)):
+            path = existing_file(audio)
+            limits.refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
+            with path.open("rb") as file:
+                return self._copied(file)
+        upload = self.receive()
+        try:
+            shutil.copyfileobj(binary_file(audio), upload, 2**20)
+        except BaseException:
+            upload.close()
+            raise
+        upload.filename = file_name(audio)
+        return upload
+
+    def _accept(self, upload: Upload, new: NewRecording) -> str:
+        """Make the upload a recording, unless it is one already."""
+        name = NewRecording.checked(name=new.name or upload.filename or upload.digest[:12]).name
+        self._decoder.call(probe, upload.path)
+        with upload.keep(), self._core.database.write() as connection:
+            same_audio = (table.c.digest == upload.digest) & (table.c.name == name) & recordings.RECORDED
+            known = recordings.first(connection, table.c.id == new.id if new.id else same_audio)
+            if known is not None:
+                return _sent_again(connection, known, upload, new)
+            recording_id = new.id or state.new_id()
+            columns = {
+                "id": recording_id,
+                "name": name,
+                "metadata": new.metadata,
+                "recorded_at": _timestamp(new),
+            }
+            keys = recordings.add(
+                connection, [columns | {"digest": upload.digest, "stored": upload.path.name}]
+            )
+            jobs.enqueue(connection, jobs.Lane.UPLOAD, keys)
+        return recording_id
+
+
+def _sent_again(connection: sa.Connection, known: Row, upload: Upload, new: NewRecording) -> str:
+    restores_audio = known.digest == upload.digest and not (known.stored or known.path)
+    if not restores_audio:
+        upload.discard()
+    if known.digest != upload.digest or known.is_sample:
+        raise Conflict(f"The id {known.id!r} holds other audio. Erase that recording, or use another id.")
+    recordings.describe(connection, known, new.metadata, _timestamp(new))
+    if new.name:
+        recordings.update(connection, known.key, name=new.name)
+    if restores_audio:
+        recordings.update(connection, known.key, stored=upload.path.name)
+    if restores_audio or known.status == "failed":
+        jobs.index_again(connection, jobs.Lane.UPLOAD, [known.key])
+    return str(known.id)
+
+
+def _timestamp(given: NewRecording | RecordingChange) -> float | None:
+    return given.recorded_at.timestamp() if given.recorded_at else None

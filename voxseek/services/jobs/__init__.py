@@ -1,0 +1,1 @@
+"""The background jobs, and the workers that do them."""

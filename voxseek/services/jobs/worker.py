@@ -1,0 +1,264 @@
+"""Taking jobs from the queue and seeing each to its end."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import sqlalchemy as sa
+
+from voxseek.common.spans import Span
+from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
+from voxseek.runtime.sandbox import Crashed, Runner
+from voxseek.services.jobs import analysis, outcomes, watch
+from voxseek.services.shared.core import Core
+from voxseek.services.shared.sources import audio_of, file_of
+from voxseek.store import jobs, recordings, speakers, state, voices
+from voxseek.store.database import Row
+from voxseek.store.jobs import Claim, Lane
+from voxseek.store.tables import recordings as table
+
+log = logging.getLogger(__name__)
+
+Commit = Callable[[sa.Connection], None]
+
+# A lane that has waited this long gets one job, so that none starves.
+_STARVING_SECONDS = 5.0
+_OFFLINE_DELAY = 600.0
+_OUTAGE_DELAY = 2.0
+_STARTS = 3
+
+
+class Worker:
+    """Does one job at a time, with the audio work done by `runner`.
+
+    Given `stopping`, it outwaits a database outage until that is set; otherwise the outage is raised.
+    """
+
+    def __init__(self, core: Core, runner: Runner, stopping: threading.Event | None = None) -> None:
+        self._core, self._runner, self._stopping = core, runner, stopping
+        self._served = dict.fromkeys(Lane, time.monotonic())
+        self._idle, self._started = True, False
+        self.progress = 0.0  # seconds of audio done in the indexing job at hand
+
+    def work(self) -> bool:
+        """Do the next job, if there is one."""
+        lanes = self.lanes()
+        starving = [lane for lane in lanes if time.monotonic() - self._served[lane] > _STARVING_SECONDS]
+        for lane in starving:
+            worked = self._work([lane])
+            self._served[lane] = time.monotonic()
+            if worked:
+                return True
+        return self._work(lanes)
+
+    def work_on(self, recording_id: str) -> bool:
+        """Do all that is due for one recording."""
+        with self._core.database.read() as connection:
+            key = recordings.get(connection, recording_id).key
+        done = 0
+        while self._work(self.lanes(), key):
+            done += 1
+        return done > 0
+
+    def lanes(self) -> list[Lane]:
+        """The lanes that this process can serve."""
+        if self._core.settings.neural == "off":
+            return [lane for lane in Lane if lane.kind != "neural"]
+        with self._core.database.read() as connection:
+            archive = state.read(connection)
+        networks = self._core.networks
+        network = networks.load(archive)
+        if network and networks.offered != network.id:
+            archive, networks.offered = self._adopt(network.id, network.dimension), network.id
+        hears = network is not None and network.id == archive.neural_id
+        return [lane for lane in Lane if hears or lane.kind != "neural"]
+
+    def _adopt(self, neural_id: str, dimension: int) -> Row:
+        """Make this network the archive's, and queue every recording that it has yet to hear."""
+        networks = self._core.networks
+        with self._core.database.write() as connection:
+            archive = state.read(connection)
+            if networks.wanted_source(archive) != networks.source:
+                return archive
+            state.change(
+                connection, neural_id=neural_id, neural_source=networks.source, neural_bytes=dimension
+            )
+            if archive.neural_id != neural_id:
+                unheard = table.c.neural_id.is_distinct_from(neural_id) & (table.c.status == "ready")
+                jobs.enqueue_where(connection, Lane.BULK_NEURAL, unheard & recordings.HAS_AUDIO)
+            return state.read(connection)
+
+    def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
+        if self._idle:  # Looking takes no lock from those who write.
+            with self._core.database.read() as connection:
+                if jobs.next_job(connection, lanes, key) is None:
+                    return False
+        self._idle = True
+        if not self._start_runner():
+            return False
+        with self._core.database.write(durable=False) as connection:  # A lost claim is only made again.
+            if (job := jobs.next_job(connection, lanes, key)) is None:
+                return False
+            claim = jobs.claim(connection, job, self._core.settings.lease)
+            recording, archive = recordings.by_key(connection, claim.recording_key), state.read(connection)
+            if claim.lane.kind == "index" and recording.status == "queued":
+                recordings.update(connection, recording.key, status="indexing")
+        try:
+            with self._leased(claim):
+                self._commit(self._attempt(claim, recording, archive))
+        except KeyboardInterrupt:
+            self._commit(partial(_put_back, claim, blameless=True))
+            raise
+        self._served[claim.lane], self.progress, self._idle = time.monotonic(), 0.0, False
+        return True
+
+    def _start_runner(self) -> bool:
+        """Under a claim, kills in that slow second would all count against the first file in the queue."""
+        for _ in range(_STARTS):
+            if self._started or self._stopped():
+                break
+            with suppress(VoxseekError, OSError):  # If it lasts, a job will meet it and name it.
+                self._runner.call(analysis.start)
+                self._started = True
+        return not self._stopped()
+
+    def _stopped(self) -> bool:
+        return self._stopping is not None and self._stopping.is_set()
+
+    def _attempt(self, claim: Claim, recording: Row, archive: Row) -> Commit:
+        """Do the job, and return what is to be written of its outcome."""
+        try:
+            if claim.attempt > jobs.MAX_ATTEMPTS:
+                raise UnreadableAudio(f"Its worker died on it {jobs.MAX_ATTEMPTS} times.")
+            job = {"index": self._index, "neural": self._hear, "watch": self._watch}[claim.lane.kind]
+            return partial(_finish, claim, job(claim, recording, archive))
+        except Crashed as error:
+            stopped, self._started = self._stopped(), False
+            if stopped or claim.attempt < jobs.MAX_ATTEMPTS:
+                return partial(_put_back, claim, blameless=stopped)
+            return partial(_fail, claim, error)
+        except AudioGone as error:
+            return partial(_lose_audio, claim, recording, error)
+        except (Unavailable, OSError) as error:
+            if self._stopping is None:
+                self._commit(partial(_put_back, claim, blameless=True))
+                raise
+            log.warning("A job on recording %s is put off: %s", recording.id, error)
+            return partial(_put_back, claim, blameless=True, delay=_OUTAGE_DELAY)
+        except VoxseekError as error:
+            return partial(_fail, claim, error)
+        except Exception as error:
+            log.exception("A job on recording %s met a fault in Voxseek", recording.id)
+            return partial(
+                _fail, claim, VoxseekError(f"A fault in Voxseek ({type(error).__name__}); see its log.")
+            )
+
+    def _index(self, claim: Claim, recording: Row, archive: Row) -> Commit:
+        source, scan_indexes = file_of(self._core, recording), self._core.scan_indexes
+        scorer = scan_indexes.model(archive.model_id).scorer
+        result = self._runner.call(
+            analysis.analyse,
+            source,
+            scan_indexes.model_path(archive.model_id),
+            on_heartbeat=partial(setattr, self, "progress"),
+        )
+        hears = self._core.networks.for_prints_of(archive) is not None
+
+        def store(connection: sa.Connection) -> None:
+            outcomes.store_analysis(connection, recording.key, result, archive.model_id, scorer)
+            latest = state.read(connection)
+            if latest.model_id != archive.model_id:
+                jobs.enqueue(connection, Lane.BULK, [recording.key])
+            if latest.neural_id:
+                lane = Lane.UPLOAD_NEURAL if claim.lane == Lane.UPLOAD else Lane.BULK_NEURAL
+                jobs.enqueue(connection, lane, [recording.key])
+            if not hears:
+                _queue_watch(recording.key, connection)
+
+        return store
+
+    def _hear(self, _claim: Claim, recording: Row, archive: Row) -> Commit:
+        with self._core.database.read() as connection:
+            heard = voices.of_recordings(connection, [recording.key])
+        if not heard:
+            return lambda connection: recordings.update(
+                connection, recording.key, neural_id=archive.neural_id
+            )
+        scorer = self._core.scan_indexes.model(heard[0].model_id).scorer
+        wanted = [(voice.channel, [Span(*span) for span in voice.surest]) for voice in heard]
+        source = audio_of(self._core, recording)
+        hearing = self._runner.call(
+            analysis.hear, source, wanted, self._core.networks.source, archive.neural_id
+        )
+
+        def store(connection: sa.Connection) -> None:
+            outcomes.store_hearing(connection, heard, hearing, archive.neural_id, scorer)
+            _queue_watch(recording.key, connection)
+
+        return store
+
+    def _watch(self, _claim: Claim, recording: Row, _archive: Row) -> Commit:
+        return partial(watch.store, watch.find(self._core, recording))
+
+    def _commit(self, commit: Commit) -> None:
+        while True:
+            try:
+                with self._core.database.write() as connection:
+                    return commit(connection)
+            except Unavailable:
+                if self._stopping is None or self._stopping.wait(0.5):
+                    raise
+
+    @contextmanager
+    def _leased(self, claim: Claim) -> Iterator[None]:
+        lease, done = self._core.settings.lease, threading.Event()
+
+        def renew() -> None:
+            while not done.wait(lease / 3):
+                with suppress(Unavailable), self._core.database.write() as connection:
+                    jobs.renew(connection, claim, lease)
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+
+def _finish(claim: Claim, store: Commit, connection: sa.Connection) -> None:
+    if jobs.finish(connection, claim):
+        store(connection)
+
+
+def _put_back(claim: Claim, connection: sa.Connection, *, blameless: bool, delay: float = 0) -> None:
+    if jobs.release(connection, claim, blameless=blameless, delay=delay):
+        waiting = table.update().filter_by(key=claim.recording_key, status="indexing")
+        connection.execute(waiting.values(status="queued"))
+
+
+def _fail(claim: Claim, error: VoxseekError, connection: sa.Connection) -> None:
+    """A recording that has prints keeps them, and stays searchable."""
+    if jobs.finish(connection, claim):
+        status = sa.case((table.c.status == "ready", "ready"), else_="failed")
+        failed = table.update().filter_by(key=claim.recording_key)
+        connection.execute(failed.values(status=status, error=str(error), error_code=error.code))
+        if claim.lane.kind == "neural":
+            _queue_watch(claim.recording_key, connection)
+
+
+def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: sa.Connection) -> None:
+    if recording.path:
+        recordings.update(connection, recording.key, offline=True)
+    if recording.path and recording.status == "ready":
+        _put_back(claim, connection, blameless=True, delay=_OFFLINE_DELAY)
+    else:
+        _fail(claim, error, connection)
+
+
+def _queue_watch(key: int, connection: sa.Connection) -> None:
+    since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
+    if since is not None and any(voice.key > since for voice in voices.of_recordings(connection, [key])):
+        jobs.enqueue(connection, Lane.WATCH, [key])

@@ -1,0 +1,1 @@
+"""Named speakers, and the people who recur."""

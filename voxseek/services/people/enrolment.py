@@ -1,0 +1,90 @@
+"""Enrolled clips. Each is kept as a hidden recording, so it gets new prints like any other."""
+
+import io
+from collections.abc import Callable
+from contextlib import closing
+
+import sqlalchemy as sa
+
+from voxseek.common import limits
+from voxseek.common.spans import Span, overlap
+from voxseek.common.units import RATE
+from voxseek.features.envelope import EnvelopeMeter
+from voxseek.inputs import Audio, Part
+from voxseek.services.jobs import outcomes
+from voxseek.services.jobs.analysis import PrintedVoice
+from voxseek.services.search import resolve
+from voxseek.services.search.clips import speech_of
+from voxseek.services.shared.core import Core
+from voxseek.store import jobs, recordings, state, voices
+from voxseek.store.tables import labels, speakers
+from voxseek.store.tables import recordings as table
+
+
+def store_sample(
+    core: Core,
+    speaker: str,
+    audio: Audio,
+    part: Part,
+    title: str,
+    label: Callable[[sa.Connection, str], None],
+) -> tuple[str, list[str]]:
+    """Keep the clip's main voice and nobody else's, and `label` it. Returns its id, and warnings."""
+    import soundfile
+
+    source, views = resolve.audio_source(audio), core.scan_indexes.views()
+    voice, _, count = resolve.main_voice(core, views, source, part, but=speaker)
+    warnings = [f"The clip holds {count} voices; the one who talks most was enrolled."] if count > 1 else []
+    speech = speech_of(core.decoder, source, voice.channel, voice.segments)
+    speech = speech / max(float(abs(speech).max()), 1e-9) * 0.9
+    seconds = round(len(speech) / RATE, 3)
+    meter, encoded = EnvelopeMeter(), io.BytesIO()
+    meter.add(speech[None])
+    soundfile.write(encoded, speech, RATE, format="FLAC")
+
+    def after_cutting(moment: float) -> float:
+        return round(overlap(voice.segments, [Span(0, moment)]), 3)
+
+    surest = [Span(after_cutting(start), after_cutting(end)) for start, end in voice.surest]
+    printed = PrintedVoice(0, [Span(0, seconds)], surest, views[0].model.scorer.encode(voice.statistics))
+    archive, columns = views[0].state, {}
+    if network := core.networks.for_prints_of(archive):
+        heard = network.embed(speech_of(core.decoder, source, voice.channel, voice.surest))
+        columns = {"neural_id": network.id, "neural_print": heard}
+
+    with closing(core.audio.receive(limits.QUERY_BYTES)) as upload:
+        upload.write(encoded.getvalue())
+        with upload.keep(), core.database.write() as connection:
+            known = (
+                sa.select(labels.c.voice_id)
+                .join_from(labels, table)
+                .join_from(labels, speakers)
+                .where(table.c.digest == upload.digest, speakers.c.name == speaker, labels.c.confirmed)
+            )
+            if voice_id := connection.scalar(known):
+                upload.discard()
+                return voice_id, warnings
+            recording = {
+                "is_sample": True,
+                "name": title,
+                "status": "ready",
+                "digest": upload.digest,
+                "stored": upload.path.name,
+                "seconds": seconds,
+                "channels": 1,
+                "model_id": archive.model_id,
+                "neural_id": columns.get("neural_id"),
+            }
+            (key,) = recordings.add(connection, [recording])
+            recordings.set_envelope(connection, key, bytes(meter.levels))
+            voice_id = state.new_id()
+            voices.add(
+                connection, archive.model_id, [outcomes.voice_columns(key, printed, voice_id) | columns]
+            )
+            label(connection, voice_id)
+            latest = state.read(connection)
+            if latest.model_id != archive.model_id:
+                jobs.enqueue(connection, jobs.Lane.UPLOAD, [key])
+            elif latest.neural_id != recording["neural_id"]:
+                jobs.enqueue(connection, jobs.Lane.UPLOAD_NEURAL, [key])
+    return voice_id, warnings

@@ -1,0 +1,1 @@
+"""Speaker search, identification and verification."""

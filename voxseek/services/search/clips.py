@@ -1,0 +1,61 @@
+"""Query clips, and the voices in them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from voxseek.audio.decode import open_audio, read_spans
+from voxseek.audio.plain import wav_header
+from voxseek.audio.source import Content
+from voxseek.common import limits
+from voxseek.common.arrays import Floats
+from voxseek.common.spans import Span
+from voxseek.errors import InvalidInput, NotEnoughSpeech
+from voxseek.features.envelope import EnvelopeMeter, why_no_speech
+from voxseek.inputs import Audio, Part, existing_file, whole_clip
+from voxseek.model.file import Model
+from voxseek.model.parts import Voice
+from voxseek.runtime.sandbox import InProcess, Sandbox
+from voxseek.voices.find import find_voices
+
+Source = Path | bytes
+Decoder = Sandbox | InProcess
+
+
+def clip_source(audio: Audio) -> Source:
+    is_file = isinstance(audio, (str, os.PathLike)) and (path := existing_file(audio)).is_file()
+    return path if is_file else whole_clip(audio)
+
+
+def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
+    with open_audio(source, start=part.start, end=part.end, max_seconds=limits.QUERY_SECONDS) as audio:
+        if part.channel is not None and part.channel >= audio.channels:
+            raise InvalidInput(
+                f"There is no channel {part.channel}: the audio has {audio.channels}, counted from 0."
+            )
+        for block in audio:
+            yield block if part.channel is None else block[part.channel : part.channel + 1]
+
+
+def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> list[Voice]:
+    """The voices in a part of a clip, most talk first. There is at least one."""
+    meter = EnvelopeMeter()
+    with closing(_fit_for(source, decoder).stream(clip_blocks, source, part)) as blocks:
+        voices = find_voices(meter.passing(blocks), model, offset=part.start)
+    if not voices:
+        raise NotEnoughSpeech(why_no_speech(bytes(meter.levels)))
+    if part.channel is None:
+        return voices
+    return [Voice(part.channel, voice.segments, voice.statistics, voice.surest) for voice in voices]
+
+
+def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:
+    wanted = [(channel, [Span(*span) for span in spans])]
+    return _fit_for(source, decoder).call(read_spans, source, wanted)[0]
+
+
+def _fit_for(source: Source, decoder: Decoder) -> Decoder:
+    """Plain samples in memory meet no demuxer or codec that could crash or hang, so they need no sandbox."""
+    wav = wav_header(Content(source)) if isinstance(source, bytes) else None
+    return InProcess() if wav and wav.codec and not wav.dated else decoder

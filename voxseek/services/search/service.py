@@ -1,0 +1,134 @@
+"""Searching for a person, naming the voices in some audio, and comparing two clips."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Unpack
+
+import numpy as np
+
+from voxseek.audio.decode import probe
+from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
+from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
+from voxseek.model.file import load_model
+from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult
+from voxseek.services.search import resolve, speaker_file, speaker_query
+from voxseek.services.search.clips import clip_voices
+from voxseek.services.search.compare import compare_clips
+from voxseek.services.search.gallery import roster
+from voxseek.services.search.hits import Page, best_hits
+from voxseek.services.shared import present
+from voxseek.services.shared.core import Service, model_content
+from voxseek.services.shared.scan_indexes import View
+from voxseek.store import voices
+
+
+class Searching(Service):
+    def search(self, audio: Audio | None = None, **options: Unpack[SearchOptions]) -> SearchResult:
+        """Find a person, given as audio, a speaker model, `voice=`, `speaker=` or `recording=`."""
+        started = time.perf_counter()
+        search, core = Search.checked(**options), self._core
+        views = core.scan_indexes.views()
+        methods = views[0].model.scorer.methods
+        if not all(search.method in view.model.scorer.methods for view in views):
+            raise InvalidInput(
+                f"This archive has no method {search.method!r}; its model has {', '.join(methods)}."
+            )
+        wanted = resolve.resolve(core, views, audio, search)
+        core.read_log.record(
+            "search", wanted.subject, speaker_key=wanted.speaker.key if wanted.speaker else None
+        )
+        for view in views:  # Built now, so that its time counts as the query's.
+            if view.model_id in wanted.evidence.samples:
+                wanted.evidence.query(view, search.method)
+        resolved = time.perf_counter()
+        page = best_hits(core, views, wanted, search)
+        ended = time.perf_counter()
+        phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
+        return SearchResult(
+            hits=page.hits,
+            next_offset=search.offset + search.limit if page.more else None,
+            query=wanted.heard,
+            notices=_notices(views, wanted, search, page),
+            speech_seconds=round(wanted.evidence.seconds, 2),
+            engines=page.engines,
+            searched=page.searched,
+            rescored=page.rescored,
+            took_ms=round(1000 * (ended - started), 2),
+            phases_ms={phase: round(1000 * seconds, 2) for phase, seconds in phases.items()},
+        )
+
+    def identify(self, audio: Audio | None = None, **options: Unpack[IdentifyOptions]) -> Identified:
+        """Rank the enrolled speakers for each voice in a clip, or in `recording=`."""
+        asked, core = Identification.checked(**options), self._core
+        resolve.exactly_one(audio=audio, recording=asked.recording)
+        views = core.scan_indexes.views()
+        if audio is not None:
+            source = resolve.audio_source(audio)
+            part = Part(channel=asked.channel, start=asked.start, end=asked.end)
+            heard = [
+                (None, present.talk(voice), speaker_query.from_clip(core, views, source, voice))
+                for voice in clip_voices(core.decoder, source, part, views[0].model)
+            ]
+        else:
+            _, stored = resolve.stored_voices(core, str(asked.recording), asked)
+            heard = [
+                (row.id, present.talk(row), speaker_query.from_voices(core, views, [row])) for row in stored
+            ]
+        core.read_log.record("identify", f"recording {asked.recording}" if asked.recording else "clip")
+        known, named = roster(core, views), []
+        for voice_id, talk, voice in heard:
+            candidates = known.candidates(views, voice, asked.limit, asked.max_false, voice_id)
+            speaker = candidates[0].name if candidates and candidates[0].match else None
+            named.append(IdentifiedVoice(voice_id=voice_id, speaker=speaker, candidates=candidates, **talk))
+        neural = any(voice.direction is not None for _, _, voice in heard)
+        return Identified(voices=named, engines=["ace", "neural"] if neural else ["ace"])
+
+    def compare(self, first: Audio, second: Audio) -> Comparison:
+        """Do two clips hold the same person? It needs no archive."""
+        if self._opened:
+            self._opened.read_log.record("compare", "clips")
+            model = self._opened.scan_indexes.views()[0].model
+        else:
+            model = load_model(model_content(self.settings.model))
+        return compare_clips(self._decoder, model, first, second)
+
+    def warm_up(self) -> None:
+        """Load the kernels, the decoder and the scan cache now, so that the first search is no slower."""
+        from voxseek.audio.synthetic import utterance, wav_bytes
+
+        core = self._core
+        # A cluster may still be loading its shards.
+        with suppress(NotEnoughSpeech, Unavailable), ThreadPoolExecutor(1) as meanwhile:
+            meanwhile.submit(core.decoder.call, probe, wav_bytes(np.zeros(160, np.float32)))
+            views, clip = core.scan_indexes.views(), wav_bytes(utterance(0, 4))
+            found = clip_voices(core.decoder, clip, Part(), views[0].model)[0]
+            made_up = speaker_query.SpeakerQuery(4, {views[0].model_id: [found.statistics]})
+            best_hits(core, views, resolve.ResolvedQuery(made_up, "warm-up"), Search())
+
+    def voice_model(self, voice_id: str) -> bytes:
+        """A voice as a speaker model, which `search` takes in place of audio."""
+        with self._core.database.read() as connection:
+            voice = voices.get(connection, checked_name(voice_id))
+        self._core.read_log.record("export", f"model of voice {voice.id}")
+        return speaker_file.dump([voice])
+
+
+def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Search, page: Page) -> list[str]:
+    notices = [
+        f"{view.state.voices:,} voices from model {view.model_id} were not searched: that takes audio."
+        for view in views
+        if view.model_id not in wanted.evidence.samples and view.state.voices
+    ]
+    if wanted.heard and wanted.heard.voices > 1:
+        notices.append(
+            f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
+            f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
+            " choose another with channel, start and end."
+        )
+    if page.ignored_matches:
+        notices.append("Some matches were left out, as they are or sound like an ignored speaker.")
+    if not page.searched and (search.metadata or search.after or search.before):
+        notices.append("No voice passes the filters. Metadata must match exactly, in key and value.")
+    return notices + wanted.notices

@@ -1,0 +1,70 @@
+"""Turns a search's filters into a mask of slots, so that they apply before the best hits are chosen."""
+
+import threading
+from collections import OrderedDict
+
+import numpy as np
+import sqlalchemy as sa
+
+from voxseek.common.arrays import Mask
+from voxseek.inputs import Filter
+from voxseek.scan.slots import RECORDED
+from voxseek.services.shared.scan_indexes import View
+from voxseek.store import recordings
+from voxseek.store.database import Database
+from voxseek.store.tables import slots, tags, voices
+
+_REMEMBERED_PAIRS = 64
+
+
+class Filters:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._masks: OrderedDict[tuple[str, str, int], tuple[int, Mask]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def allowed(self, view: View, wanted: Filter) -> Mask:
+        allowed: Mask = view.slots.attribute("role") == RECORDED
+        size = len(allowed)
+        if wanted.after:
+            allowed &= view.slots.attribute("recorded_at")[:size] >= wanted.after.timestamp()
+        if wanted.before:
+            allowed &= view.slots.attribute("recorded_at")[:size] < wanted.before.timestamp()
+        for pair in wanted.metadata.items():
+            allowed &= self._tagged(view, recordings.tag_digest(*pair), size)
+        return allowed
+
+    def _tagged(self, view: View, digest: int, size: int) -> Mask:
+        """The slots with one metadata pair. Once known, only slots that changed are asked for again."""
+        name = (view.state.cache_id, view.model_id, digest)
+        with self._lock:
+            known = self._masks.pop(name, None)
+        revision, mask = known or (view.state.revision, self._read(view, digest))
+        if revision < view.state.revision:
+            revision, mask = view.state.revision, self._updated(view, digest, revision, mask)
+        with self._lock:
+            self._masks[name] = revision, mask
+            if len(self._masks) > _REMEMBERED_PAIRS:
+                self._masks.popitem(last=False)
+        return mask[:size] if len(mask) >= size else np.pad(mask, (0, size - len(mask)))
+
+    def _read(self, view: View, digest: int) -> Mask:
+        # One string crosses the driver many times faster than as many rows.
+        joined = sa.func.aggregate_strings(sa.cast(tags.c.recording_key, sa.Text), " ")
+        with self._database.read() as connection:
+            keys = connection.scalar(sa.select(joined).where(tags.c.digest == digest))
+        return np.isin(view.slots.attribute("recording"), np.fromstring(keys or "", np.int64, sep=" "))
+
+    def _updated(self, view: View, digest: int, since: int, mask: Mask) -> Mask:
+        held = (voices.c.model_id == slots.c.model_id) & (voices.c.slot == slots.c.slot)
+        has_pair = (tags.c.recording_key == voices.c.recording_key) & (tags.c.digest == digest)
+        query = (
+            sa.select(slots.c.slot, tags.c.digest.is_not(None))
+            .select_from(slots.outerjoin(voices, held).outerjoin(tags, has_pair))
+            .where(slots.c.model_id == view.model_id, slots.c.revision > since)
+        )
+        with self._database.read() as connection:
+            changed = np.array([tuple(row) for row in connection.execute(query)], np.int64).reshape(-1, 2)
+        mask = np.pad(mask, (0, max(0, changed[:, 0].max(initial=0) + 1 - len(mask))))
+        mask[changed[:, 0]] = changed[:, 1]
+        return mask

@@ -1,0 +1,125 @@
+"""Rows of the database as the results that callers see."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek import results
+from voxseek.common.spans import Span, duration
+from voxseek.features.envelope import why_no_speech
+from voxseek.store import recordings as stored_recordings
+from voxseek.store import speakers as stored_speakers
+from voxseek.store import voices as stored_voices
+from voxseek.store.database import Row
+
+
+def moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(0, UTC) + timedelta(
+        seconds=timestamp
+    )  # Windows refuses negative timestamps.
+
+
+def segments(spans: Iterable[Span]) -> list[Any]:
+    return [{"start": start, "end": end} for start, end in spans]
+
+
+def talk(voice: Any) -> dict[str, Any]:
+    """The fields of `results.Talk`, from anything with a channel and segments."""
+    spans = voice.segments
+    return {"channel": voice.channel, "seconds": round(duration(spans), 2), "segments": segments(spans)}
+
+
+def place(voice: Row) -> dict[str, Any]:
+    """The fields of `results.Place`."""
+    return talk(voice) | {
+        "recording_id": voice.recording_id,
+        "name": voice.name,
+        "path": voice.path and path_text(voice.path),
+        "voice_id": voice.id,
+        "recorded_at": None if voice.recorded_at is None else moment(voice.recorded_at),
+        "recording_seconds": voice.recording_seconds,
+        "metadata": voice.metadata,
+        "speaker": voice.speaker,
+    }
+
+
+def path_text(path: bytes) -> str:
+    return path.decode(errors="replace")
+
+
+def recordings(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Recording]:
+    voices = defaultdict(list)
+    for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
+        voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
+    voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
+    return [
+        results.Recording(
+            **{
+                name: getattr(row, name)
+                for name in ("id", "name", "status", "error", "error_code", "metadata")
+            },
+            notices=_notices(row, voiceless.get(row.key)),
+            seconds=row.seconds,
+            channels=row.channels,
+            recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
+            created_at=moment(row.created_at),
+            path=row.path and path_text(row.path),
+            offline=row.offline,
+            has_audio=bool(row.stored or row.path),
+            damage=segments(row.damage),
+            voices=voices[row.key],
+        )
+        for row in rows
+    ]
+
+
+def _notices(recording: Row, voiceless_envelope: bytes | None) -> list[str]:
+    notices = [] if voiceless_envelope is None else [why_no_speech(voiceless_envelope)]
+    if recording.damage:
+        lost, first = duration(recording.damage), recording.damage[0][0]
+        notices.append(f"The file is damaged: {lost:.1f} s could not be read, first at {first:.1f} s.")
+    return notices
+
+
+def sample(label: Row) -> results.Sample:
+    recording_id = None if label.is_sample else label.recording_id
+    return results.Sample(
+        id=str(label.key),
+        recording_id=recording_id,
+        name=label.name,
+        voice_id=label.voice_id,
+        recording_seconds=label.recording_seconds,
+        **talk(label),
+    )
+
+
+def speakers(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Speaker]:
+    keys, said = [row.key for row in rows], defaultdict(list)
+    lapsed = set(stored_speakers.lapsed(connection, keys))
+    for label in stored_speakers.labels_of(connection, keys):
+        said[label.speaker_key, label.confirmed].append(sample(label))
+    return [
+        results.Speaker(
+            name=row.name,
+            ignored=row.ignored,
+            watch=row.watch,
+            watch_lapsed=row.name in lapsed,
+            seconds=round(sum(entry.seconds for entry in said[row.key, True]), 2),
+            samples=said[row.key, True],
+            rejections=said[row.key, False],
+        )
+        for row in rows
+    ]
+
+
+def alert(row: Row) -> results.Alert:
+    shared = {
+        name: getattr(row, name)
+        for name in ("speaker", "recording_id", "name", "voice_id", "recording_seconds", "expected_false")
+    }
+    return results.Alert(
+        cursor=str(row.key), at=moment(row.at), score=round(row.score, 4), **shared, **talk(row)
+    )

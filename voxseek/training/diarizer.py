@@ -1,0 +1,89 @@
+"""Fit the part of a model that says who speaks when, on programmes made from the training clips."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+import numpy as np
+
+from voxseek.audio.synthetic import utterance
+from voxseek.common.arrays import Floats, Ints
+from voxseek.features.frames import FrontEnd
+from voxseek.model.parts import Diarizer, Ubm
+from voxseek.training.augmentation import Conditions
+from voxseek.training.casts import Casting
+from voxseek.training.lists import Clip
+from voxseek.training.merge_classifier import Conversation, fit_merge_classifier
+from voxseek.training.perceptron import fit_perceptron
+from voxseek.training.programmes import NOBODY, Programme, assemble, without_speech
+from voxseek.training.space import fit_pooling, fit_space, pieces_of
+from voxseek.voices.blocks import Blocks, cut, joined
+from voxseek.voices.cues import speech_cues
+from voxseek.voices.diarizer import WindowDiarizer, find_speech
+
+_DEMO_VOICES = 6
+
+
+def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: int) -> Diarizer:
+    """The classifier learns from speakers that the space never saw, or it would trust the space too much."""
+    rng = np.random.default_rng(seed)
+    casting = Casting(clips, rng)
+    casts = casting.casts()
+    first_cast = next(casts)
+    conditions = Conditions(first_cast, min(30, 3 + len(clips) // 50), rng)
+
+    def heard(programmes: Iterable[Programme]) -> Iterator[_Heard]:
+        for programme in programmes:
+            stream = front_end.stream()
+            parts = [
+                frames for frames in (stream.feed(programme.samples), stream.finish()) if len(frames.index)
+            ]
+            if parts:
+                alignment = joined([ubm.align(frames) for frames in parts])
+                yield _Heard(cut(alignment), programme.talking.take(alignment.frames.index + 1, mode="clip"))
+
+    programmes = heard(assemble(cast, conditions, rng) for cast in chain([first_cast], casts))
+    opening = list(islice(programmes, 50))
+    gaussians = len(ubm.statistics(opening[0].blocks.alignment).counts)
+    pooling = fit_pooling([programme.blocks.alignment for programme in opening], gaussians)
+    pieces, examples = [], []
+    for programme in chain(opening, programmes):
+        pieces.append(pieces_of(programme.blocks.alignment, programme.talking, pooling))
+        examples.append(programme.speech_examples())
+    space = fit_space(pooling, [part for part in pieces if len(part.speakers)], rng)
+
+    sounds = heard(without_speech(conditions, rng) for _ in range(30 + 2 * len(pieces)))
+    # Voice 0 of the demo is the most extreme made-up voice, and would pass for speech or music by chance.
+    demo = ([utterance(n % _DEMO_VOICES, 8, seed=1000 + n)] for n in range(len(pieces) // 8))
+    babble = heard(assemble(cast, conditions, rng) for cast in demo)
+    examples += [programme.speech_examples() for programme in chain(sounds, babble)]
+    cues, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
+    steps = min(4000, 300 + len(cues) // 8)
+    detector = fit_perceptron(cues, answers, rng, width=32, steps=steps, decay=0.2, blur=0.2)
+
+    conversations = []
+    for programme in heard(assemble(cast, conditions, rng) for cast in casting.reserved_casts()):
+        speech = find_speech(programme.blocks, detector, space)
+        if speech is not None:
+            conversations.append(Conversation(speech, programme.shares()[speech.kept]))
+    return WindowDiarizer(detector, space, fit_merge_classifier(conversations, rng))
+
+
+@dataclass(frozen=True)
+class _Heard:
+    """A programme as the diarizer meets it."""
+
+    blocks: Blocks
+    talking: Ints  # for each aligned frame
+
+    def shares(self) -> Floats:
+        """[blocks, 1 + speakers]: each block's frames of no speech, and of each speaker."""
+        owners = self.talking[:, None] == np.arange(NOBODY, max(0, self.talking.max()) + 1)
+        return np.add.reduceat(owners.astype(np.float32), self.blocks.edges[:-1])
+
+    def speech_examples(self) -> tuple[Floats, Floats]:
+        """The cues of the blocks that plainly are speech (1) or plainly are not (0)."""
+        shares = self.shares() / self.blocks.sizes[:, None]
+        speech = shares[:, 1:].sum(axis=1) > 0.6
+        plain = speech | (shares[:, 0] > 0.9)
+        return speech_cues(self.blocks)[plain], speech[plain].astype(np.float32)
