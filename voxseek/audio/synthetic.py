@@ -52,7 +52,7 @@ class _Speaker:
     pitch: float
     pace: float
     breath: float
-    voiced: Floats  # [phones, bins], log amplitude that shapes the heartbeats
+    voiced: Floats  # [phones, bins], log amplitude that shapes the pulses
     hissed: Floats  # [phones, bins], and the noise
     formants: Floats  # [phones, formants]
     bandwidths: Floats  # [formants]
@@ -129,8 +129,8 @@ def _smoothed(track: Floats, reach: int) -> Floats:
     return np.asarray(sum(weight * padded[at : at + len(track)] for at, weight in enumerate(weights)))
 
 
-def _heartbeats(pitch: Doubles) -> Floats:
-    """A heartbeat train of unit power. Each heartbeat is shared between the two samples nearest to it."""
+def _pulses(pitch: Doubles) -> Floats:
+    """A pulse train of unit power. Each pulse is shared between the two samples nearest to it."""
     times = np.arange((len(pitch) + 1) * _HOP)
     step = np.interp(times, (np.arange(len(pitch)) + 1) * _HOP, pitch / RATE)
     phase = np.cumsum(step)
@@ -173,9 +173,9 @@ def _passage(voice: _Speaker, frames: int, rng: np.random.Generator) -> Floats:
     tract = _resonances(formants, voice.bandwidths) * np.exp(_smoothed(voice.voiced[phones], 2))
     hiss = np.exp(_smoothed(voice.hissed[phones], 1))
 
-    heartbeats = _heartbeats(pitch)
-    noise = _spectra(rng.standard_normal(len(heartbeats), dtype=np.float32))
-    glottis = _spectra(heartbeats) + noise * (voice.breath * (0.5 + _HERTZ / 1200))
+    pulses = _pulses(pitch)
+    noise = _spectra(rng.standard_normal(len(pulses), dtype=np.float32))
+    glottis = _spectra(pulses) + noise * (voice.breath * (0.5 + _HERTZ / 1200))
     room = 0.006 / np.sqrt(1 + _HERTZ / 500)
     spectra = glottis * _at_level(tract, levels[:, 0]) + noise * (_at_level(hiss, levels[:, 1]) + room)
 

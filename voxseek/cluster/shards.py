@@ -119,7 +119,7 @@ class Shards:
             return np.fromiter(connection.scalars(changed), np.int64)
 
     def _fetch_facts(self, slots: Ints, revision: int) -> None:
-        answers = self._ask_holders("facts", revision, slots)
+        answers = self._ask_holders("attributes", revision, slots)
         length = max(self._length, int(slots.max(initial=-1)) + 1)
         if length > (capacity := len(self._facts["role"])):
             more = length + length // 8 - capacity

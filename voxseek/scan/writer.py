@@ -130,7 +130,7 @@ class Writer:
 
     def _remove_unused(self) -> None:
         used = {block.name for block in self._header.files}
-        for kind in ("prints", "neural", "tiles", "sketches", "facts"):
+        for kind in ("prints", "neural", "tiles", "sketches", "attributes"):
             for path in self._folder.glob(f"*-{kind}-*"):
                 if path.name not in used:
                     with suppress(PermissionError):  # Windows keeps a file that a reader still maps.
