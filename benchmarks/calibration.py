@@ -22,7 +22,7 @@ from voxseek.model.ace import AceScorer
 from voxseek.model.file import Model, load_model, packaged_model
 from voxseek.model.parts import Scorer
 from voxseek.neural.network import Network
-from voxseek.neural.prints import HEARD_SECONDS
+from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.neural.source import load_network
 from voxseek.training.lists import read_list
 from voxseek.voices.find import whole_statistics
@@ -40,7 +40,7 @@ def hear(list_path: Path, model: Model, network: Network | None) -> tuple[Voices
 
     def voice(samples: Floats, person: int, session: int) -> Voices:
         ace = model.scorer.encode(whole_statistics(samples, model.front_end, model.ubm))
-        neural = network.embed(samples[: round(HEARD_SECONDS * RATE)]) if network else b""
+        neural = network.embed(samples[: round(EMBEDDED_SECONDS * RATE)]) if network else b""
         rows = np.frombuffer(ace, np.uint8)[None], np.frombuffer(neural, np.int8)[None]
         return Voices(*rows, np.array([person]), np.array([session]))
 

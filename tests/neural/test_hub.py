@@ -13,7 +13,8 @@ from tests.tiny_network import write_network
 from voxseek.errors import InvalidModel
 from voxseek.neural.source import load_network
 
-PINNED = "f0c48c298fd835726c27956a5d617bad7115627e"
+PINNED = "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
+DEFAULT_FILE = "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
 LOAD = """
 import sys
 from voxseek.errors import VoxseekError
@@ -76,13 +77,13 @@ def hub(tmp_path):
 
 
 def test_auto_fetches_the_pinned_file_anonymously_and_only_once(hub):
-    assert hub.load("auto", HF_TOKEN="made-up") == ["voxceleb_resnet34_LM.onnx"]
-    wanted = f"/Wespeaker/wespeaker-voxceleb-resnet34-LM/resolve/{PINNED}/voxceleb_resnet34_LM.onnx"
+    assert hub.load("auto", HF_TOKEN="made-up") == [DEFAULT_FILE]
+    wanted = f"/csukuangfj/speaker-embedding-models/resolve/{PINNED}/{DEFAULT_FILE}"
     assert {path for path, _ in hub.requests} == {wanted}
     assert not any("Authorization" in headers for _, headers in hub.requests)
 
     hub.requests.clear()
-    assert hub.load("auto") == ["voxceleb_resnet34_LM.onnx"]
+    assert hub.load("auto") == [DEFAULT_FILE]
     assert hub.requests == []
 
 
@@ -99,7 +100,7 @@ def test_another_repository_gets_the_users_token_and_works_from_the_cache(hub):
 def test_a_hub_that_refuses_fails_or_hangs_costs_one_attempt_and_one_line(hub, status, patience):
     hub.status = status
     (line,) = hub.load("auto", patience=patience)
-    assert line.startswith("unavailable Cannot download Wespeaker/")
+    assert line.startswith("unavailable Cannot download csukuangfj/")
     assert len(hub.requests) <= 1
 
 

@@ -1,8 +1,10 @@
+import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
 import kaldi_native_fbank as kaldi
 import numpy as np
 import pytest
+import soxr
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx.helper import make_node
@@ -10,9 +12,11 @@ from onnx.helper import make_node
 from tests.tiny_network import write_graph, write_network
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, InvalidModel, Unavailable
-from voxseek.features.fbank import BANDS, WINDOWS, log_fbank
-from voxseek.neural.prints import stacked
+from voxseek.features.fbank import BANDS, WINDOWS, FbankConfig, log_fbank
+from voxseek.neural.prints import quantised, stacked
 from voxseek.neural.source import load_network
+
+THREE_D_SPEAKER = {"framework": "3d-speaker", "normalize_samples": "1", "sample_rate": "16000"}
 
 
 def load(path):
@@ -23,15 +27,18 @@ def pooled(source="feats", target="embs", axis=1):
     return make_node("ReduceMax", [source], [target], axes=[axis], keepdims=0)
 
 
-@pytest.mark.parametrize("window", WINDOWS)
-def test_the_filter_bank_is_kaldis(window):
-    samples = np.concatenate([utterance(0, 1) + 0.01, np.zeros(1234, np.float32)])
+def kaldi_fbank(samples, window):
     options = kaldi.FbankOptions()
     options.frame_opts.dither, options.frame_opts.window_type, options.mel_opts.num_bins = 0, window, BANDS
     bank = kaldi.OnlineFbank(options)
-    bank.accept_waveform(16000, (samples * 32768).tolist())
-    expected = [bank.get_frame(frame) for frame in range(bank.num_frames_ready)]
-    np.testing.assert_allclose(log_fbank(samples, window), expected, atol=0.01)
+    bank.accept_waveform(16000, samples.tolist())
+    return np.array([bank.get_frame(frame) for frame in range(bank.num_frames_ready)])
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+def test_the_filter_bank_is_kaldis(window):
+    samples = 32768 * np.concatenate([utterance(0, 1) + 0.01, np.zeros(1234, np.float32)])
+    np.testing.assert_allclose(log_fbank(samples, window), kaldi_fbank(samples, window), atol=0.01)
 
 
 def test_each_print_is_nearest_to_its_own_speaker(network):
@@ -39,10 +46,20 @@ def test_each_print_is_nearest_to_its_own_speaker(network):
     assert (first @ second.T).argmax(axis=1).tolist() == list(range(12))
 
 
-def test_loudness_changes_nothing(network):
-    samples = utterance(1, 3)
-    loud, quiet = stacked([network.embed(samples), network.embed(samples / 30)])
-    assert loud @ quiet > 0.999
+@pytest.mark.parametrize("metadata", [{}, THREE_D_SPEAKER])
+@pytest.mark.parametrize("gain", [1 / 30, 8])
+def test_the_level_changes_nothing(tmp_path, metadata, gain):
+    network, samples = load(write_network(tmp_path / "model.onnx", metadata=metadata)), utterance(1, 3)
+    first, second = stacked([network.embed(samples), network.embed(samples * gain)])
+    assert first @ second > 0.999
+
+
+@given(decibels=st.integers(-70, 20))
+def test_unit_scale_features_ignore_the_level_even_in_empty_bands_and_digital_silence(decibels):
+    telephone = soxr.resample(soxr.resample(utterance(1, 1), 16000, 8000), 8000, 16000)
+    samples, config = np.pad(telephone, 4000), FbankConfig("povey", unit_scale=True)
+    scaled = samples * np.float32(10 ** (decibels / 20))
+    np.testing.assert_allclose(config.extract(scaled), config.extract(samples), atol=0.02)
 
 
 @given(length=st.integers(1, 20_000), level=st.sampled_from([0, 1e-30, 1e-4, 1, 1e6]))
@@ -69,13 +86,41 @@ def test_the_id_follows_the_content(tmp_path, network):
     assert (other.id != network.id, other.dimension) == (True, 24)
 
 
-def test_metadata_names_the_window(tmp_path, network):
-    named = load(write_network(tmp_path / "povey.onnx", metadata={"window_type": "povey"}))
-    assert (network.window, named.window) == ("hamming", "povey")
-    assert named.embed(utterance(0, 2)) != network.embed(utterance(0, 2))
+@pytest.mark.parametrize(
+    ("metadata", "window", "rms"),
+    [
+        ({}, "hamming", 0.01 * 32768),
+        ({"framework": "wespeaker", "normalize_samples": "0"}, "hamming", 0.01 * 32768),
+        ({"window_type": "povey"}, "povey", 0.01 * 32768),
+        (THREE_D_SPEAKER, "povey", 0.05),
+        (THREE_D_SPEAKER | {"window": "hanning"}, "hanning", 0.05),
+    ],
+)
+def test_a_network_gets_the_features_that_its_metadata_asks_for(tmp_path, metadata, window, rms):
+    samples = np.pad(utterance(0, 2), 4000)  # Silence sits on the log's floor, and so shows the scale.
+    samples /= samples.std()
+    network = load(write_graph(tmp_path / "model.onnx", [pooled()], metadata=metadata))
+    expected = kaldi_fbank(samples * rms, window)
+    expected = quantised((expected - expected.mean(axis=0)).max(axis=0))
+    found = network.embed(samples * 0.01)
+    np.testing.assert_allclose(np.frombuffer(found, np.int8), np.frombuffer(expected, np.int8), atol=1)
 
 
-@pytest.mark.parametrize(("key", "value"), [("window_type", "kaiser"), ("sample_rate", "8000")])
+@pytest.mark.parametrize(("metadata", "kept"), [({}, True), (THREE_D_SPEAKER, False)])
+def test_format_1s_id_is_kept_only_with_its_features(tmp_path, metadata, kept):
+    path = write_network(tmp_path / "model.onnx", metadata=metadata)
+    assert (load(path).id == hashlib.sha256(path.read_bytes()).hexdigest()[:16]) == kept
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("window_type", "kaiser"),
+        ("sample_rate", "8000"),
+        ("normalize_samples", "maybe"),
+        ("feature_normalize_type", "per_feature"),
+    ],
+)
 def test_metadata_that_cannot_be_honoured_is_refused(tmp_path, key, value):
     with pytest.raises(InvalidModel, match=value):
         load(write_network(tmp_path / "model.onnx", metadata={key: value}))

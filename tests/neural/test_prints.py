@@ -17,7 +17,7 @@ def test_a_byte_a_dimension_keeps_the_direction(seed, dimension, size):
     assert stacked([quantised(embedding)])[0] @ unit(embedding) > 0.9995
 
 
-def test_prints_count_by_the_seconds_that_the_network_heard():
+def test_prints_count_by_the_seconds_that_were_embedded():
     np.testing.assert_allclose(direction([EAST, NORTH], [3, 4]), [0.6, 0.8], atol=1e-6)
     np.testing.assert_allclose(direction([EAST, NORTH], [9, 3600]), [0.6, 0.8], atol=1e-6)
     assert joined([EAST, NORTH], [3, 4]) == bytes([95, 127])

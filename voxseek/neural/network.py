@@ -1,50 +1,36 @@
-"""A speaker network in ONNX: filter bank frames in, one embedding out."""
-
-import os
+"""A speaker embedding network in ONNX: filter bank frames in, one embedding out."""
 
 import numpy as np
 
 from voxseek.common.arrays import Floats
 from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, InvalidModel
-from voxseek.features.fbank import BANDS, WINDOWS, log_fbank
+from voxseek.features.fbank import BANDS, WINDOWS, FbankConfig
 from voxseek.model.file import model_id
 from voxseek.neural.prints import quantised
+from voxseek.neural.session import first_line, open_session
 
 DIMENSIONS = range(8, 4097)
 _SHORTEST = RATE  # Networks pool over strided frames, and some fail on very few.
-
-
-def first_line(error: BaseException) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
 
 
 class Network:
     """Checked when it is made. Threads may share it."""
 
     def __init__(self, content: bytes, *, name: str, threads: int) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Read when onnxruntime is imported.
-        import onnxruntime
-
-        self.id, self.name = model_id(content), name
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.log_severity_level = 4  # Failures are raised; they need not be printed too.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base.
-            raise InvalidModel(f"{name} is not a whole ONNX model: {first_line(error)}") from error
+        self.name = name
+        self._session = open_session(content, name=name, threads=threads)
         self._input, self._output = self._ports()
-        self.window: str = self._window()
+        self.features = self._features()
+        # Other features give other embeddings. Kaldi's own add nothing, so format 1's prints stay valid.
+        self.id = model_id(content + (self.features.key if self.features != FbankConfig() else b""))
         self.dimension = self._probed_dimension()
 
     def embed(self, samples: Floats) -> bytes:
         """The neural print of one person's speech."""
         if not len(samples) or not np.isfinite(samples).all():
             raise InvalidInput("The network needs some samples, all of them finite.")
-        features = log_fbank(np.resize(samples, max(len(samples), _SHORTEST)), self.window)
-        return quantised(self._run(features - features.mean(axis=0)))
+        return quantised(self._run(self.features.extract(np.resize(samples, max(len(samples), _SHORTEST)))))
 
     def _run(self, features: Floats) -> Floats:
         try:
@@ -67,14 +53,21 @@ class Network:
             raise InvalidModel(f"{self.name} must have one output, or one named embs, but has {outputs}.")
         return inputs[0].name, "embs" if "embs" in outputs else outputs[0]
 
-    def _window(self) -> str:
+    def _features(self) -> FbankConfig:
+        """What the metadata asks for, in the keys of sherpa-onnx's exports."""
         metadata = self._session.get_modelmeta().custom_metadata_map
-        if metadata.get("sample_rate", str(RATE)) != str(RATE):
-            raise InvalidModel(f"{self.name} is for audio at {metadata['sample_rate']} Hz, not {RATE} Hz.")
-        window = str(metadata.get("window_type", metadata.get("window", "hamming"))).lower()
-        if window not in WINDOWS:
-            raise InvalidModel(f"{self.name} names the window {window!r}; known are {', '.join(WINDOWS)}.")
-        return window
+
+        def stated(key: str, default: str, *others: str) -> str:
+            value = str(metadata.get(key) or default).lower()
+            if value not in (known := dict.fromkeys([default, *others])):
+                raise InvalidModel(f"{self.name} asks for {key}={value}; supported is {' or '.join(known)}.")
+            return value
+
+        stated("sample_rate", str(RATE))
+        stated("feature_normalize_type", "global-mean")
+        usual = "povey" if metadata.get("framework", "").lower() == "3d-speaker" else "hamming"
+        window = stated("window_type", stated("window", usual, *WINDOWS), *WINDOWS)
+        return FbankConfig(window, unit_scale=stated("normalize_samples", "0", "1") == "1")
 
     def _probed_dimension(self) -> int:
         rng = np.random.default_rng(0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxseek.common.arrays import Floats, unit
 
-HEARD_SECONDS = 12.0  # The network hears about this much of a voice, however long it talks.
+EMBEDDED_SECONDS = 12.0  # About this much of a voice is embedded, however long it talks.
 
 
 def quantised(embedding: Floats) -> bytes:
@@ -19,8 +19,8 @@ def stacked(prints: Sequence[bytes]) -> Floats:
 
 
 def direction(prints: Sequence[bytes], seconds: Sequence[float]) -> Floats:
-    """The unit vector of one person's prints, each weighed by the speech that the network heard."""
-    return unit(np.clip(seconds, 0.1, HEARD_SECONDS) @ stacked(prints))
+    """The unit vector of one person's prints, each weighed by the speech that was embedded."""
+    return unit(np.clip(seconds, 0.1, EMBEDDED_SECONDS) @ stacked(prints))
 
 
 def joined(prints: Sequence[bytes], seconds: Sequence[float]) -> bytes:

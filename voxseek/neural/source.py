@@ -1,27 +1,35 @@
-"""Where a network comes from: the pinned default, a file, a folder or a Hugging Face repository."""
+"""Where an ONNX model comes from: the pinned default, a file, a folder or a Hugging Face repository."""
 
 import os
 from pathlib import Path
 
 from voxseek.errors import InvalidModel, Unavailable
-from voxseek.neural.network import Network, first_line
+from voxseek.neural.network import Network
+from voxseek.neural.session import first_line
 
 DEFAULT = (
-    "hf:Wespeaker/wespeaker-voxceleb-resnet34-LM@f0c48c298fd835726c27956a5d617bad7115627e"
-    "/voxceleb_resnet34_LM.onnx"
+    "hf:csukuangfj/speaker-embedding-models@0743f301363dec56491a490f6d6cbc9d67f9a3bf"
+    "/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
 )
 HUB_SECONDS = 10.0
 
 
 def load_network(spec: str, *, threads: int) -> Network:
-    """`spec` is "auto", an ONNX file, a folder that holds one, or "hf:OWNER/NAME[@REVISION]/FILE"."""
-    spec = DEFAULT if spec == "auto" else spec
+    """The speaker network that `spec` names: "auto", or as for `read_model`."""
+    name, content = read_model(DEFAULT if spec == "auto" else spec, public=spec in ("auto", DEFAULT))
+    return Network(content, name=name, threads=threads)
+
+
+def read_model(spec: str, *, public: bool = False) -> tuple[str, bytes]:
+    """The name and content of an ONNX file, the one in a folder, or "hf:OWNER/NAME[@REVISION]/FILE".
+
+    For a `public` file the hub need not know who asks, and gets no token.
+    """
     try:
-        path = _fetched(spec) if spec.startswith("hf:") else _only_model(Path(spec).expanduser())
-        content = path.read_bytes()
+        path = _fetched(spec, public) if spec.startswith("hf:") else _only_model(Path(spec).expanduser())
+        return path.name, path.read_bytes()
     except OSError as error:
         raise Unavailable(f"Cannot read the neural model {spec}: {error.strerror}.") from error
-    return Network(content, name=path.name, threads=threads)
 
 
 def _only_model(path: Path) -> Path:
@@ -33,7 +41,7 @@ def _only_model(path: Path) -> Path:
     return found[0]
 
 
-def _fetched(spec: str) -> Path:
+def _fetched(spec: str, public: bool) -> Path:
     parts = spec.removeprefix("hf:").split("/", 2)
     if len(parts) != 3 or not all(parts):
         raise InvalidModel(f"{spec} must read hf:OWNER/NAME/FILE or hf:OWNER/NAME@REVISION/FILE.")
@@ -43,9 +51,9 @@ def _fetched(spec: str) -> Path:
         os.environ.setdefault(switch, "1")  # Read when huggingface_hub is imported.
     import huggingface_hub as hub
 
-    token = False if spec == DEFAULT else None  # The default is public, so the hub need not know who asks.
+    token = False if public else None
     try:
-        # A cached copy wins even over a newer one, which would have the whole archive heard again.
+        # A cached copy wins even over a newer one, which would have the whole archive embedded again.
         if isinstance(cached := hub.try_to_load_from_cache(repository, file, revision=revision), str):
             return Path(cached)
         # One attempt: left to itself, the download retries an absent hub for minutes.

@@ -10,7 +10,7 @@ from voxseek.errors import Conflict
 from voxseek.store.database import Database
 
 # The newest migration. Naming it here spares every start the import of Alembic.
-HEAD = "0001"
+HEAD = "0002"
 
 _VERSION = sa.table("alembic_version", sa.column("version_num"))
 
