@@ -9,8 +9,9 @@ from voxseek.common.spans import Span, duration, merged, overlap
 from voxseek.features.frames import Frames
 from voxseek.model.parts import Alignment
 from voxseek.voices.blocks import cut
-from voxseek.voices.clustering import allowing_for_crowds, candidate_pairs
-from voxseek.voices.groups import POINT, evidence, summed, tallies
+from voxseek.voices.cluster_rows import EMBEDDING, block_rows, summed
+from voxseek.voices.clustering import candidate_pairs, prior_adjusted
+from voxseek.voices.merge_features import merge_features
 from voxseek.voices.timeline import SUREST_SECONDS, Timeline
 from voxseek.voices.viterbi import best_path
 
@@ -73,8 +74,8 @@ def test_short_pauses_are_bridged_and_long_ones_are_not():
 
 def test_the_surest_speech_avoids_doubtful_stretches():
     starts = np.arange(280) * 40
-    sureness = (starts // 280 % 5 == 0).astype(np.float32)
-    timeline = Timeline(starts, starts + 40, np.zeros(280, int), sureness)
+    confidence = (starts // 280 % 5 == 0).astype(np.float32)
+    timeline = Timeline(starts, starts + 40, np.zeros(280, int), confidence)
     surest = timeline.surest(0, timeline.segments()[0])
     assert len(surest) == 4 and all(round(100 * start) // 280 % 5 == 0 for start, _ in surest)
 
@@ -102,18 +103,20 @@ def test_the_best_path_is_the_best_of_all(seed, steps, labels):
 def random_rows(seed, count):
     rng = np.random.default_rng(seed)
     loudness, speech = 30 * rng.random((2, count), np.float32)
-    return tallies(rng.standard_normal((count, 48), np.float32), rng.integers(4, 60, count), loudness, speech)
+    return block_rows(
+        rng.standard_normal((count, 48), np.float32), rng.integers(4, 60, count), loudness, speech
+    )
 
 
 @given(seeds)
-def test_evidence_is_finite_and_ignores_order_and_a_shared_channel(seed):
+def test_merge_features_are_finite_and_ignore_order_and_a_shared_channel(seed):
     rows = summed(random_rows(seed, 30), np.arange(30) % 4)
     firsts, seconds = candidate_pairs(rows)
-    forward = evidence(rows, firsts, seconds)
+    forward = merge_features(rows, firsts, seconds)
     assert np.isfinite(forward).all()
-    assert np.array_equal(forward, evidence(rows, seconds, firsts))
-    rows[:, POINT:] += 3 * rows[:, :1]
-    assert evidence(rows, firsts, seconds)[:, :6] == pytest.approx(forward[:, :6], abs=1e-3)
+    assert np.array_equal(forward, merge_features(rows, seconds, firsts))
+    rows[:, EMBEDDING:] += 3 * rows[:, :1]
+    assert merge_features(rows, firsts, seconds)[:, :6] == pytest.approx(forward[:, :6], abs=1e-3)
 
 
 def test_pairs_grow_linearly_yet_hold_each_groups_twin():
@@ -124,5 +127,5 @@ def test_pairs_grow_linearly_yet_hold_each_groups_twin():
 
 
 def test_a_weak_likeness_counts_between_few_but_not_in_a_crowd():
-    assert allowing_for_crowds(np.array([1, -5, -5], np.float32))[0] > 0.5
-    assert allowing_for_crowds(np.array([1] + [-5] * 500, np.float32))[0] < 0
+    assert prior_adjusted(np.array([1, -5, -5], np.float32))[0] > 0.5
+    assert prior_adjusted(np.array([1] + [-5] * 500, np.float32))[0] < 0

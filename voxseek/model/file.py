@@ -26,6 +26,8 @@ _STORED_NAMES = {
     "diarizer": "splitter",
     "scorer": "comparer",
     "merge_classifier": "joiner",
+    "vad": "detector",
+    "block_embedding": "space",
 }
 _FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
@@ -34,7 +36,7 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeE
 _FAMILIES = {
     "default": "voxseek.model.kinds",
     "search": "voxseek.model.ace",
-    "voices": "voxseek.voices.kinds",
+    "voices": "voxseek.voices.diarizer",
     "paper": "voxseek.paper.kinds",
 }
 

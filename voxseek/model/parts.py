@@ -46,13 +46,16 @@ class Statistics:
 
 
 @dataclass(frozen=True)
-class Voice:
+class DiarizedVoice:
     """One person on one channel."""
 
     channel: int
     segments: list[Span]
     statistics: Statistics
     surest: list[Span]  # about 12 s of the clearest speech, spread over the recording
+
+
+Voice = DiarizedVoice
 
 
 class Ubm(Component):
@@ -69,7 +72,7 @@ class VoiceStream(Protocol):
 
     def feed(self, alignment: Alignment) -> None: ...
 
-    def finish(self) -> list[Voice]: ...
+    def finish(self) -> list[DiarizedVoice]: ...
 
 
 class Diarizer(Component):

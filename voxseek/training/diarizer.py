@@ -1,4 +1,4 @@
-"""Fit the part of a model that says who speaks when, on programmes made from the training clips."""
+"""Train the diarizer (VAD, block embedding, merge classifier) on simulated conversations."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,37 +12,39 @@ from voxseek.features.frames import FrontEnd
 from voxseek.model.parts import Diarizer, Ubm
 from voxseek.training.augmentation import Conditions
 from voxseek.training.casts import Casting
+from voxseek.training.embedding import fit_embedding, fit_pooling, pieces_of
 from voxseek.training.lists import Clip
 from voxseek.training.merge_classifier import Conversation, fit_merge_classifier
 from voxseek.training.perceptron import fit_perceptron
 from voxseek.training.programmes import NOBODY, Programme, assemble, without_speech
-from voxseek.training.space import fit_pooling, fit_space, pieces_of
-from voxseek.voices.blocks import Blocks, cut, joined
-from voxseek.voices.cues import speech_cues
+from voxseek.voices.blocks import Blocks, concatenated, cut
 from voxseek.voices.diarizer import WindowDiarizer, find_speech
+from voxseek.voices.vad import vad_features
 
 _DEMO_VOICES = 6
 
 
 def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: int) -> Diarizer:
-    """The classifier learns from speakers that the space never saw, or it would trust the space too much."""
+    """The merge classifier learns from speakers that the embedding never saw, or it would over-trust it."""
     rng = np.random.default_rng(seed)
     casting = Casting(clips, rng)
     casts = casting.casts()
     first_cast = next(casts)
     conditions = Conditions(first_cast, min(30, 3 + len(clips) // 50), rng)
 
-    def heard(programmes: Iterable[Programme]) -> Iterator[_Heard]:
+    def labelled(programmes: Iterable[Programme]) -> Iterator[_Labelled]:
         for programme in programmes:
             stream = front_end.stream()
             parts = [
                 frames for frames in (stream.feed(programme.samples), stream.finish()) if len(frames.index)
             ]
             if parts:
-                alignment = joined([ubm.align(frames) for frames in parts])
-                yield _Heard(cut(alignment), programme.talking.take(alignment.frames.index + 1, mode="clip"))
+                alignment = concatenated([ubm.align(frames) for frames in parts])
+                yield _Labelled(
+                    cut(alignment), programme.talking.take(alignment.frames.index + 1, mode="clip")
+                )
 
-    programmes = heard(assemble(cast, conditions, rng) for cast in chain([first_cast], casts))
+    programmes = labelled(assemble(cast, conditions, rng) for cast in chain([first_cast], casts))
     opening = list(islice(programmes, 50))
     gaussians = len(ubm.statistics(opening[0].blocks.alignment).counts)
     pooling = fit_pooling([programme.blocks.alignment for programme in opening], gaussians)
@@ -50,27 +52,27 @@ def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: 
     for programme in chain(opening, programmes):
         pieces.append(pieces_of(programme.blocks.alignment, programme.talking, pooling))
         examples.append(programme.speech_examples())
-    space = fit_space(pooling, [part for part in pieces if len(part.speakers)], rng)
+    embedding = fit_embedding(pooling, [part for part in pieces if len(part.speakers)], rng)
 
-    sounds = heard(without_speech(conditions, rng) for _ in range(30 + 2 * len(pieces)))
+    sounds = labelled(without_speech(conditions, rng) for _ in range(30 + 2 * len(pieces)))
     # Voice 0 of the demo is the most extreme made-up voice, and would pass for speech or music by chance.
     demo = ([utterance(n % _DEMO_VOICES, 8, seed=1000 + n)] for n in range(len(pieces) // 8))
-    babble = heard(assemble(cast, conditions, rng) for cast in demo)
+    babble = labelled(assemble(cast, conditions, rng) for cast in demo)
     examples += [programme.speech_examples() for programme in chain(sounds, babble)]
-    cues, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
-    steps = min(4000, 300 + len(cues) // 8)
-    detector = fit_perceptron(cues, answers, rng, width=32, steps=steps, decay=0.2, blur=0.2)
+    features, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
+    steps = min(4000, 300 + len(features) // 8)
+    vad = fit_perceptron(features, answers, rng, width=32, steps=steps, decay=0.2, blur=0.2)
 
     conversations = []
-    for programme in heard(assemble(cast, conditions, rng) for cast in casting.reserved_casts()):
-        speech = find_speech(programme.blocks, detector, space)
+    for programme in labelled(assemble(cast, conditions, rng) for cast in casting.reserved_casts()):
+        speech = find_speech(programme.blocks, vad, embedding)
         if speech is not None:
             conversations.append(Conversation(speech, programme.shares()[speech.kept]))
-    return WindowDiarizer(detector, space, fit_merge_classifier(conversations, rng))
+    return WindowDiarizer(vad, embedding, fit_merge_classifier(conversations, rng))
 
 
 @dataclass(frozen=True)
-class _Heard:
+class _Labelled:
     """A programme as the diarizer meets it."""
 
     blocks: Blocks
@@ -82,8 +84,8 @@ class _Heard:
         return np.add.reduceat(owners.astype(np.float32), self.blocks.edges[:-1])
 
     def speech_examples(self) -> tuple[Floats, Floats]:
-        """The cues of the blocks that plainly are speech (1) or plainly are not (0)."""
+        """The VAD features of the blocks that plainly are speech (1) or plainly are not (0)."""
         shares = self.shares() / self.blocks.sizes[:, None]
         speech = shares[:, 1:].sum(axis=1) > 0.6
         plain = speech | (shares[:, 0] > 0.9)
-        return speech_cues(self.blocks)[plain], speech[plain].astype(np.float32)
+        return vad_features(self.blocks)[plain], speech[plain].astype(np.float32)

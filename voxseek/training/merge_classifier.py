@@ -1,6 +1,6 @@
-"""Fit the rule that joins groups of blocks, on the groups that clustering really makes.
+"""Train the diarizer's merge classifier, on the clusters that clustering really makes.
 
-Clustering picks the halves of one voice that differ most, so a rule fitted on true turns would split it.
+Clustering picks the halves of one voice that differ most, so one trained on true turns would split it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,17 +10,18 @@ import numpy as np
 
 from voxseek.common.arrays import Floats, Ints
 from voxseek.training.perceptron import averaged, fit_perceptron
-from voxseek.voices.clustering import Judge, candidate_pairs, groupings
-from voxseek.voices.diarizer import Speech
-from voxseek.voices.groups import WEIGHT, centres, evidence, summed
+from voxseek.voices.cluster_rows import WEIGHT, centroids, summed
+from voxseek.voices.clustering import MergeScorer, candidate_pairs, clusterings
+from voxseek.voices.diarizer import SpeechBlocks
+from voxseek.voices.merge_features import merge_features
 from voxseek.voices.perceptron import Perceptron
 
-_PAIRS = 60  # examples taken from one grouping, at most
+_PAIRS = 60  # examples taken from one clustering, at most
 
 
 @dataclass(frozen=True)
 class Conversation:
-    speech: Speech
+    speech: SpeechBlocks
     shares: Floats  # [blocks, 1 + speakers], each block's frames of no speech, and of each speaker
 
 
@@ -30,28 +31,33 @@ def fit_merge_classifier(conversations: Sequence[Conversation], rng: np.random.G
     first = _fitted(examples, rng)
 
     def eager(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
-        return first.log_odds(evidence(rows, firsts, seconds)) + 2
+        return first.log_odds(merge_features(rows, firsts, seconds)) + 2
 
     examples += [example for talk in conversations for example in _examples(talk, eager, rng)]
     return averaged([_fitted(examples, rng) for _ in range(3)])
 
 
 def _nearness(rows: Floats, firsts: Ints, seconds: Ints) -> Floats:
-    points, noise = centres(rows), 1 / rows[:, WEIGHT] + 1 / 500
+    embeddings, noise = centroids(rows), 1 / rows[:, WEIGHT] + 1 / 500
     return np.asarray(
-        (noise[firsts] + noise[seconds]) / np.sum((points[firsts] - points[seconds]) ** 2, axis=1)
+        (noise[firsts] + noise[seconds]) / np.sum((embeddings[firsts] - embeddings[seconds]) ** 2, axis=1)
     )
 
 
-def _examples(talk: Conversation, judge: Judge, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
-    for labels in groupings(talk.speech.rows, talk.speech.pauses, judge):
+def _examples(
+    talk: Conversation, merge_odds: MergeScorer, rng: np.random.Generator
+) -> Iterator[tuple[Floats, Floats]]:
+    for labels in clusterings(talk.speech.rows, talk.speech.pauses, merge_odds):
         rows, shares = summed(talk.speech.rows, labels), summed(talk.shares, labels)
         makeup = shares / (np.linalg.norm(shares, axis=1, keepdims=True) + 1e-6)
         firsts, seconds = candidate_pairs(rows)
         usable = rng.permutation(len(firsts))[:_PAIRS]
         firsts, seconds = firsts[usable], seconds[usable]
-        # A mixed group is partly like its members. Other sounds are like no speaker, and not like each other.
-        yield evidence(rows, firsts, seconds), np.sum(makeup[firsts, 1:] * makeup[seconds, 1:], axis=1) ** 2
+        # A mixed cluster is partly like its members. Other sounds are like no speaker, nor each other.
+        yield (
+            merge_features(rows, firsts, seconds),
+            np.sum(makeup[firsts, 1:] * makeup[seconds, 1:], axis=1) ** 2,
+        )
 
 
 def _fitted(examples: Sequence[tuple[Floats, Floats]], rng: np.random.Generator) -> Perceptron:

@@ -1,1 +1,1 @@
-"""Who speaks when."""
+"""Speaker diarization: who speaks when."""

@@ -1,4 +1,4 @@
-"""Blocks of about 0.4 s of sound, the unit that is judged and given to a voice."""
+"""Uniform segmentation into blocks of about 0.4 s, the unit of VAD and of clustering."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from voxseek.model.parts import Alignment
 
 _FRAMES = 40
 _PAUSE_FRAMES = 16  # no block spans a longer gap, since turns change in pauses
-_GROUP = 4  # a background may work on groups of frames, which must stay whole
+_GROUP = 4  # a UBM may work on groups of frames, which must stay whole
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def cut(alignment: Alignment) -> Blocks:
     return Blocks(alignment, edges, np.diff(edges), index[edges[:-1]], index[edges[1:] - 1] + 1)
 
 
-def joined(parts: Sequence[Alignment]) -> Alignment:
+def concatenated(parts: Sequence[Alignment]) -> Alignment:
     frames = Frames(
         np.concatenate([part.frames.index for part in parts]),
         np.concatenate([part.frames.aligning for part in parts]),

@@ -1,4 +1,4 @@
-"""A classifier with one hidden layer."""
+"""A multilayer perceptron with one hidden ReLU layer, for the VAD and the merge classifier."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""From labelled blocks to the spans that a voice reports."""
+"""From labelled blocks to speaker turns, and to each voice's clearest speech."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -23,7 +23,7 @@ class Timeline:
     starts: Ints  # frame numbers
     ends: Ints
     voices: Ints
-    sureness: Floats  # higher for clear speech that is typical of its voice
+    confidence: Floats  # higher for clear speech that is typical of its voice
 
     def segments(self) -> dict[int, list[Span]]:
         """Each voice's turns, with their pauses. No two overlap."""
@@ -53,18 +53,18 @@ class Timeline:
         return merged(chosen)
 
     def _stretches(self, voice: int) -> list[tuple[float, Span]]:
-        """A voice's speech in pieces of about `_STRETCH` frames, each with its merit."""
+        """A voice's speech in pieces of about `_STRETCH` frames, each with its quality."""
         own = np.flatnonzero(self.voices == voice)
         starts, ends = self.starts[own].tolist(), self.ends[own].tolist()
-        totals = [0.0, *np.cumsum(self.sureness[own], dtype=np.float64).tolist()]
+        totals = [0.0, *np.cumsum(self.confidence[own], dtype=np.float64).tolist()]
         broken = (np.diff(own) > 1) | (self.starts[own[1:]] - self.ends[own[:-1]] > _STRETCH_PAUSE)
         stretches, first = [], 0
         for last, stop in enumerate([*broken.tolist(), True]):
             length = ends[last] - starts[first]
             if stop or length >= _STRETCH - 20:
                 shortfall = max(0.0, 1 - length / (0.8 * _STRETCH))
-                merit = (totals[last + 1] - totals[first]) / (last + 1 - first) - 10 * shortfall
-                stretches.append((merit, _span(starts[first], ends[last])))
+                quality = (totals[last + 1] - totals[first]) / (last + 1 - first) - 10 * shortfall
+                stretches.append((quality, _span(starts[first], ends[last])))
                 first = last + 1
         return stretches
 

@@ -1,4 +1,4 @@
-"""The best sequence of labels when changing label has a cost."""
+"""Viterbi decoding with a penalty for each change of label."""
 
 import numpy as np
 

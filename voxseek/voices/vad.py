@@ -1,4 +1,7 @@
-"""What tells speech from music, tones and noise: how much and how fast the features move."""
+"""Voice activity detection (VAD) by a classifier on blocks, smoothed by Viterbi decoding.
+
+How much and how fast the features move tells speech from music, tones and noise.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,30 +9,45 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Floats, Ints
 from voxseek.runtime.jit import kernel
 from voxseek.voices.blocks import Blocks
+from voxseek.voices.perceptron import Perceptron
+from voxseek.voices.viterbi import best_path
 
 _REACH = 70  # frames on each side of a block in which its neighbours lie
 _QUICK, _SLOW = 2, 7  # lags in frames: within a phone, and from one to the next
-_OTHERS = 6
+_ALIGNMENT_FEATURES = 6
+_MOST_ODDS = 6.0  # no block's log-odds of speech count for more
+_SWITCH_PENALTY = 10.0  # for a change between speech and other sound
 
 
-def speech_cues(blocks: Blocks) -> Floats:
-    """[B, cues]: for each block, its own cues and then those of the two seconds around it."""
+def classify_speech(blocks: Blocks, classifier: Perceptron) -> tuple[Ints, Floats]:
+    """The positions of the blocks that are speech, and their log-odds."""
+    odds = classifier.log_odds(vad_features(blocks)).clip(-_MOST_ODDS, _MOST_ODDS)
+    scores = np.zeros((len(odds), 2), np.float32)
+    scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
+    kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH_PENALTY, np.float32)))
+    return kept, odds[kept]
+
+
+def vad_features(blocks: Blocks) -> Floats:
+    """[B, features]: each block's own features, and then those of the two seconds around it."""
     alignment = blocks.alignment
     frames = alignment.frames
-    others = _others(frames.index, frames.loudness, alignment.gaussians, alignment.posteriors)
+    others = _alignment_features(frames.index, frames.loudness, alignment.gaussians, alignment.posteriors)
     moments = np.concatenate(
         [_moments(frames.describing, blocks.edges), _moments(others, blocks.edges)], axis=2
     )
     first = np.searchsorted(blocks.ends, blocks.starts - _REACH)
     last = np.searchsorted(blocks.starts, blocks.ends + _REACH)
-    cues = _cues(moments, blocks.edges, first, last)
-    return np.asarray(np.log(cues, out=cues))
+    features = _pooled(moments, blocks.edges, first, last)
+    return np.asarray(np.log(features, out=features))
 
 
 @kernel
-def _others(index: Ints, loudness: Floats, gaussians: NDArray[np.int32], posteriors: Floats) -> Floats:
+def _alignment_features(
+    index: Ints, loudness: Floats, gaussians: NDArray[np.int32], posteriors: Floats
+) -> Floats:
     """Positive features of each frame, beside those that describe the voice."""
-    others = np.empty((len(index), _OTHERS), np.float32)
+    others = np.empty((len(index), _ALIGNMENT_FEATURES), np.float32)
     for t in range(len(index)):
         others[t, 0] = max(loudness[t], 0) / 4
         others[t, 1] = posteriors[t, 0]
@@ -63,10 +81,10 @@ def _moments(features: Floats, edges: Ints) -> Floats:
 
 
 @kernel
-def _cues(moments: Floats, edges: Ints, first: Ints, last: Ints) -> Floats:
+def _pooled(moments: Floats, edges: Ints, first: Ints, last: Ints) -> Floats:
     """Spreads and changes, which a microphone's colour leaves alone; means only of the other features."""
     count, _, width = moments.shape
-    cues = np.empty((count, 2, 3 * width + _OTHERS + 1), np.float32)
+    pooled = np.empty((count, 2, 3 * width + _ALIGNMENT_FEATURES + 1), np.float32)
     floor = np.float32(0.02)
     for block in range(count):
         for scale in range(2):
@@ -77,12 +95,12 @@ def _cues(moments: Floats, edges: Ints, first: Ints, last: Ints) -> Floats:
                 for moment in range(4):
                     for d in range(width):
                         total[moment, d] += moments[other, moment, d] / size
-            out = cues[block, scale]
+            out = pooled[block, scale]
             for d in range(width):
                 out[d] = np.sqrt(max(total[1, d] - total[0, d] ** 2, np.float32(0))) + floor
                 out[width + d] = total[2, d] + floor
                 out[2 * width + d] = total[3, d] + floor
-            for d in range(_OTHERS):
-                out[3 * width + d] = total[0, width - _OTHERS + d] + floor
+            for d in range(_ALIGNMENT_FEATURES):
+                out[3 * width + d] = total[0, width - _ALIGNMENT_FEATURES + d] + floor
             out[-1] = size
-    return cues.reshape(count, -1)
+    return pooled.reshape(count, -1)

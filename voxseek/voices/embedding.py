@@ -1,4 +1,4 @@
-"""A small space, linear in the GMM statistics, in which blocks of one voice lie together."""
+"""Speaker embeddings of blocks: a linear discriminant (LDA) projection of pooled Baum-Welch statistics."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,14 +31,14 @@ class Pooling(Component, kind="voices/pooling"):
 
 
 @dataclass(frozen=True)
-class VoiceSpace(Component, kind="voices/space"):
+class BlockEmbedding(Component, kind="voices/space"):
     pooling: Pooling
     axes: NDArray[np.float16]  # [(C + 1) * D, R], most telling first, each scaled to a peak of 1
     scales: Floats  # [R]
     centre: Floats  # [R]
 
-    def points(self, blocks: Blocks) -> Floats:
-        """[B, R]. The mean of several blocks' points, weighted by size, is the point of their union."""
+    def embed(self, blocks: Blocks) -> Floats:
+        """[B, R]. The mean of several blocks' embeddings, weighted by size, is that of their union."""
         projected = []
         for first in range(0, len(blocks.sizes), _BATCH):
             sums = self.pooling.sums(blocks.alignment, blocks.edges[first : first + _BATCH + 1])

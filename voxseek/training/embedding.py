@@ -1,4 +1,4 @@
-"""Fit the space in which the diarizer compares blocks."""
+"""Train the diarizer's block embedding by PCA and linear discriminant analysis (LDA)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from voxseek.common.arrays import Floats, Ints
 from voxseek.model.parts import Alignment
 from voxseek.voices.blocks import sliced
 from voxseek.voices.clustering import PIECE, renumbered
-from voxseek.voices.space import Pooling, VoiceSpace
+from voxseek.voices.embedding import BlockEmbedding, Pooling
 
 _POOLED = 6144  # classes times features, at most: with `_AXES`, it sets the size and the cost
 _CLASSES = 64
@@ -50,7 +50,7 @@ def pieces_of(alignment: Alignment, talking: Ints, pooling: Pooling) -> Pieces:
     return Pieces(sums.astype(np.float16), renumbered(np.repeat(np.arange(len(rows)), counts)))
 
 
-def fit_space(pooling: Pooling, programmes: Sequence[Pieces], rng: np.random.Generator) -> VoiceSpace:
+def fit_embedding(pooling: Pooling, programmes: Sequence[Pieces], rng: np.random.Generator) -> BlockEmbedding:
     """Find where speakers differ, then where they differ most against their own variation."""
     principal = _principal_axes(programmes, rng)
     centres, within, between = [], [], []
@@ -61,9 +61,9 @@ def fit_space(pooling: Pooling, programmes: Sequence[Pieces], rng: np.random.Gen
         within.append(points - own)
         between.append(own - centres[-1])  # The channel that a programme's speakers share drops out.
     speakers = sum(int(pieces.speakers[-1]) + 1 for pieces in programmes)
-    strayed, apart = (np.concatenate(part, dtype=np.float64) for part in (within, between))
-    variation = strayed.T @ strayed / max(1, len(strayed) - speakers)
-    variation += 6 * np.diag(np.diag(variation)) * len(variation) / len(strayed) + 1e-9 * np.eye(
+    residuals, apart = (np.concatenate(part, dtype=np.float64) for part in (within, between))
+    variation = residuals.T @ residuals / max(1, len(residuals) - speakers)
+    variation += 6 * np.diag(np.diag(variation)) * len(variation) / len(residuals) + 1e-9 * np.eye(
         len(variation)
     )
     ratios, directions = eigh(apart.T @ apart / len(apart), variation)
@@ -71,12 +71,12 @@ def fit_space(pooling: Pooling, programmes: Sequence[Pieces], rng: np.random.Gen
     gains = np.maximum(ratios - np.median(ratios), 1e-3)[::-1][:_AXES]
     directions = directions[:, ::-1][:, :_AXES] * np.sqrt(gains / (gains + 2))
     directions /= np.sqrt(
-        np.mean((strayed @ directions) ** 2) * len(strayed) / max(1, len(strayed) - speakers)
+        np.mean((residuals @ directions) ** 2) * len(residuals) / max(1, len(residuals) - speakers)
     )
     projection = principal @ directions
     scales = np.abs(projection).max(axis=0)
     centre = np.mean(centres, axis=0) @ directions
-    return VoiceSpace(
+    return BlockEmbedding(
         pooling,
         (projection / scales).astype(np.float16),
         scales.astype(np.float32),
@@ -96,8 +96,8 @@ def _principal_axes(programmes: Sequence[Pieces], rng: np.random.Generator) -> F
     for pieces in programmes:
         sums = pieces.sums.reshape(len(pieces.sums), -1).astype(np.float32)
         means = _speaker_means(sums, pieces.speakers)
-        strayed = (sums - means[pieces.speakers]).reshape(-1, rows, width).transpose(1, 0, 2)
-        scatter += strayed.transpose(0, 2, 1) @ strayed
+        residuals = (sums - means[pieces.speakers]).reshape(-1, rows, width).transpose(1, 0, 2)
+        scatter += residuals.transpose(0, 2, 1) @ residuals
         counts = np.bincount(pieces.speakers).astype(np.float32)[:, None]
         voices.append((means - sums.mean(axis=0)) * counts / np.sqrt(counts + 4))
     typical = np.diag(np.diag(scatter[:-1].mean(axis=0)) + 1e-6)
