@@ -9,9 +9,9 @@ from pytest import approx
 from tests.audio.checks import part, read, time_of
 from tests.audio.formats import FORMATS, amr, encoded, muxed, piped_wav, sound_file, speech, speech_file
 from voxseek.audio import synthetic
-from voxseek.audio.dates import recorded_at
 from voxseek.audio.decode import probe, read_audio, read_spans
 from voxseek.audio.excerpt import excerpt_wav
+from voxseek.audio.formats.dates import recorded_at
 from voxseek.common.spans import Span
 from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput

@@ -10,11 +10,11 @@ import av
 import numpy as np
 
 from voxseek.audio.channels import downmixed
-from voxseek.audio.recognise import recognise
+from voxseek.audio.formats.recognise import recognise
+from voxseek.audio.formats.track import Track
 from voxseek.audio.source import Content
 from voxseek.audio.source import Source as Source
-from voxseek.audio.timeline import pieces
-from voxseek.audio.track import Track
+from voxseek.audio.timeline import placed_samples
 from voxseek.common import limits
 from voxseek.common.arrays import Floats
 from voxseek.common.spans import Span, merged
@@ -133,7 +133,7 @@ class AudioStream:
         """One track from `start` to `end` exactly, with its gaps filled and its overlaps dropped."""
         reached = round(start * RATE)
         last = round(min(end, 2.0**32) * RATE)
-        for position, samples in pieces(track, start, end, damage):
+        for position, samples in placed_samples(track, start, end, damage):
             if min(position + samples.shape[1], last) > limit * RATE:
                 raise self._too_long()
             if position < start * RATE:

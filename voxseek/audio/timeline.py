@@ -7,8 +7,8 @@ from typing import NamedTuple, cast
 import av
 import numpy as np
 
+from voxseek.audio.formats.track import Track
 from voxseek.audio.resampling import Resampler
-from voxseek.audio.track import Track
 from voxseek.common.arrays import Floats
 from voxseek.common.spans import Span
 from voxseek.common.units import RATE
@@ -23,12 +23,12 @@ _LOUDEST = 1e10  # no scale of float samples goes so high
 _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
-class Piece(NamedTuple):
+class PlacedSamples(NamedTuple):
     position: int
     samples: Floats  # [channels, n]
 
 
-def pieces(track: Track, start: float, end: float, damage: list[Span]) -> Iterator[Piece]:
+def placed_samples(track: Track, start: float, end: float, damage: list[Span]) -> Iterator[PlacedSamples]:
     """The track's samples in order, with gaps where sound was lost. Losses are added to `damage`."""
     run: _Run | None = None
     time = 0.0
@@ -123,7 +123,7 @@ class _Run:
         self._position = round(time * RATE)
         self._resampler = None if self._rate == RATE else Resampler(self._rate, channels)
 
-    def take(self, *, last: bool) -> Piece:
+    def take(self, *, last: bool) -> PlacedSamples:
         frame = self.fifo.read()
         samples = np.zeros((self._channels, 0), np.float32) if frame is None else self._floats(frame)
         self.due = self.fifo.samples_written + _BATCH_SECONDS * self._rate
@@ -131,7 +131,7 @@ class _Run:
         if self._resampler:
             samples = self._resampler.convert(samples, last=last)
         self._position += samples.shape[1]
-        return Piece(self._position - samples.shape[1], samples)
+        return PlacedSamples(self._position - samples.shape[1], samples)
 
     def _floats(self, frame: av.AudioFrame) -> Floats:
         kind = np.dtype(_SAMPLE_TYPES[frame.format.packed.name])

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from voxseek.audio.decode import open_audio, read_spans
-from voxseek.audio.plain import wav_header
+from voxseek.audio.formats.plain import wav_header
 from voxseek.audio.source import Content
 from voxseek.common import limits
 from voxseek.common.arrays import Floats

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from operator import attrgetter
 
+from voxseek.audio.formats.track import Packet
 from voxseek.audio.source import Content
-from voxseek.audio.track import Packet
 
 _FIRST_PAGE = re.compile(rb"(?s)OggS\x00\x02\x00{8}(.{4})")  # and its serial number
 _HEADER_BYTES = 1024  # the first pages of one link's streams lie this close together

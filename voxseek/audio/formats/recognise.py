@@ -8,13 +8,13 @@ from datetime import datetime
 import av
 from av.container import InputContainer
 
-from voxseek.audio import framed, ogg
-from voxseek.audio.chained import ChainedTrack
-from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
-from voxseek.audio.dates import recorded_at
-from voxseek.audio.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
+from voxseek.audio.formats import framed, ogg
+from voxseek.audio.formats.chained import ChainedTrack
+from voxseek.audio.formats.containers import ContainerTrack, open_container, sound_streams
+from voxseek.audio.formats.dates import recorded_at
+from voxseek.audio.formats.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
+from voxseek.audio.formats.track import Track
 from voxseek.audio.source import Content, NotAudio
-from voxseek.audio.track import Track
 from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
 

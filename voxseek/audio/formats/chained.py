@@ -6,9 +6,9 @@ from itertools import accumulate
 
 import av
 
-from voxseek.audio.containers import ContainerTrack, open_container, sound_streams
+from voxseek.audio.formats.containers import ContainerTrack, open_container, sound_streams
+from voxseek.audio.formats.track import Track
 from voxseek.audio.source import Content
-from voxseek.audio.track import Track
 
 
 class ChainedTrack(Track):

@@ -11,9 +11,9 @@ import av
 from av.container import InputContainer
 from av.stream import Discard
 
-from voxseek.audio import ogg
+from voxseek.audio.formats import ogg
+from voxseek.audio.formats.track import RUN_UP_SECONDS, Packet, Track, decoded
 from voxseek.audio.source import Content, Cursor
-from voxseek.audio.track import RUN_UP_SECONDS, Packet, Track, decoded
 
 # Formats that hold their sound themselves. Playlists and concat lists name other files, and are left out.
 _FORMATS = (

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 import av
 import numpy as np
 
+from voxseek.audio.formats.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
 from voxseek.audio.source import Content
-from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
 from voxseek.common.arrays import Bytes, Doubles, Ints
 from voxseek.runtime.jit import kernel
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import av
 import numpy as np
 
+from voxseek.audio.formats.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
 from voxseek.audio.source import Content
-from voxseek.audio.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
 
 _PACKET_BYTES = 640_000  # one whole block of 16-bit mono at 16 kHz, which then needs no joining
 _MOST_CHUNKS = 1000

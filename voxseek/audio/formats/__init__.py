@@ -1,0 +1,1 @@
+"""Container formats: recognising them, demuxing them, and repairing what FFmpeg gets wrong."""
