@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voxseek.evaluation.experiment import Cut, Experiment, paper_parts
-from voxseek.evaluation.results import Result
+from voxseek.evaluation.results import MethodResult
 from voxseek.evaluation.trials import Trials
 from voxseek.model.file import Model
 
@@ -29,16 +29,16 @@ class Study:
         self.model, self._cache, self.report = model, cache, report
         self.ubm, self.scorer = paper_parts(model)
         self.experiment = Experiment(trials, model, cuts=CUTS, report=report)
-        self._results: dict[tuple[str, Cut], Result] = {}
+        self._results: dict[tuple[str, Cut], MethodResult] = {}
 
-    def results(self, method: str, cuts: Sequence[Cut] = CUTS) -> list[Result]:
+    def results(self, method: str, cuts: Sequence[Cut] = CUTS) -> list[MethodResult]:
         if missing := [cut for cut in cuts if not self._file(method, cut).exists()]:
             self.report(f"Scoring by {method}")
             for cut, result in zip(missing, self.experiment.results(method, missing), strict=True):
                 np.savez(self._file(method, cut), scores=result.scores, costs=[result.bytes, result.seconds])
         return [self._loaded(method, cut) for cut in cuts]
 
-    def result(self, method: str, cut: Cut = None) -> Result:
+    def result(self, method: str, cut: Cut = None) -> MethodResult:
         return self.results(method, [cut])[0]
 
     def no_loss(
@@ -53,19 +53,21 @@ class Study:
     ) -> Finding:
         return gain(claim, self.result(method, cut), self.result(baseline, cut), paper)
 
-    def _loaded(self, method: str, cut: Cut) -> Result:
+    def _loaded(self, method: str, cut: Cut) -> MethodResult:
         if (method, cut) not in self._results:
             with np.load(self._file(method, cut)) as saved:
                 size, seconds = saved["costs"]
                 trials, unscored = self.experiment.trials, self.experiment.unscored
-                self._results[method, cut] = Result(trials, saved["scores"], int(size), seconds, unscored)
+                self._results[method, cut] = MethodResult(
+                    trials, saved["scores"], int(size), seconds, unscored
+                )
         return self._results[method, cut]
 
     def _file(self, method: str, cut: Cut) -> Path:
         return self._cache / (re.sub(r"\W", "-", f"{method} {cut}") + ".npz")
 
 
-def gain(claim: str, result: Result, other: Result, paper: str) -> Finding:
+def gain(claim: str, result: MethodResult, other: MethodResult, paper: str) -> Finding:
     """Holds when significant. A lower equal error rate that could be chance is not shown."""
     if result.figures.eer >= other.figures.eer or is_worse(result, other):
         judged = FAILS
@@ -74,7 +76,7 @@ def gain(claim: str, result: Result, other: Result, paper: str) -> Finding:
     return Finding(claim, paper, compared(result, other), judged)
 
 
-def is_worse(result: Result, other: Result) -> bool:
+def is_worse(result: MethodResult, other: MethodResult) -> bool:
     difference = result.minus(other)
     return difference["eer"].low > 0 or difference["min_dcf"].low > 0
 
@@ -83,7 +85,7 @@ def verdict(holds: bool) -> str:
     return HOLDS if holds else FAILS
 
 
-def compared(result: Result, other: Result) -> str:
+def compared(result: MethodResult, other: MethodResult) -> str:
     eer, cost = (result.minus(other)[name] for name in ("eer", "min_dcf"))
     own, base = result.figures, other.figures
     return (
@@ -92,7 +94,7 @@ def compared(result: Result, other: Result) -> str:
     )
 
 
-def errors(result: Result) -> str:
+def errors(result: MethodResult) -> str:
     return f"{result.figures.eer:.1%} / {result.figures.min_dcf:.4f}"
 
 

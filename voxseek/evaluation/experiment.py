@@ -1,4 +1,4 @@
-"""Reads the audio of some trials once, and scores them by any method."""
+"""A speaker verification experiment: reads the audio of some trials once, and scores them by any method."""
 
 import sys
 import time
@@ -11,8 +11,8 @@ from voxseek.common.arrays import Ints
 from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.errors import InvalidInput, TooLarge, VoxseekError
 from voxseek.evaluation.methods import Method, parse_method
-from voxseek.evaluation.results import Result
-from voxseek.evaluation.trials import MOST_PAIRED, Recording, Trials
+from voxseek.evaluation.results import MethodResult
+from voxseek.evaluation.trials import MOST_PAIRED, Trials, TrialSide
 from voxseek.features.frames import Frames
 from voxseek.model.file import Model
 from voxseek.model.parts import Statistics
@@ -30,7 +30,7 @@ Cut = float | None  # the seconds of speech that a test keeps; None keeps all
 
 
 @dataclass(frozen=True)
-class _Heard:
+class _Prepared:
     statistics: dict[Cut, Statistics]
     speech: Speech | None  # for the papers' methods
 
@@ -42,7 +42,7 @@ def evaluate(
     *,
     test_seconds: Cut = None,
     report: Callable[[str], None] = lambda message: None,
-) -> dict[str, Result]:
+) -> dict[str, MethodResult]:
     """Score the trials by each method. What cannot work is refused before any audio is read."""
     for name in methods:
         _check(name, model, trials)
@@ -62,16 +62,16 @@ class Experiment:
         if not all(cut is None or SHORTEST_SECONDS <= cut < np.inf for cut in cuts):
             raise InvalidInput(f"Test audio must keep at least {SHORTEST_SECONDS} s.")
         self._model, self._report = model, report
-        self._heard: dict[int, _Heard] = {}
+        self._prepared: dict[int, _Prepared] = {}
         needed = np.union1d(trials.enrolled, trials.tested).tolist()
         for count, position in enumerate(needed):
             if count % 200 == 0:
                 report(f"Reading recording {count + 1} of {len(needed)}")
             if pieces := self._read(trials.recordings[position]):
-                self._heard[position] = _hear(pieces, model, {None, *cuts})
+                self._prepared[position] = _prepare(pieces, model, {None, *cuts})
 
-        heard = np.isin(np.arange(len(trials.recordings)), list(self._heard))
-        self.trials = trials.only(heard[trials.enrolled] & heard[trials.tested])
+        usable = np.isin(np.arange(len(trials.recordings)), list(self._prepared))
+        self.trials = trials.only(usable[trials.enrolled] & usable[trials.tested])
         self.unscored = len(trials.target) - len(self.trials.target)
         if self.unscored:
             report(f"{self.unscored} of {len(trials.target)} trials cannot be scored, and are left out.")
@@ -81,7 +81,7 @@ class Experiment:
         self._sides: dict[tuple[bytes, Cut], Recordings] = {}
         self._cohort: Recordings | None = None
 
-    def results(self, name: str, cuts: Sequence[Cut] = (None,)) -> list[Result]:
+    def results(self, name: str, cuts: Sequence[Cut] = (None,)) -> list[MethodResult]:
         """One method's result for each of some of the experiment's cuts."""
         method = _check(name, self._model, self.trials)
         systems = [self._paper_scores(options, cuts) for options in (method.gmm, method.events) if options]
@@ -90,16 +90,16 @@ class Experiment:
         return [self._result(*scored) for scored in zip(*systems, strict=True)]
 
     def tests(self, cut: Cut = None) -> Recordings:
-        """The tested recordings as a model of the paper recipe hears them."""
+        """The tested recordings as a model of the paper recipe takes them."""
         return self._side(self._tested, cut)
 
-    def _result(self, first: Scored, second: Scored | None = None) -> Result:
+    def _result(self, first: Scored, second: Scored | None = None) -> MethodResult:
         if second is not None:
             scores = mean_fusion(first.scores, second.scores)
             first = Scored(scores, first.bytes + second.bytes, first.seconds + second.seconds)
-        return Result(self.trials, first.scores, round(first.bytes), first.seconds, self.unscored)
+        return MethodResult(self.trials, first.scores, round(first.bytes), first.seconds, self.unscored)
 
-    def _read(self, recording: Recording) -> list[Frames]:
+    def _read(self, recording: TrialSide) -> list[Frames]:
         pieces = []
         for clip in recording.clips:
             try:
@@ -114,14 +114,14 @@ class Experiment:
     def _archive_scores(self, cut: Cut) -> Scored:
         """Tests are stored as prints, and each enrolled recording is a query that scores them exactly."""
         scorer = self._model.scorer
-        encoded = [scorer.encode(self._heard[position].statistics[cut]) for position in self._tested]
+        encoded = [scorer.encode(self._prepared[position].statistics[cut]) for position in self._tested]
         prints = np.array([np.frombuffer(one, np.uint8) for one in encoded])
         scores, seconds = np.empty(len(self._rows), np.float32), 0.0
         order = np.argsort(self._rows, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(self._rows[order])) + 1)
         for position, members in zip(self._enrolled, groups, strict=True):
             query, wanted = (
-                scorer.query([self._heard[position].statistics[None]]),
+                scorer.query([self._prepared[position].statistics[None]]),
                 prints[self._columns[members]],
             )
             if position == self._enrolled[0]:
@@ -144,7 +144,9 @@ class Experiment:
         return [scored._replace(scores=scored.scores[self._rows, self._columns]) for scored in matrices]
 
     def _side(self, positions: Ints, cut: Cut) -> Recordings:
-        speech = [one.first(_frames(cut)) for position in positions if (one := self._heard[position].speech)]
+        speech = [
+            one.first(_frames(cut)) for position in positions if (one := self._prepared[position].speech)
+        ]
         return self._sides.setdefault((positions.tobytes(), cut), Recordings(speech))
 
 
@@ -173,7 +175,7 @@ def _check(name: str, model: Model, trials: Trials) -> Method:
     return method
 
 
-def _hear(pieces: Sequence[Frames], model: Model, cuts: set[Cut]) -> _Heard:
+def _prepare(pieces: Sequence[Frames], model: Model, cuts: set[Cut]) -> _Prepared:
     ubm = model.ubm
     statistics: dict[Cut, Statistics] = {}
     done = 0
@@ -186,7 +188,7 @@ def _hear(pieces: Sequence[Frames], model: Model, cuts: set[Cut]) -> _Heard:
                 part = whole if wanted >= len(piece.index) else ubm.statistics(alignment, np.arange(wanted))
                 statistics[cut] = statistics[cut] + part if cut in statistics else part
         done += len(piece.index)
-    return _Heard(statistics, ubm.speech(*joined(pieces)) if isinstance(ubm, PaperUbm) else None)
+    return _Prepared(statistics, ubm.speech(*joined(pieces)) if isinstance(ubm, PaperUbm) else None)
 
 
 def _frames(cut: Cut) -> int:

@@ -1,4 +1,4 @@
-"""Error rates and retrieval accuracy, with intervals from drawing the speakers again."""
+"""EER, minimum DCF, mean average precision and DET curves, with bootstrap intervals over speakers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,7 +25,7 @@ class Interval(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Curve:
+class DetCurve:
     """The corners of the trade-off, from accepting no trial to accepting all."""
 
     misses: Doubles
@@ -41,8 +41,8 @@ class Curve:
         return float(np.min(MISS_COST * self.misses + FALSE_ACCEPT_COST * self.false_accepts))
 
 
-class Judge:
-    """Judges one method's scores, as they are or with each speaker counted some number of times."""
+class Metrics:
+    """The figures of one method's scores, as they are or on bootstrap samples of the speakers."""
 
     def __init__(self, trials: Trials, scores: Floats) -> None:
         speakers = trials.speakers
@@ -58,18 +58,18 @@ class Judge:
         self._query_speakers = speakers[[trials.enrolled[rows[0]] for rows in queries]]
         self._retrieval = np.array([_retrieval(scores[rows], trials.target[rows]) for rows in queries])
 
-    def curve(self) -> Curve:
+    def curve(self) -> DetCurve:
         return _curve(self._weights(np.ones(self._speaker_count)))
 
     def figures(self) -> Figures:
         return Figures(*map(float, self._figures(np.ones(self._speaker_count))))
 
-    def resampled(self, rounds: int) -> Doubles:
-        """[rounds, figures], NaN where a draw lacks a kind of trial. Every method meets the same draws."""
+    def bootstrap(self, rounds: int) -> Doubles:
+        """[rounds, figures], NaN where a sample lacks a kind of trial. All methods meet the same samples."""
         rng = np.random.default_rng(0)
         shares = np.full(self._speaker_count, 1 / self._speaker_count)
-        draws = (rng.multinomial(self._speaker_count, shares).astype(np.float64) for _ in range(rounds))
-        return np.array([self._figures(draw) for draw in draws])
+        samples = (rng.multinomial(self._speaker_count, shares).astype(np.float64) for _ in range(rounds))
+        return np.array([self._figures(counts) for counts in samples])
 
     def _weights(self, counts: Doubles) -> Doubles:
         return _weights(self._corners, self._target, self._firsts, self._seconds, counts)
@@ -83,14 +83,14 @@ class Judge:
         return np.array([curve.eer, curve.min_dcf, *retrieval])
 
 
-def intervals(resampled: Doubles) -> dict[str, Interval]:
-    """The middle 95% of each figure. For a paired comparison, pass the difference of two methods' draws."""
-    lows, highs = np.nanquantile(resampled, [0.025, 0.975], axis=0).tolist()
+def intervals(bootstrap: Doubles) -> dict[str, Interval]:
+    """The middle 95% of each figure. For a paired test, pass the difference of two methods' samples."""
+    lows, highs = np.nanquantile(bootstrap, [0.025, 0.975], axis=0).tolist()
     return dict(zip(Figures._fields, map(Interval, lows, highs), strict=True))
 
 
 def accepted_at_equal_error(trials: Trials, scores: Floats) -> Mask:
-    eer = Judge(trials, scores).curve().eer
+    eer = Metrics(trials, scores).curve().eer
     return np.asarray(scores > np.quantile(scores[~trials.target], 1 - eer))
 
 
@@ -102,9 +102,9 @@ def _corners(scores: Floats, target: Mask) -> Ints:
     return np.asarray(np.cumsum(new_run)[ties])
 
 
-def _curve(weights: Doubles) -> Curve:
+def _curve(weights: Doubles) -> DetCurve:
     accepted = np.cumsum(weights, axis=1)
-    return Curve(1 - accepted[1] / accepted[1, -1], accepted[0] / accepted[0, -1])
+    return DetCurve(1 - accepted[1] / accepted[1, -1], accepted[0] / accepted[0, -1])
 
 
 def _retrieval(scores: Floats, target: Mask) -> tuple[float, float]:

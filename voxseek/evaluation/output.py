@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from voxseek.common.tables import spreadsheet_safe
 from voxseek.errors import InvalidInput
-from voxseek.evaluation.results import Result
+from voxseek.evaluation.results import MethodResult
 from voxseek.paper.extra import imported
 
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
@@ -20,7 +20,7 @@ _HEADERS = ("method", "EER", "min DCF", "mAP", "top-1", "trials", "targets", "un
 _SEXES = {"f": "  female", "m": "  male"}
 
 
-def table(results: Mapping[str, Result]) -> str:
+def table(results: Mapping[str, MethodResult]) -> str:
     rows = [list(_HEADERS)]
     for name, result in results.items():
         summary = result.summary()
@@ -32,7 +32,7 @@ def table(results: Mapping[str, Result]) -> str:
     return "\n".join([*lines, "In brackets: 95% intervals over speakers."])
 
 
-def write_scores(results: Mapping[str, Result], path: Path) -> None:
+def write_scores(results: Mapping[str, MethodResult], path: Path) -> None:
     trials = next(iter(results.values())).trials
     names = [spreadsheet_safe(recording.name) for recording in trials.recordings]
     rows = zip(
@@ -50,13 +50,13 @@ def check_plot(path: Path) -> None:
         raise InvalidInput(f"A plot's file name must end in {', '.join(_PLOT_FORMATS)}.")
 
 
-def plot_det(results: Mapping[str, Result], path: Path) -> None:
+def plot_det(results: Mapping[str, MethodResult], path: Path) -> None:
     """Misses against false accepts, on axes that make normally distributed scores a straight line."""
     check_plot(path)
     figure = imported("matplotlib.figure", "Drawing a plot").Figure(figsize=(6, 6), layout="constrained")
     axes = figure.subplots()
     for name, result in results.items():
-        curve = result.judge.curve()
+        curve = result.metrics.curve()
         x, y = (ndtri(rates.clip(1e-6, 1 - 1e-6)) for rates in (curve.false_accepts, curve.misses))
         axes.plot(x, y, label=f"{name} ({curve.eer:.1%})", linewidth=1.3)
     ticks, labels = ndtri(_TICKS / 100), [f"{tick:g}" for tick in _TICKS]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from voxseek.common.arrays import Doubles, Floats, Mask
-from voxseek.evaluation.metrics import Figures, Interval, Judge, intervals
+from voxseek.evaluation.metrics import Figures, Interval, Metrics, intervals
 from voxseek.evaluation.trials import Trials
 
 _ROUNDS = 1000
@@ -15,7 +15,7 @@ _ROUNDS_OF_MANY_TRIALS, _MANY_TRIALS = 250, 500_000
 
 
 @dataclass(frozen=True)
-class Result:
+class MethodResult:
     trials: Trials  # those that could be scored
     scores: Floats
     bytes: int  # kept of a test recording
@@ -23,25 +23,27 @@ class Result:
     unscored: int
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge(self.trials, self.scores)
+    def metrics(self) -> Metrics:
+        return Metrics(self.trials, self.scores)
 
     @cached_property
     def figures(self) -> Figures:
-        return self.judge.figures()
+        return self.metrics.figures()
 
     @property
     def intervals(self) -> dict[str, Interval]:
-        return intervals(self._resampled)
+        return intervals(self._bootstrap)
 
-    def minus(self, other: "Result") -> dict[str, Interval]:
+    def minus(self, other: "MethodResult") -> dict[str, Interval]:
         """Paired intervals of the difference from another result on the same trials."""
-        return intervals(self._resampled - other._resampled)
+        return intervals(self._bootstrap - other._bootstrap)
 
-    def only(self, kept: Mask) -> "Result":
-        return Result(self.trials.only(kept), self.scores[kept], self.bytes, self.seconds, self.unscored)
+    def only(self, kept: Mask) -> "MethodResult":
+        return MethodResult(
+            self.trials.only(kept), self.scores[kept], self.bytes, self.seconds, self.unscored
+        )
 
-    def by_sex(self) -> dict[str, "Result"]:
+    def by_sex(self) -> dict[str, "MethodResult"]:
         """On the trials within each sex, where there are both kinds."""
         parts = {sex: self.only(self.trials.of_sex(sex)) for sex in ("f", "m")}
         return {sex: part for sex, part in parts.items() if len(np.unique(part.trials.target)) == 2}
@@ -62,5 +64,5 @@ class Result:
         }
 
     @cached_property
-    def _resampled(self) -> Doubles:
-        return self.judge.resampled(_ROUNDS if len(self.scores) < _MANY_TRIALS else _ROUNDS_OF_MANY_TRIALS)
+    def _bootstrap(self) -> Doubles:
+        return self.metrics.bootstrap(_ROUNDS if len(self.scores) < _MANY_TRIALS else _ROUNDS_OF_MANY_TRIALS)

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array, csgraph
 
 from voxseek.common.tables import line_error, read_text
 from voxseek.errors import InvalidInput, TooLarge
-from voxseek.evaluation.trials import Recording, Trials, list_trials
+from voxseek.evaluation.trials import Trials, TrialSide, list_trials
 from voxseek.training.lists import Clip, audio_path, read_list
 
 MOST_RECORDINGS = 20_000
@@ -52,7 +52,7 @@ def read_trials(path: Path, *, audio: Path | None = None, join_sessions: bool = 
 
     speakers = _speakers(len(clips), [pair for pair, target in labels.items() if target])
     recordings = [
-        Recording(name, [replace(clip, speaker=str(speaker)) for clip in own])
+        TrialSide(name, [replace(clip, speaker=str(speaker)) for clip in own])
         for name, own, speaker in zip(positions, clips, speakers, strict=True)
     ]
     pairs = np.array(list(labels), np.int64)

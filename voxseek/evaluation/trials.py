@@ -13,7 +13,7 @@ MOST_PAIRED = 5000  # recordings of a list, which are compared each with each
 
 
 @dataclass(frozen=True)
-class Recording:
+class TrialSide:
     """One side of a trial: one or more clips of one person."""
 
     name: str
@@ -30,7 +30,7 @@ class Recording:
 
 @dataclass(frozen=True)
 class Trials:
-    recordings: Sequence[Recording]
+    recordings: Sequence[TrialSide]
     enrolled: Ints  # for each trial, positions in `recordings`
     tested: Ints
     target: Mask
@@ -69,7 +69,7 @@ def list_trials(clips: Sequence[Clip], *, join_sessions: bool = False) -> Trials
         raise TooLarge(
             f"The list has {len(groups)} recordings, over the {MOST_PAIRED} that can all be paired."
         )
-    recordings = [Recording(_name(group), group) for group in groups]
+    recordings = [TrialSide(_name(group), group) for group in groups]
     occasions = numbered(group[0].occasion for group in groups)
     speakers = numbered(recording.speaker for recording in recordings)
     enrolled, tested = np.nonzero(occasions[:, None] != occasions)
