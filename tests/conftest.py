@@ -40,6 +40,13 @@ def speech_folder():
 
 
 @pytest.fixture(scope="session")
+def model():
+    from voxseek.model.file import load_model, packaged_model
+
+    return load_model(packaged_model())
+
+
+@pytest.fixture(scope="session")
 def postgres_server():
     if POSTGRES_URL:
         yield POSTGRES_URL

@@ -6,7 +6,7 @@ import pytest
 from tests.made_up_voices import DIMENSION, Direct, clips, fitted_scorer, prints_of, statistics_of
 from voxseek.errors import InvalidInput
 from voxseek.model.ace import survivor_count
-from voxseek.model.cohort import standing
+from voxseek.model.cohort import as_norm
 from voxseek.model.fast_scan import tile_of
 from voxseek.model.file import Model, dump_model, load_model
 from voxseek.model.prints import Head, codes_of, head_of, pack
@@ -29,7 +29,7 @@ def test_scores_follow_the_formula_in_floating_point(scorer, archive):
     cohort = scorer.codec.decode(codes_of(scorer.cohort.prints)) * scorer.cohort.head.gain[:, None]
     decoded = scorer.codec.decode(codes_of(prints))
     cosines = decoded @ vectors[0] / np.vecdot(decoded, vectors)
-    weights, offsets = np.array([standing(cohort @ vector) for vector in vectors]).T
+    weights, offsets = np.array([as_norm(cohort @ vector) for vector in vectors]).T
     expected = (cosines * weights - offsets + cosines * weights[0] - offsets[0]) / 2
     scores = scorer.query([statistics_of(vectors[0])]).exact(prints)
     np.testing.assert_allclose(scores, expected, rtol=0.02, atol=0.1)

@@ -5,8 +5,8 @@ from scipy.special import softmax
 from voxseek.audio.synthetic import utterance
 from voxseek.common.units import RATE
 from voxseek.features.cepstra import clip_frames
-from voxseek.model.network import NetworkWithSquares, patches_of
-from voxseek.model.supervector import ROOT_FLOOR, Compensation, EmbeddingWithSpreads
+from voxseek.model.network import FrameNetwork, patches_of
+from voxseek.model.supervector import ROOT_FLOOR, ChannelCompensation, EmbeddingLayer
 from voxseek.voices.find import whole_statistics
 
 SPEECH = utterance(3, 8)
@@ -54,7 +54,7 @@ def test_a_few_stray_frames_give_a_unit_vector(model, alignment, rows):
 
 def test_compensation_rescales_only_its_directions():
     directions = np.array([[3, 4, 0]], np.int8)
-    compensation = Compensation(np.ones(3, np.float32), directions, np.array([-0.5 / 25], np.float32))
+    compensation = ChannelCompensation(np.ones(3, np.float32), directions, np.array([-0.5 / 25], np.float32))
     np.testing.assert_allclose(compensation.applied(np.array([7, 9, 3], np.float32)), [3, 4, 2], rtol=1e-6)
 
 
@@ -63,15 +63,15 @@ def test_compensation_uses_each_direction_once(count):
     rng = np.random.default_rng(count)
     directions = rng.integers(-127, 128, (count, 37), np.int8)
     vector, changes = rng.random(37, np.float32), rng.random(count, np.float32) * 1e-5
-    applied = Compensation(np.zeros(37, np.float32), directions, changes).applied(vector)
+    applied = ChannelCompensation(np.zeros(37, np.float32), directions, changes).applied(vector)
     np.testing.assert_allclose(applied, vector + (directions @ vector * changes) @ directions, atol=1e-5)
 
 
 def test_the_embedding_holds_the_means_and_spreads_of_all_its_clips():
     rng = np.random.default_rng(0)
     patches, weights = rng.standard_normal((50, 7), np.float32), rng.standard_normal((7, 3), np.float32)
-    network = NetworkWithSquares((weights,), (np.zeros(3, np.float32),))
-    embedding = EmbeddingWithSpreads(np.zeros(6, np.float32), np.eye(6, dtype=np.float32))
+    network = FrameNetwork((weights,), (np.zeros(3, np.float32),))
+    embedding = EmbeddingLayer(np.zeros(6, np.float32), np.eye(6, dtype=np.float32))
     outputs = np.maximum(patches @ weights, 0)
     wanted = np.sqrt(np.concatenate([outputs.mean(axis=0), outputs.var(axis=0)]) + ROOT_FLOOR)
     pooled = network.pooled(patches[:15]) + network.pooled(patches[15:])

@@ -1,1 +1,1 @@
-"""Gaussian mixtures, adaptation, compensation, codecs and the model file."""
+"""The GMM-UBM supervector system: UBM, supervector, product quantiser, ACE scorer and the model file."""

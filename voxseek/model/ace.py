@@ -1,4 +1,4 @@
-"""ACE in its supervector form: the cosine of a query with compressed prints, normalised by a cohort."""
+"""Cosine scoring of compressed GMM supervectors, with AS-norm: the supervector form of ACE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from voxseek.common.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.errors import InvalidInput
 from voxseek.model.codec import Codec
-from voxseek.model.cohort import Cohort, Standing, Tail, standing
+from voxseek.model.cohort import AsNorm, Cohort, ImpostorTail, as_norm
 from voxseek.model.fast_scan import read_only
 from voxseek.model.lookup import Lookup
 from voxseek.model.parts import Scorer, Statistics
@@ -30,7 +30,7 @@ _ROUGH_BOOST = np.float32(1.7)  # The columns left out tend to agree with those 
 _HALF_WEIGHT_SECONDS = 5.0
 
 
-class Vectoriser(Protocol):
+class VectorExtractor(Protocol):
     def vector(self, statistics: Statistics) -> Floats: ...
 
 
@@ -51,8 +51,8 @@ class AceQuery:
     terms: Terms
     columns: Ints  # those that phase 1 reads
     rough_terms: Terms
-    standing: Standing  # of its normalised scores in the cohort
-    tail: Tail
+    norm: AsNorm  # of its normalised scores in the cohort
+    tail: ImpostorTail
 
     def rough(self, tiles: Bytes) -> Floats:
         return tile_scores(self.lookup.tile_sums(tiles, self.columns), read_only(tiles), self.rough_terms)
@@ -61,12 +61,12 @@ class AceQuery:
         return row_scores(self.lookup.row_sums(prints), read_only(prints), self.terms)
 
     def chance(self, scores: Floats) -> Doubles:
-        return self.tail.chance(scores, self.standing)
+        return self.tail.chance(scores, self.norm)
 
 
 @dataclass(frozen=True)
 class AceScorer(Scorer, kind="search/cohort-ace"):
-    supervector: Vectoriser
+    supervector: VectorExtractor
     codec: Codec
     cohort: Cohort
 
@@ -84,10 +84,10 @@ class AceScorer(Scorer, kind="search/cohort-ace"):
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> AceQuery:
         if method not in self.methods:
             raise InvalidInput(f"This model scores by {', '.join(self.methods)}, not by {method!r}.")
-        return self.query_of(self._added(samples)[0])
+        return self.query_of(self._averaged(samples)[0])
 
     def joined(self, prints: Sequence[bytes]) -> bytes:
-        vector, seconds = self._added(prints)
+        vector, seconds = self._averaged(prints)
         return prints[0] if len(prints) == 1 else self.print_of(vector, seconds)
 
     def vectors(self, prints: Bytes) -> Floats:
@@ -95,34 +95,32 @@ class AceScorer(Scorer, kind="search/cohort-ace"):
 
     def print_of(self, vector: Floats, seconds: float) -> bytes:
         codes, gain = compressed(self.codec, vector)
-        own = standing(
-            Lookup.of(self.codec.products(vector)).dots(self.cohort.prints) * self.cohort.head.gain
-        )
+        own = as_norm(Lookup.of(self.codec.products(vector)).dots(self.cohort.prints) * self.cohort.head.gain)
         numbers = np.array([[gain], [own.weight], [own.offset], [seconds]], np.float32)
         return pack(codes[None], Head(*numbers)).tobytes()
 
     def query_of(self, vector: Floats) -> AceQuery:
         lookup, others = Lookup.of(self.codec.products(vector)), self.cohort.head
         cosines = lookup.dots(self.cohort.prints) * others.gain
-        own = standing(cosines)
+        own = as_norm(cosines)
         scores = (cosines * (others.weight + own.weight) - others.offset - own.offset) / 2
         columns = lookup.strongest(_ROUGH_COLUMNS, self.scan_bytes)
         terms = Terms(lookup.step, lookup.biases.sum(), *own)
         rough_terms = Terms(_ROUGH_BOOST * lookup.step, _ROUGH_BOOST * lookup.biases[columns].sum(), *own)
-        return AceQuery(lookup, terms, columns, rough_terms, standing(scores), self.cohort.tail)
+        return AceQuery(lookup, terms, columns, rough_terms, as_norm(scores), self.cohort.tail)
 
-    def _added(self, samples: Sequence[Statistics | bytes]) -> tuple[Floats, float]:
+    def _averaged(self, samples: Sequence[Statistics | bytes]) -> tuple[Floats, float]:
         """Average unit vectors, not statistics: each sample has a channel of its own, however long it is."""
         if not samples:
             raise InvalidInput("A query needs at least one sample of the voice.")
         total, all_seconds = np.zeros(self.codec.dimension, np.float32), 0.0
         for sample in samples:
-            vector, seconds = self._evidence(sample)
+            vector, seconds = self._vector_of(sample)
             total += vector * np.float32((seconds + 0.1) / (seconds + _HALF_WEIGHT_SECONDS))
             all_seconds += seconds
         return unit(total), all_seconds
 
-    def _evidence(self, sample: Statistics | bytes) -> tuple[Floats, float]:
+    def _vector_of(self, sample: Statistics | bytes) -> tuple[Floats, float]:
         if isinstance(sample, Statistics):
             return self.supervector.vector(sample), sample.seconds
         if len(sample) != self.print_bytes:

@@ -1,4 +1,4 @@
-"""Product codes: four bits for each group of up to four dimensions, two codes to a byte."""
+"""Product quantisation (PQ): four bits for each group of up to four dimensions, two codes to a byte."""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -20,24 +20,20 @@ from voxseek.model.parts import Diarizer, Scorer, Ubm
 
 FORMAT = 1
 
-# What format 1 calls these fields.
+# By kind, the fields that format 1 stores under another name.
 _STORED_NAMES = {
-    "ubm": "background",
-    "diarizer": "splitter",
-    "scorer": "comparer",
-    "merge_classifier": "joiner",
-    "vad": "detector",
-    "block_embedding": "space",
+    "model": {"ubm": "background", "diarizer": "splitter", "scorer": "comparer"},
+    "voices/windows": {"vad": "detector", "block_embedding": "space", "merge_classifier": "joiner"},
+    "paper/comparer": {"ubm": "background"},
 }
-_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
-# Importing a family's module registers its kinds. A file can name no other code.
+# Importing a family's modules registers its kinds. A file can name no other code.
 _FAMILIES = {
-    "default": "voxseek.model.kinds",
-    "search": "voxseek.model.ace",
-    "voices": "voxseek.voices.diarizer",
-    "paper": "voxseek.paper.kinds",
+    "default": ("features.cepstra", "model.supervector", "model.ubm"),
+    "search": ("model.ace",),
+    "voices": ("voices.diarizer",),
+    "paper": ("paper.scorer", "paper.ubm"),
 }
 
 
@@ -89,12 +85,10 @@ def _described(value: Any, path: str, arrays: dict[str, Any]) -> dict[str, Any]:
     if isinstance(value, np.ndarray):
         arrays[path] = value
         return {"array": path}
-    if isinstance(value, Component) and dataclasses.is_dataclass(value):
-        names = {
-            _STORED_NAMES.get(one.name, one.name): one.name for one in dataclasses.fields(value) if one.init
-        }
+    if isinstance(value, Component):
         fields = {
-            key: _described(getattr(value, name), f"{path}.{key}", arrays) for key, name in names.items()
+            stored: _described(getattr(value, name), f"{path}.{stored}", arrays)
+            for stored, name in _field_names(type(value)).items()
         }
         return {"kind": value.kind, "fields": fields}
     if isinstance(value, tuple):
@@ -110,6 +104,14 @@ def _built(node: dict[str, Any], arrays: Any) -> Any:
     if "kind" not in node:
         return node["value"]
     if node["kind"] not in Component.kinds:
-        importlib.import_module(_FAMILIES[node["kind"].partition("/")[0]])
-    fields = {_FIELD_NAMES.get(key, key): _built(item, arrays) for key, item in node["fields"].items()}
-    return Component.kinds[node["kind"]](**fields)
+        for module in _FAMILIES[node["kind"].partition("/")[0]]:
+            importlib.import_module(f"voxseek.{module}")
+    component = Component.kinds[node["kind"]]
+    names = _field_names(component)
+    return component(**{names[stored]: _built(item, arrays) for stored, item in node["fields"].items()})
+
+
+def _field_names(component: Any) -> dict[str, str]:
+    """From each field's name in the file to its name in the class."""
+    stored = _STORED_NAMES.get(component.kind, {})
+    return {stored.get(one.name, one.name): one.name for one in dataclasses.fields(component)}

@@ -1,4 +1,4 @@
-"""A query as tables of bytes, in which the kernels look up what each code adds to a dot product."""
+"""Asymmetric distance computation for PQ: a query as byte tables of what each code adds to a dot product."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""A small network that looks at 40 ms of speech at a time. Its summed outputs add across clips."""
+"""A small x-vector network: dense layers on 40 ms patches, with statistics pooling that adds across clips."""
 
 from dataclasses import dataclass
 
@@ -18,34 +18,25 @@ _PLENTY = 250  # patches; neighbours are much alike, so more say little more of 
 
 
 @dataclass(frozen=True)
-class Network(Component, kind="default/network"):
+class FrameNetwork(Component, kind="default/network-with-squares"):
     """Layers of rectified linear units."""
 
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
 
     def pooled(self, patches: Floats) -> Floats:
-        """The last layer's outputs summed over `patches`, followed by the number of patches.
+        """The sums over `patches` of the last layer's outputs, then of their squares, then their count.
 
-        For a long stretch, the sum is estimated from evenly spaced patches.
+        For a long stretch, the sums are estimated from evenly spaced patches.
         """
         units = patches[:: max(1, len(patches) // _PLENTY)]
         for weights, biases in zip(self.weights, self.biases, strict=True):
             units = units @ weights
             rectify(units, biases)
         shares = np.full(len(units), len(patches) / max(1, len(units)), np.float32)
-        return np.append(self._sums(shares, units), np.float32(len(patches)))
-
-    def _sums(self, shares: Floats, units: Floats) -> Floats:
-        return shares @ units
-
-
-@dataclass(frozen=True)
-class NetworkWithSquares(Network, kind="default/network-with-squares"):
-    """The sums of its outputs are followed by those of their squares, which give their spreads."""
-
-    def _sums(self, shares: Floats, units: Floats) -> Floats:
-        return np.concatenate([shares @ units, shares @ np.square(units)])
+        return np.concatenate(
+            [shares @ units, shares @ np.square(units), np.array([len(patches)], np.float32)]
+        )
 
 
 def patches_of(frames: Frames, chosen: Ints | None = None) -> Floats:

@@ -20,8 +20,8 @@ _SECONDS_STEP = np.float32(2**-11)  # of log2(1 + seconds)
 
 class Head(NamedTuple):
     gain: Floats  # turns a dot product with the codes into a cosine
-    weight: Floats  # 1 / spread of the print's best cosines in the cohort
-    offset: Floats  # their mean / their spread
+    weight: Floats  # 1 / standard deviation of the print's best cosines in the cohort
+    offset: Floats  # their mean / their standard deviation
     seconds: Floats  # of speech
 
 
@@ -69,7 +69,7 @@ def _number(low: np.uint8, high: np.uint8) -> np.float32:
 def _score(
     total: np.int32, gain: np.float32, weight: np.float32, offset: np.float32, terms: Terms
 ) -> np.float32:
-    """The mean of the cosine's standard scores on the print's side and on the query's."""
+    """The mean of the cosine's z-scores on the print's side and on the query's (AS-norm)."""
     cosine = (np.float32(total) * terms.step + terms.bias) * (gain * _GAIN_STEP)
     offsets = _OFFSET_START - offset * _OFFSET_STEP + terms.offset
     return (cosine * (weight * _WEIGHT_STEP + terms.weight) - offsets) * np.float32(0.5)

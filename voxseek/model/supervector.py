@@ -1,4 +1,4 @@
-"""From a voice's statistics to one unit vector: adapted means, then the network's embedding."""
+"""The GMM supervector: MAP-adapted means with channel compensation, joined to the network's embedding."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ ROOT_FLOOR = np.float32(0.01)  # keeps the square root of a pooled output from b
 
 
 @dataclass(frozen=True)
-class Adaptation(Component, kind="default/adaptation"):
+class MapAdaptation(Component, kind="default/adaptation"):
     """How far MAP adaptation moves each Gaussian's mean, whitened."""
 
     features: Ints  # [K], the describing features that it uses
@@ -32,8 +32,8 @@ class Adaptation(Component, kind="default/adaptation"):
 
 
 @dataclass(frozen=True)
-class Compensation(Component, kind="default/compensation"):
-    """Takes off the mean vector, and rescales some orthogonal directions."""
+class ChannelCompensation(Component, kind="default/compensation"):
+    """Soft nuisance attribute projection: takes off the mean, and rescales some orthogonal directions."""
 
     centre: Floats  # [n]
     directions: NDArray[np.int8]  # [k, n]
@@ -44,30 +44,19 @@ class Compensation(Component, kind="default/compensation"):
 
 
 @dataclass(frozen=True)
-class Embedding(Component, kind="default/embedding"):
-    centre: Floats  # [H]
-    projection: Floats  # [H, E]
+class EmbeddingLayer(Component, kind="default/embedding-with-spreads"):
+    centre: Floats  # [2H]
+    projection: Floats  # [2H, E]
 
     def of(self, pooled: Floats) -> Floats:
-        return (self._roots(pooled[:-1] / max(float(pooled[-1]), 1)) - self.centre) @ self.projection
-
-    def _roots(self, means: Floats) -> Floats:
-        return np.asarray(np.sqrt(means + ROOT_FLOOR), np.float32)
-
-
-@dataclass(frozen=True)
-class EmbeddingWithSpreads(Embedding, kind="default/embedding-with-spreads"):
-    """For a network that also sums the squares of its outputs."""
-
-    def _roots(self, means: Floats) -> Floats:
-        return roots_and_spreads(means)
+        return (pooled_statistics(pooled[:-1] / max(float(pooled[-1]), 1)) - self.centre) @ self.projection
 
 
 @dataclass(frozen=True)
 class Supervector(Component, kind="default/supervector"):
-    adaptation: Adaptation
-    compensation: Compensation
-    embedding: Embedding
+    adaptation: MapAdaptation
+    compensation: ChannelCompensation
+    embedding: EmbeddingLayer
     embedding_share: float  # of the vector's energy, and so of a score
 
     def vector(self, statistics: Statistics) -> Floats:
@@ -78,7 +67,7 @@ class Supervector(Component, kind="default/supervector"):
         )
 
 
-def roots_and_spreads(moments: Floats) -> Floats:
+def pooled_statistics(moments: Floats) -> Floats:
     """[..., 2H]: from the outputs' means and mean squares to the roots of their means and variances."""
     width = moments.shape[-1] // 2
     means, squares = moments[..., :width], moments[..., width:]

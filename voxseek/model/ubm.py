@@ -1,4 +1,4 @@
-"""The default background model: aligns frames to Gaussians and sums them."""
+"""The default universal background model (UBM): top-N alignment, and Baum-Welch statistics."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import Frames
 from voxseek.model.gmm import Gmm
-from voxseek.model.network import Network, patches_of
+from voxseek.model.network import FrameNetwork, patches_of
 from voxseek.model.parts import Alignment, Statistics, Ubm
 from voxseek.runtime.jit import kernel
 
@@ -18,37 +18,37 @@ _BATCH = 256
 
 
 @dataclass(frozen=True)
-class Mixture(Ubm, kind="default/mixture"):
+class GmmUbm(Ubm, kind="default/mixture-with-network"):
     gmm: Gmm  # over the aligning features; at most 256 Gaussians
+    network: FrameNetwork  # whose pooled outputs are the statistics' `extra`
 
     def align(self, frames: Frames) -> Alignment:
-        gaussians = np.empty((len(frames.index), _KEPT), np.int32)
-        posteriors = np.empty((len(frames.index), _KEPT), np.float32)
-        for first in range(0, len(frames.index), _BATCH):
-            batch = slice(first, first + _BATCH)
-            _likeliest(self.gmm.log_joint(frames.aligning[batch]), gaussians[batch], posteriors[batch])
-        np.exp(posteriors, out=posteriors)
-        posteriors /= posteriors @ np.ones((_KEPT, 1), np.float32)
-        return Alignment(frames, gaussians, posteriors)
-
-    def statistics(self, alignment: Alignment, chosen: Ints | None = None) -> Statistics:
-        describing = alignment.frames.describing
-        chosen = np.arange(len(describing)) if chosen is None else chosen
-        counts = np.zeros(len(self.gmm.weights), np.float32)
-        sums = np.zeros((len(counts), describing.shape[1]), np.float32)
-        _accumulate(describing, alignment.gaussians, alignment.posteriors, chosen, counts, sums)
-        return Statistics(counts, sums, np.zeros(0, np.float32))
-
-
-@dataclass(frozen=True)
-class MixtureWithNetwork(Mixture, kind="default/mixture-with-network"):
-    """Also keeps the summed outputs of a network, as the statistics' `extra`."""
-
-    network: Network
+        return align(self.gmm, frames)
 
     def statistics(self, alignment: Alignment, chosen: Ints | None = None) -> Statistics:
         pooled = self.network.pooled(patches_of(alignment.frames, chosen))
-        return replace(super().statistics(alignment, chosen), extra=pooled)
+        return replace(baum_welch(self.gmm, alignment, chosen), extra=pooled)
+
+
+def align(gmm: Gmm, frames: Frames) -> Alignment:
+    gaussians = np.empty((len(frames.index), _KEPT), np.int32)
+    posteriors = np.empty((len(frames.index), _KEPT), np.float32)
+    for first in range(0, len(frames.index), _BATCH):
+        batch = slice(first, first + _BATCH)
+        _likeliest(gmm.log_joint(frames.aligning[batch]), gaussians[batch], posteriors[batch])
+    np.exp(posteriors, out=posteriors)
+    posteriors /= posteriors @ np.ones((_KEPT, 1), np.float32)
+    return Alignment(frames, gaussians, posteriors)
+
+
+def baum_welch(gmm: Gmm, alignment: Alignment, chosen: Ints | None = None) -> Statistics:
+    """The zeroth and first order statistics of the describing features."""
+    describing = alignment.frames.describing
+    chosen = np.arange(len(describing)) if chosen is None else chosen
+    counts = np.zeros(len(gmm.weights), np.float32)
+    sums = np.zeros((len(counts), describing.shape[1]), np.float32)
+    _accumulate(describing, alignment.gaussians, alignment.posteriors, chosen, counts, sums)
+    return Statistics(counts, sums, np.zeros(0, np.float32))
 
 
 @kernel

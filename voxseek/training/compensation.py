@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from voxseek.common.arrays import Doubles, Floats, Ints
-from voxseek.model.supervector import Compensation
+from voxseek.model.supervector import ChannelCompensation
 from voxseek.training.examples import Examples
 
 _DIRECTIONS = 800
@@ -16,7 +16,7 @@ _PLAIN_WEIGHT, _DISCRIMINANT_WEIGHT = 0.5, 10.0
 _BATCH = 1000
 
 
-def fit_compensation(examples: Examples, rng: np.random.Generator) -> Compensation:
+def fit_compensation(examples: Examples, rng: np.random.Generator) -> ChannelCompensation:
     rows = np.flatnonzero(examples.seconds >= min(_LEAST_SECONDS, float(np.median(examples.seconds))))
     sample = np.array(
         [examples.offsets[row] for row in rng.permutation(rows)[:_PRINCIPAL_EXAMPLES]], np.float32
@@ -34,7 +34,7 @@ def fit_compensation(examples: Examples, rng: np.random.Generator) -> Compensati
     directions = (axes @ turn).T
     directions = np.rint(127 * directions / np.abs(directions).max(axis=1, keepdims=True))
     changes = (np.sqrt(np.maximum(squares, 0)) - 1) / np.square(directions).sum(axis=1)
-    return Compensation(centre, np.ascontiguousarray(directions, np.int8), changes.astype(np.float32))
+    return ChannelCompensation(centre, np.ascontiguousarray(directions, np.int8), changes.astype(np.float32))
 
 
 def _metric(within: Doubles, between: Doubles, outside: float) -> Doubles:

@@ -11,7 +11,7 @@ from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
 from voxseek.model.parts import Scorer, Ubm
 from voxseek.model.supervector import Supervector
-from voxseek.model.ubm import Mixture, MixtureWithNetwork
+from voxseek.model.ubm import GmmUbm, align
 from voxseek.training.augmentation import Conditions
 from voxseek.training.diarizer import fit_diarizer
 from voxseek.training.examples import Piece, make_examples, pieces
@@ -41,7 +41,7 @@ def train_default(clips: Sequence[Clip], *, seed: int, report: Report) -> Model:
     report("Fitting the codebooks and the cohort")
     scorer = _fit_scorer(ubm, supervector, talks, conditions, rng, seed)
 
-    report("Fitting the splitter")
+    report("Fitting the diarizer")
     front_end = Cepstra()
     diarizer = fit_diarizer(front_end, ubm, [talk.clip for talk in talks], seed=seed)
     return Model("default", front_end, ubm, diarizer, scorer)
@@ -50,13 +50,13 @@ def train_default(clips: Sequence[Clip], *, seed: int, report: Report) -> Model:
 def _fit_vectors(
     talks: Sequence[Talk], conditions: Conditions, rng: np.random.Generator, report: Report
 ) -> tuple[Ubm, Supervector]:
-    report("Fitting the background mixture")
+    report("Fitting the UBM")
     sample = [piece.frames for piece in islice(pieces(talks, conditions, [1], rng), _MIXTURE_PIECES)]
-    mixture = Mixture(fit_gmm(np.concatenate([frames.aligning for frames in sample]), _GAUSSIANS, rng=rng))
-    adaptation = fit_adaptation([mixture.align(frames) for frames in sample], _GAUSSIANS)
+    gmm = fit_gmm(np.concatenate([frames.aligning for frames in sample]), _GAUSSIANS, rng=rng)
+    adaptation = fit_adaptation([align(gmm, frames) for frames in sample], _GAUSSIANS)
 
     report("Passing the speech through rooms, noise and telephone lines")
-    examples = make_examples(pieces(talks, conditions, _COPIES, rng), mixture, adaptation, sample)
+    examples = make_examples(pieces(talks, conditions, _COPIES, rng), gmm, adaptation, sample)
     del sample
 
     report(f"Training the network on {len(examples.voices)} pieces")
@@ -64,7 +64,7 @@ def _fit_vectors(
 
     report("Fitting the channel compensation")
     supervector = fit_supervector(adaptation, examples, network, projection, rng)
-    return MixtureWithNetwork(mixture.gmm, network), supervector
+    return GmmUbm(gmm, network), supervector
 
 
 def _fit_scorer(

@@ -11,9 +11,10 @@ from voxseek.common.arrays import Floats, Ints
 from voxseek.common.units import FRAMES_PER_SECOND, RATE
 from voxseek.features.cepstra import clip_frames
 from voxseek.features.frames import Frames
+from voxseek.model.gmm import Gmm
 from voxseek.model.network import patches_of
-from voxseek.model.supervector import Adaptation
-from voxseek.model.ubm import Mixture
+from voxseek.model.supervector import MapAdaptation
+from voxseek.model.ubm import align, baum_welch
 from voxseek.training.augmentation import KINDS, Conditions, at_speed
 from voxseek.training.talks import Talk
 
@@ -32,7 +33,7 @@ class Piece(NamedTuple):
 class Examples:
     voices: Ints  # [n], numbered from 0
     seconds: Floats  # [n]
-    offsets: list[NDArray[np.float16]]  # n of what `Adaptation` gives
+    offsets: list[NDArray[np.float16]]  # n of what `MapAdaptation` gives
     patches: list[NDArray[np.int8]]  # n of [groups, PATCH]
     patch_centre: Floats
     patch_step: Floats
@@ -58,14 +59,14 @@ def pieces(
 
 
 def make_examples(
-    stream: Iterable[Piece], mixture: Mixture, adaptation: Adaptation, sample: Sequence[Frames]
+    stream: Iterable[Piece], gmm: Gmm, adaptation: MapAdaptation, sample: Sequence[Frames]
 ) -> Examples:
     """Reduce each piece to its adapted means and its patches. `sample` sets the scale of the patches."""
     typical = np.concatenate([patches_of(frames) for frames in sample])
     centre, step = typical.mean(axis=0), (typical.std(axis=0) + np.float32(1e-3)) / PATCH_STEPS
     voices, seconds, offsets, patches = [], [], [], []
     for voice, frames in stream:
-        statistics = mixture.statistics(mixture.align(frames))
+        statistics = baum_welch(gmm, align(gmm, frames))
         voices.append(voice)
         seconds.append(statistics.seconds)
         offsets.append(adaptation.offsets(statistics).astype(np.float16))

@@ -7,8 +7,8 @@ import numpy as np
 from voxseek.audio.spectra import EDGES
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.cepstra import CEPSTRA, COSINES, DELTAS
-from voxseek.model.network import PATCH, Network, NetworkWithSquares, rectify
-from voxseek.model.supervector import roots_and_spreads
+from voxseek.model.network import PATCH, FrameNetwork, rectify
+from voxseek.model.supervector import pooled_statistics
 from voxseek.runtime.jit import kernel
 from voxseek.training.augmentation import tone_colour
 from voxseek.training.examples import PATCH_STEPS, Examples
@@ -58,7 +58,7 @@ class Learner:
         slope = layers.pop()
         outputs = slope.reshape(size, count, -1)
         moments = _moments(outputs)
-        roots = roots_and_spreads(moments)
+        roots = pooled_statistics(moments)
         loss, by_roots, by_projection, by_voices = self._head(roots, labels, rivals, margin)
         _through_pooling(by_roots / (2 * count * roots), moments, outputs)
         by_weights, by_biases = [], []
@@ -100,7 +100,9 @@ class Learner:
         self.voices /= np.sqrt(np.einsum("ve,ve->v", self.voices, self.voices))[:, None]
 
 
-def fit_network(examples: Examples, *, passes: float, rng: np.random.Generator) -> tuple[Network, Floats]:
+def fit_network(
+    examples: Examples, *, passes: float, rng: np.random.Generator
+) -> tuple[FrameNetwork, Floats]:
     """The network, and the projection that it learnt for its standardised pooled outputs."""
     voices = examples.voices
     lengths = np.array([len(patches) for patches in examples.patches])
@@ -120,7 +122,7 @@ def fit_network(examples: Examples, *, passes: float, rng: np.random.Generator) 
     # The first layer takes over the centring and scaling of the patches.
     first = learner.weights[0] * (scales / examples.patch_step)[:, None]
     biases = (learner.biases[0] - examples.patch_centre @ first, *learner.biases[1:])
-    return NetworkWithSquares((first, *learner.weights[1:]), biases), learner.projection
+    return FrameNetwork((first, *learner.weights[1:]), biases), learner.projection
 
 
 def _input_scales(steps: Floats) -> Floats:

@@ -6,9 +6,9 @@ import numpy as np
 
 from voxseek.common.arrays import Floats
 from voxseek.features.cepstra import CEPSTRA
-from voxseek.model.network import Network
+from voxseek.model.network import FrameNetwork
 from voxseek.model.parts import Alignment
-from voxseek.model.supervector import Adaptation, EmbeddingWithSpreads, Supervector, roots_and_spreads
+from voxseek.model.supervector import EmbeddingLayer, MapAdaptation, Supervector, pooled_statistics
 from voxseek.training.compensation import fit_compensation
 from voxseek.training.examples import Examples
 
@@ -19,7 +19,7 @@ _EMBEDDING_SHARE = 0.3
 _EMBEDDING_EXAMPLES = 3000
 
 
-def fit_adaptation(alignments: Sequence[Alignment], size: int) -> Adaptation:
+def fit_adaptation(alignments: Sequence[Alignment], size: int) -> MapAdaptation:
     """The mean and covariance of the describing features under each of `size` Gaussians."""
     described = [alignment.frames.describing[:, _FEATURES] for alignment in alignments]
     overall = np.mean([rows.mean(axis=0) for rows in described], axis=0)
@@ -38,16 +38,20 @@ def fit_adaptation(alignments: Sequence[Alignment], size: int) -> Adaptation:
         means.append(overall + mean)
         whiteners.append(np.linalg.inv(np.linalg.cholesky(covariance)) * (count / len(features)) ** 0.25)
     own_share = np.where(_FEATURES < CEPSTRA, _OWN_SHARE, 0).astype(np.float32)
-    return Adaptation(
+    return MapAdaptation(
         _FEATURES, np.array(means, np.float32), np.array(whiteners, np.float32), own_share, _RELEVANCE
     )
 
 
 def fit_supervector(
-    adaptation: Adaptation, examples: Examples, network: Network, projection: Floats, rng: np.random.Generator
+    adaptation: MapAdaptation,
+    examples: Examples,
+    network: FrameNetwork,
+    projection: Floats,
+    rng: np.random.Generator,
 ) -> Supervector:
     rows = rng.permutation(len(examples.voices))[:_EMBEDDING_EXAMPLES]
     pooled = np.array([network.pooled(examples.restored_patches(row)) for row in rows])
-    roots = roots_and_spreads(pooled[:, :-1] / pooled[:, -1:])
-    embedding = EmbeddingWithSpreads(roots.mean(axis=0), projection / (roots.std(axis=0)[:, None] + 0.005))
+    roots = pooled_statistics(pooled[:, :-1] / pooled[:, -1:])
+    embedding = EmbeddingLayer(roots.mean(axis=0), projection / (roots.std(axis=0)[:, None] + 0.005))
     return Supervector(adaptation, fit_compensation(examples, rng), embedding, _EMBEDDING_SHARE)
