@@ -195,7 +195,7 @@ class Bench:
             reports = []
 
             def index(*chosen: Path) -> None:
-                run = archive.start_import(*chosen)
+                run = archive.services.imports.start_import(*chosen)
                 run.register()
                 run.backlog.finish(pool.workers[0], work=False)
                 reports.append(run.report())

@@ -130,7 +130,7 @@ def fill(data: Path, count: int, *, neural: bool) -> Truth:
 def measure_crowd(data: Path, count: int, *, neural: bool) -> dict[str, Any]:
     truth = fill(data, count, neural=neural)
     with Archive(data, neural="auto" if neural else "off") as archive:  # Grouping loads no network.
-        archive.ready()
+        archive.services.operations.ready()
         with _measured() as first:
             engines = archive.recurring().engines
         with _measured() as again:

@@ -45,7 +45,9 @@ def index(
     from .progress import work_through
 
     with resumable(), Archive(serving=True, **settings) as archive:
-        run = archive.start_import(*paths, metadata=metadata, dates=dates, restore_erased=restore_erased)
+        run = archive.services.imports.start_import(
+            *paths, metadata=metadata, dates=dates, restore_erased=restore_erased
+        )
         announce(archive)
         work_through(archive, run.backlog, run.register)
         report = run.report()

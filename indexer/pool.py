@@ -65,7 +65,7 @@ class WorkerPool:
     def _fill(self) -> None:
         for number in range(len(self._threads), self._size):
             self._runners.append(self._new_runner())
-            self.workers.append(self._archive.worker(self._runners[-1], self._stopping))
+            self.workers.append(self._archive.services.operations.worker(self._runners[-1], self._stopping))
             thread = threading.Thread(target=self._work, args=[number], daemon=True)
             thread.start()
             self._threads.append(thread)

@@ -26,7 +26,7 @@ _ANNOUNCEMENTS = {
 }
 
 
-class Status:
+class ProgressLine:
     """Puts progress into words."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Status:
 def work_through(archive: Archive, backlog: Backlog, first: Callable[[], None] = lambda: None) -> None:
     """Run the workers while `first` fills the backlog, and until it is done. With none, only fill it."""
     if archive.settings.workers:
-        archive.start_network()
+        archive.services.operations.start_network()
     # Jobs at hand go straight back to the queue on Ctrl-C, for the next run.
     with WorkerPool(archive, grace=0) as pool, _shown(lambda: backlog.progress(pool.workers)):
         first()
@@ -70,7 +70,7 @@ def work_through(archive: Archive, backlog: Backlog, first: Callable[[], None] =
 def _shown(ask: Callable[[], Progress]) -> Iterator[None]:
     """One line that changes on a terminal; a new line now and then in a log."""
     console = Console(file=sys.stderr, highlight=False, markup=False, soft_wrap=True)
-    status, done = Status(), threading.Event()
+    status, done = ProgressLine(), threading.Event()
 
     def follow(live: Live) -> None:
         stage, log_at = "", time.monotonic() + 2

@@ -31,8 +31,8 @@ def reindex(model: str | None, **settings: Any) -> None:
     os.environ.pop(variable("model"), None)  # As a setting, it names the model that the archive has already.
     with resumable(), Archive(serving=True, **settings) as archive:
         queued = archive.reindex(model).recordings
-        work_through(archive, archive.backlog())
-        left, worked = archive.on_earlier_models(), archive.settings.workers > 0
+        work_through(archive, archive.services.imports.backlog())
+        left, worked = archive.services.imports.on_earlier_models(), archive.settings.workers > 0
     if worked:
         click.echo(f"Reindexed: {max(0, queued - left.offline - left.in_reach):,}.")
     else:

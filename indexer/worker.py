@@ -21,7 +21,7 @@ def worker(attached: bool, **settings: Any) -> None:
     """Index queued recordings until stopped."""
     from voxseek.archive import Archive
     from voxseek.runtime.logs import log_as_json
-    from voxseek.services.admin.housekeeping import chores
+    from voxseek.services.admin.housekeeping import housekeeping
 
     from .pool import WorkerPool
 
@@ -35,8 +35,11 @@ def worker(attached: bool, **settings: Any) -> None:
             threading.Thread(target=_stop_with_parent, args=[stop], daemon=True).start()
         else:
             announce(archive)
-        archive.start_network()
-        with WorkerPool(archive, grace=_GRACE_SECONDS), chores(archive, expire=True):
+        archive.services.operations.start_network()
+        with (
+            WorkerPool(archive, grace=_GRACE_SECONDS),
+            housekeeping(archive.services.operations, archive.services.erasures),
+        ):
             while not stop.wait(1):  # Windows delivers signals only between waits.
                 pass
 

@@ -14,10 +14,10 @@ from fastapi_offline import FastAPIOffline
 
 from voxseek.archive import Archive
 from voxseek.runtime.logs import log_as_json
-from voxseek.services.admin.housekeeping import chores
+from voxseek.services.admin.housekeeping import housekeeping
 
 from . import operations, recordings, search, speakers
-from .context import Service
+from .context import ApiContext
 from .gate import Gate
 from .problems import MEDIA_TYPE, Problem, answer_with_problems
 
@@ -28,10 +28,12 @@ def create_app(archive: Archive) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with archive.create():
-            archive.start_network()
-            archive.warm_up()
+            archive.services.operations.start_network()
+            archive.services.searches.warm_up()
             gc.freeze()  # A full collection would otherwise walk every imported module mid-search.
-            with chores(archive, expire=archive.settings.workers == 0):
+            with housekeeping(
+                archive.services.operations, None if archive.settings.workers else archive.services.erasures
+            ):
                 yield
 
     refusals = {
@@ -48,7 +50,7 @@ def create_app(archive: Archive) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.state.service = service = Service(archive)
+    app.state.service = service = ApiContext(archive)
     app.add_middleware(Gate, archive.settings, service.metrics)
     answer_with_problems(app)
     for routes in (search, recordings, speakers, operations):

@@ -26,7 +26,7 @@ class Sink(Protocol):
     def write(self, chunk: bytes) -> None: ...
 
 
-class Clip:
+class SpooledClip:
     """A query's audio: in memory while it is small, then in the data folder."""
 
     def __init__(self, archive: Archive) -> None:
@@ -42,7 +42,7 @@ class Clip:
         if self._file is None and len(self._content) + len(chunk) <= _IN_MEMORY:
             self._content += chunk
             return
-        self._file = self._file or self._archive.receive(limits.QUERY_BYTES)
+        self._file = self._file or self._archive.services.recordings.receive(limits.QUERY_BYTES)
         self._file.write(self._content + chunk)
         self._content = b""
 
@@ -54,7 +54,7 @@ class Clip:
 @asynccontextmanager
 async def clips(request: Request, archive: Archive, *fields: str) -> AsyncIterator[list[Path | bytes]]:
     with ExitStack() as stack:
-        sinks = {field: stack.enter_context(closing(Clip(archive))) for field in fields}
+        sinks = {field: stack.enter_context(closing(SpooledClip(archive))) for field in fields}
         await receive(request, sinks, limits.QUERY_BYTES)
         yield [sink.source for sink in sinks.values()]
 

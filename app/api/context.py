@@ -23,7 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class Service:
+class ApiContext:
     def __init__(self, archive: Archive) -> None:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
@@ -45,21 +45,21 @@ class Service:
         return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._computing)
 
     def caller(self, secret: str | None) -> tuple[str, Scope]:
-        if not is_exposed(self.archive.settings) and not self.archive.has_keys():
+        if not is_exposed(self.archive.settings) and not self.archive.services.access.has_keys():
             return "anonymous", "admin"
         if secret is None:
             raise Unauthorized("Send an API key as `Authorization: Bearer KEY`.")
-        if (key := self.archive.authenticate(secret)) is None:
+        if (key := self.archive.services.access.authenticate(secret)) is None:
             raise Unauthorized("The API key is wrong, or was revoked.")
         return f"key:{key[0]}", key[1]
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
+async def _service(request: Request) -> ApiContext:
+    service: ApiContext = request.app.state.service
     return service
 
 
-Served = Annotated[Service, Depends(_service)]
+Served = Annotated[ApiContext, Depends(_service)]
 _Key = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 

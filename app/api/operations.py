@@ -21,7 +21,7 @@ class Caller(BaseModel):
 @router.get("/healthz")
 def health(service: Served) -> dict[str, str]:
     """200 when the service can search. It needs no key."""
-    service.archive.ready()
+    service.archive.services.operations.ready()
     return {"status": "ok"}
 
 

@@ -12,11 +12,11 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from .context import Service
+from .context import ApiContext
 
 
 class Playback(Response):
-    def __init__(self, service: Service, wav: Generator[bytes, None, None]) -> None:
+    def __init__(self, service: ApiContext, wav: Generator[bytes, None, None]) -> None:
         super().__init__()
         self._service, self._wav = service, wav
 

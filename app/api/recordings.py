@@ -43,14 +43,14 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
     options, archive = query(request, UploadOptions), service.archive
     wait = options.pop("wait", False)
     with service.admit("upload"):
-        await run_in_threadpool(archive.refuse_when_queue_is_full)
-        with closing(archive.receive()) as upload:
+        await run_in_threadpool(archive.services.recordings.refuse_when_queue_is_full)
+        with closing(archive.services.recordings.receive()) as upload:
             await receive(request, {"file": upload}, limits.RECORDING_BYTES)
-            recording = await service.compute(archive.add, upload, wait=False, **options)
+            recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
     pause = 0.005
     while wait and not await request.is_disconnected():
         await anyio.sleep(pause := min(0.5, 1.1 * pause))
-        if indexed := await run_in_threadpool(archive.settled, recording.id):
+        if indexed := await run_in_threadpool(archive.services.recordings.settled, recording.id):
             response.status_code = 200
             return indexed
     return recording
@@ -88,7 +88,7 @@ def erase(id: str, service: Served) -> None:
 )
 def excerpt(id: str, request: Request, service: Served) -> Response:
     """Audio that a browser can play."""
-    return Playback(service, service.archive.stream_excerpt(id, **query(request, Part)))
+    return Playback(service, service.archive.services.recordings.stream_excerpt(id, **query(request, Part)))
 
 
 @router.get("/recordings/{id}/waveform", dependencies=SEARCH, openapi_extra=documented(WaveformOptions))

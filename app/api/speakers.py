@@ -79,7 +79,7 @@ def remove_sample(name: str, id: str, service: Served) -> Speaker:
 )
 def sample_audio(name: str, id: str, service: Served) -> Response:
     """The speech that was kept of an enrolled clip."""
-    return Playback(service, service.archive.stream_sample_audio(name, id))
+    return Playback(service, service.archive.services.speakers.stream_sample_audio(name, id))
 
 
 @router.post("/speakers/{name}/rejections", dependencies=WRITE, openapi_extra=documented(Rejection))

@@ -91,7 +91,7 @@ def update(archive: "Archive", id: str, remove_meta: tuple[str, ...], as_json: b
 @with_archive()
 def excerpt(archive: "Archive", id: str, out: BinaryIO, **options: Any) -> None:
     """Write a part of a recording as audio."""
-    for chunk in archive.stream_excerpt(id, **given(options)):
+    for chunk in archive.services.recordings.stream_excerpt(id, **given(options)):
         out.write(chunk)
 
 

@@ -34,7 +34,7 @@ def serve(**given: Any) -> None:
     with Archive(**given) as archive:
         settings = archive.settings
         announce(archive)
-        if is_exposed(settings) and not archive.has_keys():
+        if is_exposed(settings) and not archive.services.access.has_keys():
             raise InvalidInput(
                 f"Serving on {settings.proxy_host or settings.host} needs an API key. Set VOXSEEK_API_KEY,"
                 " or make one with `voxseek keys create NAME --scope admin`."

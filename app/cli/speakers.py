@@ -152,7 +152,7 @@ def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
 @with_archive()
 def sample_audio(archive: "Archive", name: str, sample: str, out: BinaryIO) -> None:
     """Write an enrolled clip as WAV, by its SAMPLE id in `speakers show`."""
-    for chunk in archive.stream_sample_audio(name, sample):
+    for chunk in archive.services.speakers.stream_sample_audio(name, sample):
         out.write(chunk)
 
 

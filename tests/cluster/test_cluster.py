@@ -56,12 +56,12 @@ def alone(settings):
 @pytest.fixture(scope="module")
 def sharded(settings, alone, cluster):
     with Archive(**settings, ray=cluster.address) as archive:
-        when_available(archive.ready)
+        when_available(archive.services.operations.ready)
         yield archive
 
 
 def add_crowd(archive, number):
-    core, rng = archive._core, np.random.default_rng(number)
+    core, rng = archive.services.opener.open(), np.random.default_rng(number)
     with core.database.write() as connection:
         current = state.read(connection)
     [prints] = distractors(core.scan_indexes.model(current.model_id).scorer, CROWD, seed=number)
@@ -105,7 +105,7 @@ def disks_with(cluster, content):
 
 
 def print_of(archive, voice_id):
-    with archive._core.database.read() as connection:
+    with archive.services.opener.open().database.read() as connection:
         return voices.get(connection, voice_id).print
 
 
@@ -118,11 +118,11 @@ def doing_instead(archive, *call, patience=600):
             return None if function is analysis.start else super().call(*call)
 
     tasks, stopping = Sabotaged(patience=patience), threading.Event()
-    return archive.worker(tasks, stopping), lambda: (stopping.set(), tasks.close())
+    return archive.services.operations.worker(tasks, stopping), lambda: (stopping.set(), tasks.close())
 
 
 def tries(archive):
-    with archive._core.database.read() as connection:
+    with archive.services.opener.open().database.read() as connection:
         return sorted(connection.scalars(sa.select(tables.jobs.c.attempts)))
 
 
@@ -150,7 +150,10 @@ def test_those_hits_are_pruned_fused_and_right(sharded):
 
 
 def test_shards_choose_as_one_scan_index_does_when_the_best_lie_on_one(alone, sharded):
-    [one], [many] = alone._core.scan_indexes.views(), sharded._core.scan_indexes.views()
+    [one], [many] = (
+        alone.services.opener.open().scan_indexes.views(),
+        sharded.services.opener.open().scan_indexes.views(),
+    )
     for name in ("role", "heard", "draw", "recording", "recorded_at"):
         np.testing.assert_array_equal(many.slots.attribute(name), one.slots.attribute(name))
     slots = np.arange(len(one.slots.attribute("role")))
@@ -165,7 +168,7 @@ def test_shards_choose_as_one_scan_index_does_when_the_best_lie_on_one(alone, sh
 
 
 def test_each_node_holds_its_own_part_in_private(sharded, cluster):
-    [view] = sharded._core.scan_indexes.views()
+    [view] = sharded.services.opener.open().scan_indexes.views()
     first, second = (row.tobytes() for row in view.slots.read(np.array([1, WIDTH])).prints)
     assert sorted([*disks_with(cluster, first), *disks_with(cluster, second)]) == ["a", "b"]
     assert not any(
@@ -261,7 +264,7 @@ def test_a_killed_node_costs_no_tries_and_no_part_of_the_archive(alone, sharded,
     [victim] = disks_with(cluster, content)
     queued = [sharded.add(clip(3, take), wait=False) for take in (1, 2)]
     workers = [doing_instead(sharded, time.sleep, 3600) for _ in queued]
-    with ThreadPoolExecutor(2) as pool, alone._core.database.snapshot() as connection:
+    with ThreadPoolExecutor(2) as pool, alone.services.opener.open().database.snapshot() as connection:
         try:
             jobs = [pool.submit(worker.work) for worker, _ in workers]
             eventually(lambda: tries(alone) == [1, 1] and not ray.available_resources().get("CPU"))
@@ -308,7 +311,7 @@ def test_shards_of_a_history_that_was_rolled_back_end_and_leave_nothing(alone, s
     alone.work()
     expected = found(sharded, clip(1, 9))
     old_names, old_files = names(), cluster.shard_files()
-    with alone._core.database.write() as connection:  # As after restoring an older dump.
+    with alone.services.opener.open().database.write() as connection:  # As after restoring an older dump.
         connection.execute(tables.slots.update().values(revision=1))
         connection.execute(tables.voices.update().values(since=1))
         state.change(connection, revision=1)

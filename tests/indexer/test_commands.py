@@ -10,7 +10,7 @@ from tests.folders import listed, posix, put
 from tests.processes import VOXSEEK, eventually, run, running, serving
 from tests.tiny_network import write_network
 from voxseek.errors import NotFound
-from voxseek.indexer.progress import Status
+from voxseek.indexer.progress import ProgressLine
 from voxseek.services.jobs.backlog import Progress
 
 
@@ -83,7 +83,7 @@ def test_reindex_moves_to_the_new_model_and_says_what_stays(local, folder, tmp_p
 
 
 def test_the_time_left_goes_by_hours_of_audio_once_work_has_begun():
-    status, start = Status(), Progress("walking", 0, 2, 0, 36_000)
+    status, start = ProgressLine(), Progress("walking", 0, 2, 0, 36_000)
     assert status.line(start, 0) == "Indexing: 0.00 of 10.00 hours, 0 of 2 files, still finding more"
     assert status.line(replace(start, stage="indexing"), 50).endswith("0 of 2 files")
     later = replace(start, stage="indexing", seconds_done=3600)

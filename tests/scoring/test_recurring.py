@@ -155,14 +155,14 @@ def test_names_and_rejections_apply_without_grouping_again(archive):
     voices = add_regulars(archive)
     archive.enrol("guest", clip(1, 5))
     assert talk(archive) == [(None, 3), ("guest", 2)]
-    census = recurring._latest[archive._core]
+    census = recurring._latest[archive.services.opener.open()]
     archive.enrol("host", voice=voices[0].id)
     assert talk(archive) == [("host", 3), ("guest", 2)]
     archive.reject("host", voice=voices[1].id)
     assert sorted(talk(archive)) == [("guest", 2), ("host", 2)]
     archive.enrol("guest", voice=voices[1].id)
     assert talk(archive) == [("guest", 3), ("host", 2)]
-    assert recurring._latest[archive._core] is census
+    assert recurring._latest[archive.services.opener.open()] is census
 
 
 def test_past_the_limit_a_filter_narrows_the_work(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ STEPS = st.lists(
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow])
 @given(st.lists(st.sampled_from([Lane.UPLOAD, Lane.BULK]), min_size=1, max_size=4), STEPS)
 def test_only_the_latest_claim_ends_a_job_and_no_job_is_lost(archive, lanes, steps):
-    with archive._core.database.write() as connection:
+    with archive.services.opener.open().database.write() as connection:
         connection.execute(tables.recordings.delete())
         keys = recordings.add(connection, [{"name": "", "digest": ""} for _ in lanes])
         lane_of = dict(zip(keys, lanes, strict=True))
@@ -54,7 +54,7 @@ def test_only_the_latest_claim_ends_a_job_and_no_job_is_lost(archive, lanes, ste
 
 
 def test_blameless_attempts_are_not_counted(archive):
-    with archive._core.database.write() as connection:
+    with archive.services.opener.open().database.write() as connection:
         jobs.enqueue(connection, Lane.UPLOAD, recordings.add(connection, [{"name": "", "digest": ""}]))
         attempts = []
         for blameless in (True, True, False, False):

@@ -20,7 +20,7 @@ def test_head_names_the_newest_migration():
 
 
 def test_migrations_build_the_tables_that_the_code_uses(archive):
-    with archive._core.database.read() as connection:
+    with archive.services.opener.open().database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
 
 
@@ -33,7 +33,7 @@ def test_processes_may_create_one_archive_together(tmp_path, database):
 
 
 def test_an_archive_from_a_newer_release_is_refused(archive, database):
-    with archive._core.database.write() as connection:
+    with archive.services.opener.open().database.write() as connection:
         connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(Conflict, match="newer Voxseek"):
         Archive(archive.settings.data, database=database).status()

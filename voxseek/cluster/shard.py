@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import ray
-import sqlalchemy as sa
 from numpy.typing import NDArray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -22,7 +21,7 @@ from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import Rows, Scanned
 from voxseek.store import state
 from voxseek.store.change_log import Share, cache_name, follow
-from voxseek.store.database import Database
+from voxseek.store.database import Database, Url
 
 _POLL_SECONDS = 0.5
 _WAIT_SECONDS = 10  # for the shard to reach the revision that a search needs
@@ -34,7 +33,7 @@ class Plan:
     """What the shards of one scan have in common."""
 
     name: str
-    url: sa.URL  # Its repr hides the password.
+    url: Url  # Its repr hides the password.
     cache: str
     sizes: dict[str, int]  # of a scan index's rows
     nodes: list[str]  # one for each shard

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import ray
-import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from voxseek.cluster.shard import Plan, shard_of
@@ -17,10 +16,9 @@ from voxseek.common.selection import best_of
 from voxseek.errors import Unavailable
 from voxseek.scan.contents import FIELDS, WIDTH
 from voxseek.scan.slots import ATTRIBUTES, Rows, Scanned
+from voxseek.store import voices
 from voxseek.store.change_log import Share, cache_name
-from voxseek.store.database import Database, Row
-from voxseek.store.tables import models
-from voxseek.store.tables import slots as log
+from voxseek.store.database import Database, Row, Url
 
 _WAIT_SECONDS = 60
 _FACTS_AT_ONCE = 2**20
@@ -30,7 +28,7 @@ _SPARE_SHARE, _SPARE_SLOTS = 1.25, 64  # what a shard is first asked for, beyond
 class Shards:
     """Implements `Slots`. It keeps the facts, which filters need, and leaves the prints to the shards."""
 
-    def __init__(self, database: Database, url: sa.URL, current: Row, sizes: dict[str, int]) -> None:
+    def __init__(self, database: Database, url: Url, current: Row, sizes: dict[str, int]) -> None:
         self._database, self._url, self._sizes = database, url, sizes
         self._cache = cache_name(current)
         self._actors: dict[Share, Any] = {}
@@ -111,12 +109,7 @@ class Shards:
 
     def _changed(self, model_id: str) -> Ints:
         with self._database.read() as connection:
-            if self._level < 0:
-                return np.arange(
-                    connection.execute(sa.select(models.c.slots).filter_by(id=model_id)).scalar_one()
-                )
-            changed = sa.select(log.c.slot).where(log.c.model_id == model_id, log.c.revision > self._level)
-            return np.fromiter(connection.scalars(changed), np.int64)
+            return np.fromiter(voices.changed_slots(connection, model_id, self._level), np.int64)
 
     def _fetch_facts(self, slots: Ints, revision: int) -> None:
         answers = self._ask_holders("attributes", revision, slots)

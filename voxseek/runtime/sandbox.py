@@ -117,6 +117,9 @@ class Sandbox:
         return child
 
 
+Decoder = Sandbox | InProcess  # where query clips and excerpts are decoded
+
+
 class _Child:
     def __init__(self, patience: float, background: bool) -> None:
         # -P keeps the working folder, and any module planted in it, off the import path.

@@ -11,9 +11,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxseek.errors import Unavailable
+from voxseek.inputs import Paging
 from voxseek.store import state
-from voxseek.store.database import Database
-from voxseek.store.tables import audit
+from voxseek.store.database import Database, Row
+from voxseek.store.paging import page
+from voxseek.store.tables import audit, speakers
 
 _USER = os.environ.get("USER") or os.environ.get("USERNAME") or "user"
 actor: ContextVar[str] = ContextVar("actor", default=f"local:{_USER}")
@@ -25,6 +27,11 @@ _BACKLOG = 100_000
 def record(connection: sa.Connection, action: str, *subjects: str, speaker_key: int | None = None) -> None:
     """Log a change in the transaction that makes it."""
     _insert(connection, [_entry(action, subject, speaker_key) for subject in subjects])
+
+
+def latest(connection: sa.Connection, paging: Paging) -> tuple[list[Row], str | None]:
+    query = sa.select(audit, speakers.c.name).outerjoin(speakers, speakers.c.key == audit.c.speaker_key)
+    return page(connection, query, paging, newest_first=True)
 
 
 class ReadLog:

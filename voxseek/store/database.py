@@ -15,6 +15,8 @@ from voxseek.errors import InvalidInput, Unavailable
 from voxseek.runtime.machine import network_filesystem
 
 T = TypeVar("T")
+Connection = sa.Connection
+Url = sa.URL
 Row = sa.Row[*tuple[Any, ...]]
 
 _WAIT_SECONDS = 20

@@ -65,13 +65,8 @@ _REFUND = jobs.update().where(_JOB, jobs.c.attempts > 0).values(attempts=jobs.c.
 def enqueue(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> None:
     """Queue recordings afresh. A worker that is at one of them loses its claim."""
     for batch in batches(keys):
-        for statement in _queueing_by_key(lane):
+        for statement in _queueing(lane):
             connection.execute(statement, {"keys": batch})
-
-
-def enqueue_where(connection: sa.Connection, lane: Lane, chosen: sa.ColumnElement[bool]) -> None:
-    for statement in _queueing(lane, chosen):
-        connection.execute(statement)
 
 
 def index_again(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> None:
@@ -115,6 +110,10 @@ def release(connection: sa.Connection, held: Claim, *, blameless: bool, delay: f
     return _apply(connection, _RELEASE, held, seconds=delay)
 
 
+def release_all(connection: sa.Connection) -> None:
+    connection.execute(jobs.update().values(token=None, held_until=0))
+
+
 def waiting(connection: sa.Connection) -> dict[Lane, tuple[int, float]]:
     """For each lane, the number of jobs and the age of the oldest in seconds."""
     age = NOW - sa.func.min(jobs.c.queued_at)
@@ -137,16 +136,12 @@ def _apply(connection: sa.Connection, change: sa.Update | sa.Delete, held: Claim
     return bool(connection.execute(change, {**job, **values}).rowcount)
 
 
-def _queueing(lane: Lane, chosen: sa.ColumnElement[bool]) -> tuple[sa.Delete, sa.Insert]:
-    keys = sa.select(recordings.c.key).where(chosen)
+@cache
+def _queueing(lane: Lane) -> tuple[sa.Delete, sa.Insert]:
+    keys = sa.select(recordings.c.key).where(_CHOSEN)
     fresh = (sa.literal(lane.kind), sa.literal(int(lane)), NOW, sa.literal(0), sa.literal(0.0))
     columns = ["recording_key", "kind", "lane", "queued_at", "attempts", "held_until"]
     return (
         jobs.delete().where(jobs.c.kind == lane.kind, jobs.c.recording_key.in_(keys)),
         jobs.insert().from_select(columns, keys.add_columns(*fresh)),
     )
-
-
-@cache
-def _queueing_by_key(lane: Lane) -> tuple[sa.Delete, sa.Insert]:
-    return _queueing(lane, _CHOSEN)

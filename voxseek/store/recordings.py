@@ -10,10 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxseek.common import limits
-from voxseek.errors import InvalidInput, NotFound
-from voxseek.inputs import Filter
+from voxseek.errors import InvalidInput, NotFound, VoxseekError
+from voxseek.inputs import Filter, Listing
 from voxseek.store import state, voices
 from voxseek.store.database import Row, batches
+from voxseek.store.paging import page
 from voxseek.store.tables import envelopes, erased_files, labels, recordings, tags
 from voxseek.store.tables import voices as voices_table
 
@@ -40,13 +41,72 @@ def by_key(connection: sa.Connection, key: int) -> Row:
     return connection.execute(_GET, {"wanted": key}).one()
 
 
-def first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Row | None:
-    return connection.execute(sa.select(recordings).where(*conditions).limit(1)).first()
+def find(connection: sa.Connection, key: int) -> Row | None:
+    return connection.execute(_GET, {"wanted": key}).first()
+
+
+def is_empty(connection: sa.Connection) -> bool:
+    return _first(connection) is None
+
+
+def with_id(connection: sa.Connection, recording_id: str) -> Row | None:
+    """Enrolled clips count too, since their ids are taken."""
+    return _first(connection, recordings.c.id == recording_id)
+
+
+def with_audio_and_name(connection: sa.Connection, digest: str, name: str) -> Row | None:
+    return _first(connection, recordings.c.digest == digest, recordings.c.name == name, RECORDED)
+
+
+def refers_to(connection: sa.Connection, stored: str) -> bool:
+    return _first(connection, recordings.c.stored == stored) is not None
+
+
+def listed(connection: sa.Connection, listing: Listing) -> tuple[list[Row], str | None]:
+    query = sa.select(recordings).where(matching(listing))
+    if listing.name:
+        query = query.where(_named_like(listing.name))
+    if listing.status:
+        query = query.where(in_status(listing.status))
+    return page(connection, query, listing, newest_first=listing.newest_first)
 
 
 def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
+    """The ids by key, in order of key."""
     query = sa.select(recordings.c.key, recordings.c.id).where(*conditions).order_by(recordings.c.key)
     return dict(connection.execute(query).all())
+
+
+def ids_matching(connection: sa.Connection, wanted: Filter) -> dict[int, str]:
+    return ids_where(connection, matching(wanted))
+
+
+def ids_to_retry(connection: sa.Connection, key: int | None) -> dict[int, str]:
+    """Of one recording or all, those that failed and still have their audio."""
+    chosen = sa.true() if key is None else recordings.c.key == key
+    return ids_where(connection, chosen, recordings.c.error.is_not(None), HAS_AUDIO)
+
+
+def ids_on_other_models(connection: sa.Connection, model_id: str) -> dict[int, str]:
+    return ids_where(connection, recordings.c.model_id != model_id, HAS_AUDIO)
+
+
+def ids_without_network(connection: sa.Connection, neural_id: str) -> dict[int, str]:
+    lacking = recordings.c.neural_id.is_distinct_from(neural_id)
+    return ids_where(connection, lacking, recordings.c.status == "ready", HAS_AUDIO)
+
+
+def added_around(connection: sa.Connection, moment: float, seconds: float) -> int:
+    window = recordings.c.created_at.between(moment - seconds, moment + seconds)
+    return connection.execute(sa.select(sa.func.count()).where(window)).scalar_one()
+
+
+def mean_voices(connection: sa.Connection, latest: int) -> float:
+    """The voices that each of the latest recordings has, on average."""
+    ready = sa.select(recordings.c.key).where(in_status("ready")).order_by(recordings.c.key.desc())
+    some = ready.limit(latest).subquery()
+    own = sa.select(sa.func.count()).where(voices_table.c.recording_key == some.c.key).scalar_subquery()
+    return float(connection.scalar(sa.select(sa.func.avg(own)).select_from(some)) or 0)
 
 
 def tag_digest(key: str, value: str) -> int:
@@ -62,7 +122,7 @@ def tagged(key: str, value: str) -> sa.Select[Any]:
     return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
 
 
-def named_like(part: str) -> sa.ColumnElement[bool]:
+def _named_like(part: str) -> sa.ColumnElement[bool]:
     """macOS takes accents apart in file names, and keyboards do not."""
     spellings = {unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)}
     return sa.or_(*(recordings.c.name.icontains(text, autoescape=True) for text in spellings))
@@ -97,6 +157,17 @@ def update(connection: sa.Connection, key: int, **values: Any) -> None:
     connection.execute(_UPDATE, values | {"wanted": key})
 
 
+def set_waiting(connection: sa.Connection, key: int) -> None:
+    connection.execute(recordings.update().filter_by(key=key, status="indexing").values(status="queued"))
+
+
+def set_failed(connection: sa.Connection, key: int, error: VoxseekError) -> None:
+    """A recording that has prints keeps them, and stays searchable."""
+    status = sa.case((recordings.c.status == "ready", "ready"), else_="failed")
+    failed = recordings.update().filter_by(key=key)
+    connection.execute(failed.values(status=status, error=str(error), error_code=error.code))
+
+
 def describe(
     connection: sa.Connection, recording: Row, metadata: Mapping[str, str | None], recorded_at: float | None
 ) -> None:
@@ -117,7 +188,7 @@ def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
     chosen = recordings.c.key.in_(keys)
     if connection.scalar(sa.select(labels.c.key).where(labels.c.recording_key.in_(keys)).limit(1)):
         state.advance(connection, "speakers_revision")
-    voices.remove(connection, voices_table.c.recording_key.in_(keys))
+    voices.remove_of_recordings(connection, keys)
     gone = connection.execute(
         recordings.delete().where(chosen).returning(*recordings.c["digest", "path"])
     ).all()
@@ -138,6 +209,10 @@ def read_envelopes(connection: sa.Connection, keys: Sequence[int]) -> dict[int, 
         for batch in batches(keys)
         for key, levels in connection.execute(_ENVELOPES, {"keys": batch})
     }
+
+
+def _first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Row | None:
+    return connection.execute(sa.select(recordings).where(*conditions).limit(1)).first()
 
 
 def _tag(connection: sa.Connection, metadata: Mapping[int, Mapping[str, str]]) -> None:

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 
 from voxseek.common.spans import Span, duration, overlap
 from voxseek.errors import NotFound
+from voxseek.inputs import SpeakerListing
 from voxseek.store import state
 from voxseek.store.database import Row
+from voxseek.store.paging import page
 from voxseek.store.recordings import HAS_AUDIO
 from voxseek.store.tables import alerts, archive, labels, recordings, speakers, voices
 
@@ -25,6 +27,13 @@ def get(connection: sa.Connection, name: str) -> Row:
     if found is None:
         raise NotFound(f"No speaker is named {name!r}.")
     return found
+
+
+def listed(connection: sa.Connection, listing: SpeakerListing) -> tuple[list[Row], str | None]:
+    query = sa.select(speakers)
+    if listing.name:
+        query = query.where(speakers.c.name.icontains(listing.name, autoescape=True))
+    return page(connection, query, listing)
 
 
 def get_or_add(connection: sa.Connection, name: str) -> Row:
@@ -53,7 +62,7 @@ def merge(connection: sa.Connection, source: Row, target: Row) -> None:
     seen = set()
     for row in connection.execute(said).all():
         if row.voice_id in seen:
-            unlabel(connection, labels.c.key == row.key)
+            unlabel(connection, row.key)
         elif row.voice_id:
             seen.add(row.voice_id)
     firsts = (
@@ -93,7 +102,7 @@ def span_of(voice: Row) -> dict[str, Any]:
 def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed: bool) -> int:
     """Record that a voice is or is not this speaker. It replaces what it contradicts."""
     contradicted = (labels.c.speaker_key == speaker_key) | (labels.c.confirmed if confirmed else sa.false())
-    unlabel(connection, (labels.c.voice_id == voice.id) & contradicted)
+    _unlabel(connection, (labels.c.voice_id == voice.id) & contradicted)
     if not confirmed:
         connection.execute(alerts.delete().filter_by(speaker_key=speaker_key, voice_id=voice.id))
     key = state.new_key(connection)
@@ -103,7 +112,11 @@ def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed:
     return key
 
 
-def unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+def unlabel(connection: sa.Connection, key: int) -> None:
+    _unlabel(connection, labels.c.key == key)
+
+
+def _unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
     connection.execute(labels.delete().where(chosen))
     state.advance(connection, "speakers_revision")
 
@@ -123,6 +136,15 @@ def get_label(connection: sa.Connection, speaker: Row, sample_id: str) -> Row:
     if found is None:
         raise NotFound(f"{speaker.name!r} has no sample or rejection {sample_id!r}.")
     return found
+
+
+def enrolled_voice(connection: sa.Connection, name: str, digest: str) -> str | None:
+    """The id of the voice, if this audio is a sample of the speaker already."""
+    query = sa.select(labels.c.voice_id).join_from(labels, recordings).join_from(labels, speakers)
+    voice_id: str | None = connection.scalar(
+        query.where(recordings.c.digest == digest, speakers.c.name == name, labels.c.confirmed)
+    )
+    return voice_id
 
 
 def named_slots(connection: sa.Connection) -> list[Row]:

@@ -21,6 +21,11 @@ _ADVANCE = {
 }
 
 
+def find(connection: sa.Connection) -> Row | None:
+    """None in a database that has the tables but no archive yet."""
+    return connection.execute(_STATE).first()
+
+
 def read(connection: sa.Connection) -> Row:
     return connection.execute(_STATE).one()
 

@@ -1,7 +1,7 @@
 """Voices and their slots. Every change is logged in `slots`, which the scan caches follow."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -105,7 +105,15 @@ def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]])
     connection.execute(_ADD, [shared | {"key": key, "slot": slot} | voice for voice, key, slot in places])
 
 
-def remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
+    _remove(connection, voices.c.key.in_(keys))
+
+
+def remove_of_recordings(connection: sa.Connection, recording_keys: Sequence[int]) -> None:
+    _remove(connection, voices.c.recording_key.in_(recording_keys))
+
+
+def _remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
     freed = connection.execute(
         voices.delete().where(chosen).returning(voices.c.model_id, voices.c.slot)
     ).all()
@@ -147,6 +155,15 @@ def changes(
     while page := connection.execute(query.where(position > last)).all():
         yield page
         last = (page[-1].revision, page[-1].slot)
+
+
+def changed_slots(connection: sa.Connection, model_id: str, since: int) -> Iterable[int]:
+    """The slots that changed after a revision, or all of them if it is negative."""
+    if since < 0:
+        return range(connection.execute(sa.select(models.c.slots).filter_by(id=model_id)).scalar_one())
+    return connection.scalars(
+        sa.select(slots.c.slot).where(slots.c.model_id == model_id, slots.c.revision > since)
+    )
 
 
 def _log(connection: sa.Connection, revision: int, changed: Sequence[Sequence[Any]], *, free: bool) -> None:

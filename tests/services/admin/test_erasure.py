@@ -19,9 +19,9 @@ def traces(folder, wanted):
 
 
 def prints_of(archive, voice_id):
-    with archive._core.database.read() as connection:
+    with archive.services.opener.open().database.read() as connection:
         voice = voices.get(connection, voice_id)
-    audio = archive._core.audio.path(voice.stored).read_bytes()
+    audio = archive.services.opener.open().audio.path(voice.stored).read_bytes()
     return {"print": voice.print[100:132], "neural": voice.neural_print[:16], "audio": audio[20000:20064]}
 
 
@@ -50,7 +50,7 @@ def test_an_erased_recording_leaves_no_bytes(hearing):
 def test_an_erased_speaker_leaves_no_bytes_and_keeps_the_recordings(hearing):
     sample = hearing.enrol("secret-name", clip(0)).sample
     hearing.enrol("secret-name", voice=hearing.search(speaker="secret-name").hits[0].voice_id)
-    hearing.tidy()
+    hearing.services.operations.tidy()
     wanted = prints_of(hearing, sample.voice_id) | {"text": b"secret-"}
     assert traces(hearing.settings.data, wanted) == set(wanted)
     hearing.forget("secret-name")

@@ -168,7 +168,7 @@ def test_overlapping_paths_index_each_file_once(local, folder, monkeypatch):
 
 def test_runs_that_overlap_in_time_make_one_recording_a_file(archive, folder):
     for moment in ("new", "moved"):
-        runs = [archive.start_import(folder) for _ in range(3)]
+        runs = [archive.services.imports.start_import(folder) for _ in range(3)]
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda run: run.register(), runs))
         assert sum(getattr(run.report(), moment) for run in runs) == {"new": 3, "moved": 1}[moment]

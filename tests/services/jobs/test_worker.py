@@ -44,7 +44,7 @@ class Interrupted(InProcess):
 
 def work(archive, runner):
     with closing(runner):
-        worker = archive.worker(runner, threading.Event())
+        worker = archive.services.operations.worker(runner, threading.Event())
         while worker.work():
             pass
 
@@ -67,7 +67,7 @@ def test_a_file_that_crashes_the_decoder_fails_with_the_cause_and_can_be_retried
     assert (failed.status, runner.calls) == ("failed", jobs.MAX_ATTEMPTS)
     assert "Decoding crashed" in failed.error
     with pytest.raises(UnreadableAudio):
-        archive.settled(queued.id)
+        archive.services.recordings.settled(queued.id)
     assert archive.retry().ids == [queued.id]
     archive.work()
     assert (archive.recording(queued.id).status, archive.recording(queued.id).error) == ("ready", None)
@@ -94,7 +94,7 @@ def test_a_file_that_hangs_the_decoder_fails_with_the_cause(archive):
 
 def test_a_file_that_kills_whole_workers_fails_and_holds_up_nothing(archive):
     deadly, innocent = (archive.add(clip(n), wait=False) for n in range(2))
-    with archive._core.database.write() as connection:
+    with archive.services.opener.open().database.write() as connection:
         for _ in range(jobs.MAX_ATTEMPTS):
             jobs.claim(connection, jobs.next_job(connection, [jobs.Lane.UPLOAD]), lease=-1)
     archive.work()
@@ -125,14 +125,14 @@ def test_a_recording_erased_while_it_is_indexed_stays_erased(archive):
 
 def test_uploads_overtake_an_import_which_never_starves(archive, monkeypatch):
     bulk = archive.add(clip(0), name="bulk", wait=False)
-    with archive._core.database.write() as connection:
+    with archive.services.opener.open().database.write() as connection:
         jobs.enqueue(connection, jobs.Lane.BULK, [jobs.next_job(connection, list(jobs.Lane)).recording_key])
     for n in range(3):
         archive.add(clip(1), name=f"live-{n}", wait=False)
     monkeypatch.setattr(worker_module, "_STARVING_SECONDS", 3600)
-    worker = archive.worker(InProcess(), threading.Event())
+    worker = archive.services.operations.worker(InProcess(), threading.Event())
     worker.work()
     assert [one.name for one in archive.recordings(status="ready").recordings] == ["live-0"]
-    worker_module._served[jobs.Lane.BULK] -= 3601
+    worker._served[jobs.Lane.BULK] -= 3601
     worker.work()
     assert archive.recording(bulk.id).status == "ready"

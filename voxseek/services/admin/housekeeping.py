@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from voxseek.archive import Archive
 from voxseek.errors import Unavailable
+from voxseek.services.admin.erasure import Erasures
+from voxseek.services.admin.operations import Operations
 
 log = logging.getLogger(__name__)
 
@@ -16,16 +17,17 @@ _EXPIRE_SECONDS = 60.0
 
 
 @contextmanager
-def chores(archive: Archive, *, expire: bool) -> Iterator[None]:
+def housekeeping(operations: Operations, erasures: Erasures | None) -> Iterator[None]:
+    """Given `erasures`, it also applies the retention settings."""
     done = threading.Event()
 
     def run() -> None:
         expire_at = 0.0
         while not done.wait(_TIDY_SECONDS):
             try:
-                archive.tidy()
-                if expire and time.monotonic() >= expire_at:
-                    archive.expire()
+                operations.tidy()
+                if erasures and time.monotonic() >= expire_at:
+                    erasures.expire()
                     expire_at = time.monotonic() + _EXPIRE_SECONDS
             except (Unavailable, OSError) as error:
                 log.warning("Housekeeping is put off: %s", error)

@@ -4,38 +4,27 @@ import os
 import threading
 from importlib.metadata import version
 from pathlib import Path
-from typing import get_args
 
-import sqlalchemy as sa
-
-from voxseek.inputs import RecordingStatus
 from voxseek.model.file import load_model, model_id
 from voxseek.results import Affected, ModelUse, Neural, Queue, Status
 from voxseek.runtime.sandbox import InProcess, Runner
-from voxseek.services.admin import erasure
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Service, model_content
-from voxseek.store import audit, jobs, recordings, state
-from voxseek.store.tables import recordings as table
-from voxseek.store.tables import speakers, voices
+from voxseek.services.shared.erasing import scrub
+from voxseek.store import audit, counts, jobs, recordings, state
 
 
-class Upkeep(Service):
+class Operations(Service):
     def status(self) -> Status:
-        core, count = self._core, sa.func.count()
+        core = self._core
         with core.database.snapshot() as connection:
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
             archive = in_use[0]
-            statuses = {
-                status: connection.execute(sa.select(count).where(recordings.in_status(status))).scalar_one()
-                for status in get_args(RecordingStatus)
-            }
-            named = connection.execute(sa.select(count).select_from(speakers)).scalar_one()
-            clips = sa.select(count).join_from(table, voices).where(table.c.is_sample == sa.true())
-            enrolled = connection.execute(clips).scalar_one()
-            heard = connection.execute(
-                sa.select(count).where(voices.c.neural_id == (archive.neural_id or ""))
-            ).scalar_one()
+            statuses, named = counts.recordings_by_status(connection), counts.named_speakers(connection)
+            enrolled, embedded = (
+                counts.enrolled_clips(connection),
+                counts.neural_prints(connection, archive.neural_id),
+            )
         network = core.networks.for_prints_of(archive)
 
         def waiting(kind: str) -> int:
@@ -54,7 +43,7 @@ class Upkeep(Service):
                 oldest_seconds=round(max(age for _, age in lanes.values()), 1),
             ),
             engines=["ace", "neural"] if network else ["ace"],
-            neural=Neural(state=core.networks.describe(archive), model=archive.neural_id, voices=heard),
+            neural=Neural(state=core.networks.describe(archive), model=archive.neural_id, voices=embedded),
             models=[
                 ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
                 for row in in_use
@@ -63,10 +52,9 @@ class Upkeep(Service):
 
     def worker(self, runner: Runner, stopping: threading.Event) -> Worker:
         """One worker's hold on the queue."""
-        return Worker(self._open(create=True), runner, stopping)
+        return Worker(self._opener.open(create=True), runner, stopping)
 
     def work(self) -> int:
-        """Do the queued jobs in this process, and return how many there were."""
         worker, done = Worker(self._core, InProcess()), 0
         while worker.work():
             done += 1
@@ -84,17 +72,15 @@ class Upkeep(Service):
 
     def tidy(self) -> None:
         """Finish what other processes, or killed ones, left undone. Cheap enough to call every second."""
-        erasure.scrub(self._core)
+        scrub(self._core)
         self._core.read_log.flush()
 
     def reindex(self, model: str | os.PathLike[str] | None = None) -> Affected:
-        """Move to a model file, or to the packaged model. Workers then make the new prints."""
         content = model_content(Path(model) if model else None)
         recipe, new_id = load_model(content).recipe, model_id(content)
         with self._core.database.write() as connection:
             state.activate_model(connection, new_id, recipe, content)
-            outdated = (table.c.model_id != new_id) & recordings.HAS_AUDIO
-            ids = list(recordings.ids_where(connection, outdated).values())
-            jobs.enqueue_where(connection, jobs.Lane.BULK, outdated)
+            outdated = recordings.ids_on_other_models(connection, new_id)
+            jobs.enqueue(connection, jobs.Lane.BULK, list(outdated))
             audit.record(connection, "reindex", f"model {new_id}")
-        return Affected(recordings=len(ids), ids=ids[:1000])
+        return Affected(recordings=len(outdated), ids=list(outdated.values())[:1000])

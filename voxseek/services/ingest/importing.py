@@ -16,10 +16,11 @@ from voxseek.services.ingest.registering import Register
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
 from voxseek.services.ingest.verdicts import Examiner
-from voxseek.services.ingest.walking import File, LeftOut, real_roots, walk
+from voxseek.services.ingest.walking import LeftOut, real_roots, walk
 from voxseek.services.jobs.backlog import Backlog, Progress
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Core, Service
+from voxseek.services.shared.local_files import File
 from voxseek.services.shared.present import path_text
 from voxseek.services.shared.sources import is_unchanged
 from voxseek.store import files, state
@@ -173,7 +174,7 @@ class Import:
         self._unused_rows = [UnusedRow(line=row.line, path=row.path, reason=why) for row, why in unused]
 
 
-class Importing(Service):
+class Imports(Service):
     def index(
         self,
         *paths: str | os.PathLike[str],
@@ -183,11 +184,6 @@ class Importing(Service):
         wait: bool = True,
         on_progress: Callable[[Progress], None] | None = None,
     ) -> Imported:
-        """Index files and folders where they are, doing only what is new, changed or unfinished.
-
-        `metadata` is a CSV file, and `dates` the order of day, month and year in it. With `wait`, the
-        work is done here, on one core; without, it is left to the workers.
-        """
         run = self.start_import(*paths, metadata=metadata, dates=dates, restore_erased=restore_erased)
         run.register()
         if wait:
@@ -207,7 +203,7 @@ class Importing(Service):
         for root in roots:
             if not os.path.lexists(root) and not self._has_recordings_in(root):
                 raise NotFound(f"{path_text(os.fsencode(root))} is not there.")
-        return Import(self._open(create=True), roots, sheet, restore_erased)
+        return Import(self._opener.open(create=True), roots, sheet, restore_erased)
 
     def backlog(self) -> Backlog:
         """Every queued job, for a caller that brings its own workers."""

@@ -3,7 +3,6 @@
 This runs in a child process, so it imports nothing of the store.
 """
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,9 +11,8 @@ from typing import NamedTuple
 from voxseek.audio.decode import probe
 from voxseek.audio.source import NotAudio
 from voxseek.errors import VoxseekError
-from voxseek.services.ingest.walking import File, LeftOut, unreadable
-
-_BLOCKS, _BLOCK_BYTES = 16, 8192
+from voxseek.services.ingest.walking import LeftOut, unreadable
+from voxseek.services.shared.local_files import File, sampled_digest
 
 
 class Sound(NamedTuple):
@@ -28,17 +26,6 @@ class Refused(NamedTuple):
 
     file: File
     left_out: LeftOut
-
-
-def sampled_digest(path: bytes) -> str:
-    """Of the size and of blocks spread from the first byte to the last, so a long file costs no more."""
-    with Path(os.fsdecode(path)).open("rb") as file:
-        size = file.seek(0, os.SEEK_END)
-        digest = hashlib.sha256(b"sampled:%d:" % size)
-        for block in range(_BLOCKS):
-            file.seek(max(0, size - _BLOCK_BYTES) * block // (_BLOCKS - 1))
-            digest.update(file.read(_BLOCK_BYTES))
-    return digest.hexdigest()
 
 
 def look_into(files: Sequence[File]) -> Iterator[Sound | Refused | LeftOut]:

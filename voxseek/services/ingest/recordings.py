@@ -8,8 +8,6 @@ from contextlib import closing
 from functools import partial
 from typing import Unpack
 
-import sqlalchemy as sa
-
 from voxseek.audio.decode import probe
 from voxseek.audio.excerpt import excerpt_wav
 from voxseek.common import limits
@@ -37,15 +35,13 @@ from voxseek.services.shared.core import Service
 from voxseek.services.shared.sources import audio_of
 from voxseek.store import jobs, recordings, state, voices
 from voxseek.store.audio import Upload
-from voxseek.store.database import Row, batches
-from voxseek.store.paging import page
-from voxseek.store.tables import recordings as table
+from voxseek.store.database import Connection, Row, batches
 
 
-class Recordings(Service):
+class RecordingService(Service):
     def receive(self, max_bytes: int = limits.RECORDING_BYTES) -> Upload:
         """A file to stream audio into, for `add`. Close it afterwards."""
-        core = self._open(create=True)
+        core = self._opener.open(create=True)
         return core.audio.receive(max_bytes)
 
     def add(
@@ -58,7 +54,6 @@ class Recordings(Service):
         metadata: Mapping[str, str] | None = None,
         wait: bool = True,
     ) -> Recording:
-        """Store a copy of the audio and queue it. With `wait`, index it here and now."""
         new = NewRecording.checked(name=name, id=id, recorded_at=recorded_at, metadata=metadata or {})
         if isinstance(audio, Upload):
             recording_id = self._accept(audio, new)
@@ -90,15 +85,9 @@ class Recordings(Service):
             return present.recordings(connection, [recordings.get(connection, checked_name(recording_id))])[0]
 
     def recordings(self, **options: Unpack[ListingOptions]) -> RecordingPage:
-        """A page of recordings, oldest first."""
         listing = Listing.checked(**options)
-        query = sa.select(table).where(recordings.matching(listing))
-        if listing.name:
-            query = query.where(recordings.named_like(listing.name))
-        if listing.status:
-            query = query.where(recordings.in_status(listing.status))
         with self._core.database.snapshot() as connection:
-            rows, cursor = page(connection, query, listing, newest_first=listing.newest_first)
+            rows, cursor = recordings.listed(connection, listing)
             return RecordingPage(recordings=present.recordings(connection, rows), next=cursor)
 
     def update(
@@ -109,7 +98,6 @@ class Recordings(Service):
         recorded_at: When | None = None,
         metadata: Mapping[str, str | None] | None = None,
     ) -> Recording:
-        """Change what is given. Metadata is merged, and None removes a key. A date of "" removes it."""
         change = RecordingChange.checked(name=name, recorded_at=recorded_at, metadata=metadata or {})
         with self._core.database.write() as connection:
             recording = recordings.get(connection, checked_name(recording_id))
@@ -122,18 +110,14 @@ class Recordings(Service):
         return self.recording(recording_id)
 
     def retry(self, recording_id: str | None = None) -> Affected:
-        """Queue one recording that failed again, or all of them."""
         with self._core.database.write() as connection:
-            chosen = table.c.error.is_not(None) & recordings.HAS_AUDIO
-            if recording_id is not None:
-                chosen &= table.c.key == recordings.get(connection, checked_name(recording_id)).key
-            failed = recordings.ids_where(connection, chosen)
+            key = None if recording_id is None else recordings.get(connection, checked_name(recording_id)).key
+            failed = recordings.ids_to_retry(connection, key)
             for keys in batches(list(failed)):
                 jobs.index_again(connection, jobs.Lane.BULK, keys)
         return Affected(recordings=len(failed), ids=list(failed.values())[:1000])
 
     def excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> bytes:
-        """A part of a recording as a WAV file."""
         return b"".join(self.stream_excerpt(recording_id, **options))
 
     def stream_excerpt(
@@ -149,12 +133,11 @@ class Recordings(Service):
         end = min(part.end or recording.seconds, recording.seconds)
         source = audio_of(self._core, recording)
         self._core.read_log.record("export", f"audio of {recording.id}")
-        return self._decoder.stream(
+        return self._opener.decoder.stream(
             partial(excerpt_wav, start=part.start, end=end, channel=part.channel), source
         )
 
     def waveform(self, recording_id: str, *, count: int = 1000) -> Waveform:
-        """The recording's envelope in at most `count` points. It outlives the audio."""
         if not 1 <= count <= 100_000:
             raise InvalidInput("count must be between 1 and 100,000.")
         with self._core.database.read() as connection:
@@ -184,11 +167,14 @@ class Recordings(Service):
 
     def _accept(self, upload: Upload, new: NewRecording) -> str:
         """Make the upload a recording, unless it is one already."""
-        name = NewRecording.checked(name=new.name or upload.filename or upload.digest[:12]).name
-        self._decoder.call(probe, upload.path)
+        name = str(NewRecording.checked(name=new.name or upload.filename or upload.digest[:12]).name)
+        self._opener.decoder.call(probe, upload.path)
         with upload.keep(), self._core.database.write() as connection:
-            same_audio = (table.c.digest == upload.digest) & (table.c.name == name) & recordings.RECORDED
-            known = recordings.first(connection, table.c.id == new.id if new.id else same_audio)
+            known = (
+                recordings.with_id(connection, new.id)
+                if new.id
+                else recordings.with_audio_and_name(connection, upload.digest, name)
+            )
             if known is not None:
                 return _sent_again(connection, known, upload, new)
             recording_id = new.id or state.new_id()
@@ -205,7 +191,7 @@ class Recordings(Service):
         return recording_id
 
 
-def _sent_again(connection: sa.Connection, known: Row, upload: Upload, new: NewRecording) -> str:
+def _sent_again(connection: Connection, known: Row, upload: Upload, new: NewRecording) -> str:
     restores_audio = known.digest == upload.digest and not (known.stored or known.path)
     if not restores_audio:
         upload.discard()

@@ -9,15 +9,14 @@ from operator import eq
 from pathlib import Path
 from typing import Any, Literal
 
-import sqlalchemy as sa
-
 from voxseek.errors import AudioGone
 from voxseek.services.ingest.probing import Sound
-from voxseek.services.ingest.walking import File, inside
+from voxseek.services.ingest.walking import inside
+from voxseek.services.shared.local_files import File
 from voxseek.services.shared.present import path_text
 from voxseek.services.shared.sources import is_in_place, is_unchanged
 from voxseek.store import files, jobs, recordings, state
-from voxseek.store.database import Database, Row, batches
+from voxseek.store.database import Connection, Database, Row, batches
 
 Outcome = Literal["new", "changed", "moved", "unchanged"]
 
@@ -127,18 +126,18 @@ class Register:
             if not (row.path and is_in_place(row)) or _is_respelled(row.path, spellings)
         }
 
-    def _at_paths(self, connection: sa.Connection, sounds: Sequence[Sound]) -> dict[bytes, Row]:
+    def _at_paths(self, connection: Connection, sounds: Sequence[Sound]) -> dict[bytes, Row]:
         newer = files.added_after(connection, self._seen_key)
         self.known |= {row.path: row for row in newer if row.path and self._is_ours(row.path)}
         keys = [self.known[sound.file.path].key for sound in sounds if sound.file.path in self.known]
         return {row.path: row for row in files.with_keys(connection, keys)}
 
-    def _displace(self, connection: sa.Connection, recording: Row) -> None:
+    def _displace(self, connection: Connection, recording: Row) -> None:
         """Its path now holds another recording's audio. It keeps its prints, and its file may yet turn up."""
         self.displaced[recording.key] = recording
         recordings.update(connection, recording.key, path=None, offline=True)
 
-    def _update(self, connection: sa.Connection, recording: Row, sound: Sound, outcome: Outcome) -> None:
+    def _update(self, connection: Connection, recording: Row, sound: Sound, outcome: Outcome) -> None:
         was_at = self.displaced.get(recording.key, recording).path
         follows_file = was_at and recording.name == default_name(was_at)
         name = default_name(sound.file.path) if follows_file else recording.name
@@ -149,7 +148,7 @@ class Register:
             jobs.index_again(connection, jobs.Lane.BULK, [recording.key])
         self.outcomes[recording.key] = outcome
 
-    def _add(self, connection: sa.Connection, sounds: Sequence[Sound]) -> dict[int, Sound]:
+    def _add(self, connection: Connection, sounds: Sequence[Sound]) -> dict[int, Sound]:
         marks = {sound: (sound.digest, recordings.path_digest(sound.file.path)) for sound in sounds}
         erased = files.erased(connection, [digest for pair in marks.values() for digest in pair])
         if erased and self._restore_erased:

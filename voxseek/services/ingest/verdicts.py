@@ -7,9 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from voxseek.errors import UnreadableAudio
+from voxseek.runtime.sandbox import Decoder
 from voxseek.services.ingest.probing import Refused, Sound, look_into
-from voxseek.services.ingest.walking import File, LeftOut
-from voxseek.services.search.clips import Decoder
+from voxseek.services.ingest.walking import LeftOut
+from voxseek.services.shared.local_files import File
 from voxseek.store.audio import private
 from voxseek.store.recordings import path_digest
 

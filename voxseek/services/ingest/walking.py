@@ -11,12 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxseek.errors import InvalidInput
-
-
-class File(NamedTuple):
-    path: bytes
-    size: int
-    changed: int  # modification time in nanoseconds
+from voxseek.services.shared.local_files import File, file_at
 
 
 class LeftOut(NamedTuple):
@@ -30,10 +25,6 @@ def real_roots(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
     if not paths or any(not os.fspath(path) or "\0" in os.fspath(path) for path in paths):
         raise InvalidInput("Name the files or folders to index.")
     return sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths})
-
-
-def file_at(path: bytes, facts: os.stat_result) -> File:
-    return File(path, facts.st_size, max(-(2**63), min(facts.st_mtime_ns, 2**63 - 1)))
 
 
 def inside(folders: Collection[bytes]) -> Callable[[bytes], bool]:

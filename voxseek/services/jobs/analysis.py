@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from pathlib import Path
 
 from voxseek.audio.decode import open_audio, read_spans
@@ -12,9 +11,10 @@ from voxseek.common.spans import Span
 from voxseek.common.units import RATE
 from voxseek.errors import Unavailable
 from voxseek.features.envelope import EnvelopeMeter
-from voxseek.model.file import Model, load_model
+from voxseek.model.file import Model
 from voxseek.model.parts import Voice
 from voxseek.runtime.sandbox import heartbeat
+from voxseek.services.shared.model_cache import model_at
 from voxseek.voices.find import find_voices
 
 
@@ -44,12 +44,6 @@ class Analysis:
 class Hearing:
     prints: list[bytes]
     groups: list[list[int]]  # the voices that the network takes for one person
-
-
-@lru_cache(maxsize=4)
-def model_at(path: Path) -> Model:
-    """Files are named by their hash, so a path always means the same model."""
-    return load_model(path.read_bytes())
 
 
 def start() -> None:

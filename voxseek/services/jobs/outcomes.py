@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sa
 
 from voxseek.common.spans import duration, merged
 from voxseek.model.parts import Scorer
 from voxseek.neural import prints as neural_prints
 from voxseek.services.jobs.analysis import Analysis, Hearing, PrintedVoice
 from voxseek.store import recordings, speakers, state, voices
-from voxseek.store.database import Row
-from voxseek.store.tables import voices as table
+from voxseek.store.database import Connection, Row
 
 # In a file that has changed, a voice is an old one if their prints share much of the same speech.
 _STAYED_COSINE, _MOVED_COSINE = 0.45, 0.6
@@ -31,7 +29,7 @@ def voice_columns(recording_key: int, voice: PrintedVoice, voice_id: str | None 
 
 
 def store_analysis(
-    connection: sa.Connection, key: int, analysis: Analysis, model_id: str, scorer: Scorer
+    connection: Connection, key: int, analysis: Analysis, model_id: str, scorer: Scorer
 ) -> None:
     recording = recordings.by_key(connection, key)
     earlier = voices.of_recordings(connection, [key]) if recording.model_id else []
@@ -45,7 +43,7 @@ def store_analysis(
             place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
             speakers.move(connection, old.id, **place)
     if earlier:
-        voices.remove(connection, table.c.recording_key == key)
+        voices.remove_of_recordings(connection, [key])
     voices.add(connection, model_id, new)
     if recording.model_id:
         speakers.relink(connection, key)
@@ -70,7 +68,7 @@ def store_analysis(
 
 
 def store_hearing(
-    connection: sa.Connection, heard: Sequence[Row], hearing: Hearing, neural_id: str, scorer: Scorer
+    connection: Connection, heard: Sequence[Row], hearing: Hearing, neural_id: str, scorer: Scorer
 ) -> None:
     """Store the neural prints, and make one voice of each group. `heard` comes most talk first."""
     key = heard[0].recording_key
@@ -93,7 +91,7 @@ def store_hearing(
                 "segments": segments,
                 "seconds": duration(segments),
             }
-            voices.remove(connection, table.c.key.in_([voice.key for voice in members[1:]]))
+            voices.remove(connection, [voice.key for voice in members[1:]])
         voices.update(connection, members[0].key, neural_id=neural_id, **values)
     voices.touch(connection, key)
     speakers.relink(connection, key)

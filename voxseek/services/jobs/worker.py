@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import sqlalchemy as sa
-
 from voxseek.common.spans import Span
 from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
 from voxseek.runtime.sandbox import Crashed, Runner
@@ -16,13 +14,12 @@ from voxseek.services.jobs import analysis, outcomes, watch
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import audio_of, file_of
 from voxseek.store import jobs, recordings, speakers, state, voices
-from voxseek.store.database import Row
+from voxseek.store.database import Connection, Row
 from voxseek.store.jobs import Claim, Lane
-from voxseek.store.tables import recordings as table
 
 log = logging.getLogger(__name__)
 
-Commit = Callable[[sa.Connection], None]
+Commit = Callable[[Connection], None]
 
 # A lane that has waited this long gets one job, so that none starves.
 _STARVING_SECONDS = 5.0
@@ -87,8 +84,9 @@ class Worker:
                 connection, neural_id=neural_id, neural_source=networks.source, neural_bytes=dimension
             )
             if archive.neural_id != neural_id:
-                unheard = table.c.neural_id.is_distinct_from(neural_id) & (table.c.status == "ready")
-                jobs.enqueue_where(connection, Lane.BULK_NEURAL, unheard & recordings.HAS_AUDIO)
+                jobs.enqueue(
+                    connection, Lane.BULK_NEURAL, list(recordings.ids_without_network(connection, neural_id))
+                )
             return state.read(connection)
 
     def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
@@ -167,7 +165,7 @@ class Worker:
         )
         hears = self._core.networks.for_prints_of(archive) is not None
 
-        def store(connection: sa.Connection) -> None:
+        def store(connection: Connection) -> None:
             outcomes.store_analysis(connection, recording.key, result, archive.model_id, scorer)
             latest = state.read(connection)
             if latest.model_id != archive.model_id:
@@ -194,7 +192,7 @@ class Worker:
             analysis.hear, source, wanted, self._core.networks.source, archive.neural_id
         )
 
-        def store(connection: sa.Connection) -> None:
+        def store(connection: Connection) -> None:
             outcomes.store_hearing(connection, heard, hearing, archive.neural_id, scorer)
             _queue_watch(recording.key, connection)
 
@@ -228,28 +226,24 @@ class Worker:
             done.set()
 
 
-def _finish(claim: Claim, store: Commit, connection: sa.Connection) -> None:
+def _finish(claim: Claim, store: Commit, connection: Connection) -> None:
     if jobs.finish(connection, claim):
         store(connection)
 
 
-def _put_back(claim: Claim, connection: sa.Connection, *, blameless: bool, delay: float = 0) -> None:
+def _put_back(claim: Claim, connection: Connection, *, blameless: bool, delay: float = 0) -> None:
     if jobs.release(connection, claim, blameless=blameless, delay=delay):
-        waiting = table.update().filter_by(key=claim.recording_key, status="indexing")
-        connection.execute(waiting.values(status="queued"))
+        recordings.set_waiting(connection, claim.recording_key)
 
 
-def _fail(claim: Claim, error: VoxseekError, connection: sa.Connection) -> None:
-    """A recording that has prints keeps them, and stays searchable."""
+def _fail(claim: Claim, error: VoxseekError, connection: Connection) -> None:
     if jobs.finish(connection, claim):
-        status = sa.case((table.c.status == "ready", "ready"), else_="failed")
-        failed = table.update().filter_by(key=claim.recording_key)
-        connection.execute(failed.values(status=status, error=str(error), error_code=error.code))
+        recordings.set_failed(connection, claim.recording_key, error)
         if claim.lane.kind == "neural":
             _queue_watch(claim.recording_key, connection)
 
 
-def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: sa.Connection) -> None:
+def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: Connection) -> None:
     if recording.path:
         recordings.update(connection, recording.key, offline=True)
     if recording.path and recording.status == "ready":
@@ -258,7 +252,7 @@ def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: sa.C
         _fail(claim, error, connection)
 
 
-def _queue_watch(key: int, connection: sa.Connection) -> None:
+def _queue_watch(key: int, connection: Connection) -> None:
     since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
     if since is not None and any(voice.key > since for voice in voices.of_recordings(connection, [key])):
         jobs.enqueue(connection, Lane.WATCH, [key])

@@ -4,8 +4,6 @@ import io
 from collections.abc import Callable
 from contextlib import closing
 
-import sqlalchemy as sa
-
 from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
 from voxseek.common.units import RATE
@@ -16,9 +14,8 @@ from voxseek.services.jobs.analysis import PrintedVoice
 from voxseek.services.search import resolve
 from voxseek.services.search.clips import speech_of
 from voxseek.services.shared.core import Core
-from voxseek.store import jobs, recordings, state, voices
-from voxseek.store.tables import labels, speakers
-from voxseek.store.tables import recordings as table
+from voxseek.store import jobs, recordings, speakers, state, voices
+from voxseek.store.database import Connection
 
 
 def store_sample(
@@ -27,7 +24,7 @@ def store_sample(
     audio: Audio,
     part: Part,
     title: str,
-    label: Callable[[sa.Connection, str], None],
+    label: Callable[[Connection, str], None],
 ) -> tuple[str, list[str]]:
     """Keep the clip's main voice and nobody else's, and `label` it. Returns its id, and warnings."""
     import soundfile
@@ -55,13 +52,7 @@ def store_sample(
     with closing(core.audio.receive(limits.QUERY_BYTES)) as upload:
         upload.write(encoded.getvalue())
         with upload.keep(), core.database.write() as connection:
-            known = (
-                sa.select(labels.c.voice_id)
-                .join_from(labels, table)
-                .join_from(labels, speakers)
-                .where(table.c.digest == upload.digest, speakers.c.name == speaker, labels.c.confirmed)
-            )
-            if voice_id := connection.scalar(known):
+            if voice_id := speakers.enrolled_voice(connection, speaker, upload.digest):
                 upload.discard()
                 return voice_id, warnings
             recording = {

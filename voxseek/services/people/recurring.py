@@ -89,9 +89,8 @@ class _Census:
         return self.talk[key]
 
 
-class Regulars(Service):
+class RecurringPeople(Service):
     def recurring(self, **options: Unpack[RecurringOptions]) -> Recurring:
-        """Group the archive's voices into people, most talk first. A filter picks the voices that count."""
         wanted, core = Recurrence.checked(**options), self._core
         with _one_at_a_time:
             views = core.scan_indexes.views()

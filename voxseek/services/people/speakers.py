@@ -4,8 +4,6 @@ from collections.abc import Generator
 from functools import partial
 from typing import Unpack
 
-import sqlalchemy as sa
-
 from voxseek.audio.excerpt import excerpt_wav
 from voxseek.errors import Conflict, InvalidInput
 from voxseek.inputs import (
@@ -20,18 +18,15 @@ from voxseek.inputs import (
     file_name,
 )
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
-from voxseek.services.admin import erasure
 from voxseek.services.people.enrolment import store_sample
 from voxseek.services.search import resolve, speaker_file, speaker_query
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
+from voxseek.services.shared.erasing import erase_unused_samples, erasing
 from voxseek.services.shared.sources import audio_of
-from voxseek.store import audit, speakers, state, voices
+from voxseek.store import alerts, audit, speakers, state, voices
 from voxseek.store import recordings as stored_recordings
-from voxseek.store.database import Row
-from voxseek.store.paging import page
-from voxseek.store.tables import alerts, labels, recordings
-from voxseek.store.tables import speakers as table
+from voxseek.store.database import Connection, Row
 
 # A sample is doubted when this share of other people would sound as much like the rest.
 _DOUBTFUL_CHANCE = 0.05
@@ -47,13 +42,12 @@ class Speakers(Service):
         title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> Enrolled:
-        """Add a sample to a speaker, new or known: a clip, or `voice=` to confirm a hit."""
         name, asked = checked_name(name), Enrolment.checked(voice=voice, title=title, **options)
         resolve.exactly_one(audio=audio, voice=asked.voice)
 
         warnings: list[str] = []
 
-        def label(connection: sa.Connection, voice_id: str) -> None:
+        def label(connection: Connection, voice_id: str) -> None:
             speaker, found = speakers.get_or_add(connection, name), voices.get(connection, voice_id)
             if found.speaker not in (None, name):
                 warnings.append(f"This voice was a sample of {found.speaker}, and no longer is.")
@@ -67,7 +61,9 @@ class Speakers(Service):
         else:
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
             title = asked.title or file_name(audio) or "enrolled clip"
-            voice_id, about_clip = store_sample(self._open(create=True), name, audio, part, title, label)
+            voice_id, about_clip = store_sample(
+                self._opener.open(create=True), name, audio, part, title, label
+            )
             warnings += about_clip
         speaker = self.speaker(name)
         sample = next((sample for sample in speaker.samples if sample.voice_id == voice_id), None)
@@ -76,7 +72,6 @@ class Speakers(Service):
         return Enrolled(speaker=speaker, sample=sample, warnings=warnings + self._doubts(name, voice_id))
 
     def reject(self, name: str, *, voice: str) -> Speaker:
-        """Say that a voice is not this speaker, so that it stays out of their hits."""
         with self._core.database.write() as connection:
             speaker = speakers.get(connection, checked_name(name))
             speakers.label(
@@ -86,12 +81,11 @@ class Speakers(Service):
         return self.speaker(name)
 
     def remove_sample(self, name: str, sample_id: str) -> Speaker:
-        """Take back a sample or a rejection. An enrolled clip is erased."""
-        with erasure.erasure(self._core) as connection:
+        with erasing(self._core) as connection:
             speaker = speakers.get(connection, checked_name(name))
             label = speakers.get_label(connection, speaker, sample_id)
-            speakers.unlabel(connection, labels.c.key == label.key)
-            erasure.erase_unused_samples(self._core, connection)
+            speakers.unlabel(connection, label.key)
+            erase_unused_samples(self._core, connection)
             audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
         return self.speaker(name)
 
@@ -102,16 +96,12 @@ class Speakers(Service):
     def speakers(
         self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
     ) -> SpeakerPage:
-        """A page of speakers, oldest first. `name` is a part of their names, in any case."""
-        listing, query = SpeakerListing.checked(name=name, cursor=cursor, limit=limit), sa.select(table)
-        if listing.name:
-            query = query.where(table.c.name.icontains(listing.name, autoescape=True))
+        listing = SpeakerListing.checked(name=name, cursor=cursor, limit=limit)
         with self._core.database.snapshot() as connection:
-            rows, cursor = page(connection, query, listing)
+            rows, cursor = speakers.listed(connection, listing)
             return SpeakerPage(speakers=present.speakers(connection, rows), next=cursor)
 
     def sample_audio(self, name: str, sample_id: str) -> bytes:
-        """The speech that was kept of an enrolled clip, as a WAV file."""
         return b"".join(self.stream_sample_audio(name, sample_id))
 
     def stream_sample_audio(self, name: str, sample_id: str) -> Generator[bytes, None, None]:
@@ -123,7 +113,9 @@ class Speakers(Service):
             raise InvalidInput(f"That is no clip but a voice in the recording {clip.id!r}. Take an excerpt.")
         source = audio_of(self._core, clip)
         self._core.read_log.record("export", f"audio of sample {sample_id}", speaker_key=speaker.key)
-        return self._decoder.stream(partial(excerpt_wav, start=0, end=clip.seconds, channel=None), source)
+        return self._opener.decoder.stream(
+            partial(excerpt_wav, start=0, end=clip.seconds, channel=None), source
+        )
 
     def update_speaker(
         self,
@@ -133,7 +125,6 @@ class Speakers(Service):
         ignored: bool | None = None,
         watch: float | None = None,
     ) -> Speaker:
-        """Rename, ignore or watch a speaker. `watch` is the false alarms a day to tolerate; 0 stops it."""
         change = SpeakerChange.checked(name=new_name, ignored=ignored, watch=watch)
         values = change.model_dump(exclude_none=True)
         with self._core.database.write() as connection:
@@ -155,7 +146,6 @@ class Speakers(Service):
         return self.speaker(change.name or name)
 
     def merge_speakers(self, name: str, *, into: str) -> Speaker:
-        """Move all that is known of `name` to `into`, and drop `name`."""
         if (name := checked_name(name)) == (into := checked_name(into)):
             raise InvalidInput("A speaker cannot be merged into themselves.")
         with self._core.database.write() as connection:
@@ -165,15 +155,13 @@ class Speakers(Service):
         return self.speaker(into)
 
     def forget(self, name: str) -> None:
-        """Erase a speaker with their name, enrolled clips and alerts. Recordings stay."""
-        with erasure.erasure(self._core) as connection:
+        with erasing(self._core) as connection:
             speaker = speakers.get(connection, checked_name(name))
             speakers.remove(connection, speaker.key)
-            erasure.erase_unused_samples(self._core, connection)
+            erase_unused_samples(self._core, connection)
             audit.record(connection, "erase", "speaker", speaker_key=speaker.key)
 
     def speaker_model(self, name: str) -> bytes:
-        """A speaker as a small file, which `search` takes in place of audio."""
         speaker = self._speaker_row(name)
         content = speaker_file.dump(resolve.enrolled_voices(self._core, speaker))
         self._core.read_log.record("export", "speaker model", speaker_key=speaker.key)
@@ -187,21 +175,11 @@ class Speakers(Service):
         speaker: str | None = None,
         newest_first: bool = False,
     ) -> Feed:
-        """The matches of watched speakers after `cursor`: later ones, or with `newest_first` earlier."""
         paging = Paging.checked(cursor=cursor, limit=limit)
-        about = (
-            table.c.name.label("speaker"),
-            recordings.c.id.label("recording_id"),
-            recordings.c.name,
-            recordings.c.seconds.label("recording_seconds"),
-        )
-        query = sa.select(alerts, *about).join_from(alerts, table).join_from(alerts, recordings)
-        keys = None if speaker is None else [self._speaker_row(speaker).key]
-        if keys:
-            query = query.where(alerts.c.speaker_key.in_(keys))
+        key = None if speaker is None else self._speaker_row(speaker).key
         with self._core.database.read() as connection:
-            rows, _ = page(connection, query, paging, newest_first=newest_first)
-            lapsed = speakers.lapsed(connection, keys)
+            rows = alerts.feed(connection, key, paging, newest_first=newest_first)
+            lapsed = speakers.lapsed(connection, None if key is None else [key])
         cursor = str(rows[-1].key) if rows else paging.cursor or "0"
         return Feed(alerts=list(map(present.alert, rows)), next=cursor, lapsed=lapsed)
 

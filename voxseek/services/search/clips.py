@@ -16,11 +16,10 @@ from voxseek.features.envelope import EnvelopeMeter, why_no_speech
 from voxseek.inputs import Audio, Part, existing_file, whole_clip
 from voxseek.model.file import Model
 from voxseek.model.parts import Voice
-from voxseek.runtime.sandbox import InProcess, Sandbox
+from voxseek.runtime.sandbox import Decoder, InProcess
 from voxseek.voices.find import find_voices
 
 Source = Path | bytes
-Decoder = Sandbox | InProcess
 
 
 def clip_source(audio: Audio) -> Source:

@@ -6,7 +6,8 @@ from voxseek.errors import VoxseekError, error_from
 from voxseek.inputs import Audio, Part
 from voxseek.model.file import Model
 from voxseek.results import Comparison
-from voxseek.services.search.clips import Decoder, clip_voices
+from voxseek.runtime.sandbox import Decoder
+from voxseek.services.search.clips import clip_voices
 from voxseek.services.search.resolve import audio_source
 
 # Two clips match when at most this share of other people would score as high.

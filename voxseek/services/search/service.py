@@ -24,9 +24,8 @@ from voxseek.services.shared.scan_indexes import View
 from voxseek.store import voices
 
 
-class Searching(Service):
+class Searches(Service):
     def search(self, audio: Audio | None = None, **options: Unpack[SearchOptions]) -> SearchResult:
-        """Find a person, given as audio, a speaker model, `voice=`, `speaker=` or `recording=`."""
         started = time.perf_counter()
         search, core = Search.checked(**options), self._core
         views = core.scan_indexes.views()
@@ -60,7 +59,6 @@ class Searching(Service):
         )
 
     def identify(self, audio: Audio | None = None, **options: Unpack[IdentifyOptions]) -> Identified:
-        """Rank the enrolled speakers for each voice in a clip, or in `recording=`."""
         asked, core = Identification.checked(**options), self._core
         resolve.exactly_one(audio=audio, recording=asked.recording)
         views = core.scan_indexes.views()
@@ -86,13 +84,12 @@ class Searching(Service):
         return Identified(voices=named, engines=["ace", "neural"] if neural else ["ace"])
 
     def compare(self, first: Audio, second: Audio) -> Comparison:
-        """Do two clips hold the same person? It needs no archive."""
-        if self._opened:
-            self._opened.read_log.record("compare", "clips")
-            model = self._opened.scan_indexes.views()[0].model
+        if self._opener.opened:
+            self._opener.opened.read_log.record("compare", "clips")
+            model = self._opener.opened.scan_indexes.views()[0].model
         else:
             model = load_model(model_content(self.settings.model))
-        return compare_clips(self._decoder, model, first, second)
+        return compare_clips(self._opener.decoder, model, first, second)
 
     def warm_up(self) -> None:
         """Load the kernels, the decoder and the scan cache now, so that the first search is no slower."""
@@ -108,7 +105,6 @@ class Searching(Service):
             best_hits(core, views, resolve.ResolvedQuery(made_up, "warm-up"), Search())
 
     def voice_model(self, voice_id: str) -> bytes:
-        """A voice as a speaker model, which `search` takes in place of audio."""
         with self._core.database.read() as connection:
             voice = voices.get(connection, checked_name(voice_id))
         self._core.read_log.record("export", f"model of voice {voice.id}")

@@ -1,14 +1,12 @@
 """An open archive: what all services share."""
 
 import threading
-from functools import cached_property
 from pathlib import Path
 
 from voxseek.cluster import connection as cluster
 from voxseek.errors import Conflict, InvalidModel, NotFound
 from voxseek.model.file import load_model, model_id, packaged_model
-from voxseek.runtime.sandbox import InProcess, Sandbox
-from voxseek.services.search.clips import Decoder
+from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
 from voxseek.services.shared.filters import Filters
 from voxseek.services.shared.networks import Networks
 from voxseek.services.shared.scan_indexes import ScanIndexes
@@ -17,7 +15,6 @@ from voxseek.store import recordings, schema, state
 from voxseek.store.audio import AudioStore
 from voxseek.store.audit import ReadLog
 from voxseek.store.database import Database, database_url
-from voxseek.store.tables import archive
 
 
 def model_content(path: Path | None) -> bytes:
@@ -64,7 +61,7 @@ class Core:
         if version != schema.HEAD:
             schema.migrate(self.database)
         with self.database.read() as connection:
-            current = connection.execute(archive.select()).first()
+            current = state.find(connection)
         if current is None and not create:
             raise missing
         if current is None or (named and model_id(named) != current.model_id):
@@ -73,7 +70,7 @@ class Core:
     def _start_with(self, content: bytes) -> None:
         recipe = load_model(content).recipe
         with self.database.write() as connection:
-            if recordings.first(connection) is None:
+            if recordings.is_empty(connection):
                 state.activate_model(connection, model_id(content), recipe, content)
             elif state.read(connection).model_id != model_id(content):
                 raise Conflict(
@@ -82,26 +79,38 @@ class Core:
                 )
 
 
-class Service:
-    """One side of `Archive`. The archive is opened when first needed, and only a write creates it."""
+class Opener:
+    """Opens the archive when it is first needed. Only a write creates it."""
 
     def __init__(self, settings: Settings, *, serving: bool) -> None:
         self.settings, self._serving = settings, serving
-        self._opened: Core | None = None
+        self.decoder: Decoder = (
+            Sandbox(patience=settings.patience, spare=2 * settings.threads + 2) if serving else InProcess()
+        )
+        self.opened: Core | None = None
         self._opening = threading.Lock()
 
-    @cached_property
-    def _decoder(self) -> Decoder:
-        if self._serving:
-            return Sandbox(patience=self.settings.patience, spare=2 * self.settings.threads + 2)
-        return InProcess()
+    def open(self, *, create: bool = False) -> Core:
+        if core := self.opened:
+            return core
+        with self._opening:
+            if self.opened is None:
+                self.opened = Core(self.settings, self.decoder, create=create, serving=self._serving)
+            return self.opened
+
+    def close(self) -> None:
+        core, self.opened = self.opened, None
+        self.decoder.close()
+        if core:
+            core.close()
+
+
+class Service:
+    """The base of each group of operations."""
+
+    def __init__(self, opener: Opener) -> None:
+        self.settings, self._opener = opener.settings, opener
 
     @property
     def _core(self) -> Core:
-        return self._opened or self._open(create=False)
-
-    def _open(self, *, create: bool) -> Core:
-        with self._opening:
-            if self._opened is None:
-                self._opened = Core(self.settings, self._decoder, create=create, serving=self._serving)
-            return self._opened
+        return self._opener.open()

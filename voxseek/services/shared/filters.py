@@ -4,15 +4,13 @@ import threading
 from collections import OrderedDict
 
 import numpy as np
-import sqlalchemy as sa
 
 from voxseek.common.arrays import Mask
 from voxseek.inputs import Filter
 from voxseek.scan.slots import RECORDED
 from voxseek.services.shared.scan_indexes import View
-from voxseek.store import recordings
+from voxseek.store import recordings, tags
 from voxseek.store.database import Database
-from voxseek.store.tables import slots, tags, voices
 
 _REMEMBERED_PAIRS = 64
 
@@ -49,22 +47,12 @@ class Filters:
         return mask[:size] if len(mask) >= size else np.pad(mask, (0, size - len(mask)))
 
     def _read(self, view: View, digest: int) -> Mask:
-        # One string crosses the driver many times faster than as many rows.
-        joined = sa.func.aggregate_strings(sa.cast(tags.c.recording_key, sa.Text), " ")
         with self._database.read() as connection:
-            keys = connection.scalar(sa.select(joined).where(tags.c.digest == digest))
-        return np.isin(view.slots.attribute("recording"), np.fromstring(keys or "", np.int64, sep=" "))
+            return np.isin(view.slots.attribute("recording"), tags.recording_keys(connection, digest))
 
     def _updated(self, view: View, digest: int, since: int, mask: Mask) -> Mask:
-        held = (voices.c.model_id == slots.c.model_id) & (voices.c.slot == slots.c.slot)
-        has_pair = (tags.c.recording_key == voices.c.recording_key) & (tags.c.digest == digest)
-        query = (
-            sa.select(slots.c.slot, tags.c.digest.is_not(None))
-            .select_from(slots.outerjoin(voices, held).outerjoin(tags, has_pair))
-            .where(slots.c.model_id == view.model_id, slots.c.revision > since)
-        )
         with self._database.read() as connection:
-            changed = np.array([tuple(row) for row in connection.execute(query)], np.int64).reshape(-1, 2)
+            changed = tags.of_changed_slots(connection, digest, view.model_id, since)
         mask = np.pad(mask, (0, max(0, changed[:, 0].max(initial=0) + 1 - len(mask))))
         mask[changed[:, 0]] = changed[:, 1]
         return mask

@@ -5,15 +5,13 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import sqlalchemy as sa
-
 from voxseek import results
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
 from voxseek.store import voices as stored_voices
-from voxseek.store.database import Row
+from voxseek.store.database import Connection, Row
 
 
 def moment(timestamp: float) -> datetime:
@@ -50,7 +48,7 @@ def path_text(path: bytes) -> str:
     return path.decode(errors="replace")
 
 
-def recordings(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Recording]:
+def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Recording]:
     voices = defaultdict(list)
     for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
         voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
@@ -96,7 +94,7 @@ def sample(label: Row) -> results.Sample:
     )
 
 
-def speakers(connection: sa.Connection, rows: Sequence[Row]) -> list[results.Speaker]:
+def speakers(connection: Connection, rows: Sequence[Row]) -> list[results.Speaker]:
     keys, said = [row.key for row in rows], defaultdict(list)
     lapsed = set(stored_speakers.lapsed(connection, keys))
     for label in stored_speakers.labels_of(connection, keys):

@@ -16,7 +16,7 @@ from voxseek.errors import InvalidModel
 from voxseek.model.file import Model
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import Slots
-from voxseek.services.jobs.analysis import model_at
+from voxseek.services.shared.model_cache import model_at
 from voxseek.settings import Settings
 from voxseek.store import state
 from voxseek.store.audio import private

@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from voxseek.errors import AudioGone
-from voxseek.services.ingest.probing import sampled_digest
-from voxseek.services.ingest.walking import File, file_at
 from voxseek.services.shared.core import Core
+from voxseek.services.shared.local_files import File, file_at, sampled_digest
 from voxseek.store.database import Row
 
 
