@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import zip_longest
 from typing import Self
 
-import av
 import numpy as np
 
 from voxseek.audio.channels import downmixed
 from voxseek.audio.formats.recognise import recognise
 from voxseek.audio.formats.track import Track
-from voxseek.audio.source import Content
 from voxseek.audio.source import Source as Source
+from voxseek.audio.source import reading
 from voxseek.audio.timeline import placed_samples
 from voxseek.common import limits
 from voxseek.common.arrays import Floats
@@ -38,10 +37,8 @@ class AudioStream:
         self._start, self._end, self._max_seconds = start, end, max_seconds
         self.seconds = 0.0
         self.damage: list[Span] = []
-        with _reading(), ExitStack() as resources:
-            content = Content(source)
-            resources.callback(content.close)
-            media = recognise(content, resources)
+        with reading(), ExitStack() as resources:
+            media = recognise(source, resources)
             self._tracks = media.tracks
             self.channels = sum(track.channels for track in media.tracks)
             self.declared_seconds = media.seconds
@@ -88,7 +85,7 @@ class AudioStream:
     def check_length(self) -> None:
         """Refuse a file that has sound past the limit, without decoding up to there."""
         limit = self._start + self._max_seconds + _PADDING_SECONDS
-        with _reading():
+        with reading():
             if self._end > limit and any(track.lasts_beyond(limit) for track in self._tracks):
                 raise self._too_long()
 
@@ -123,7 +120,7 @@ class AudioStream:
 
     def _blocks(self, start: float, end: float, limit: float, damage: list[Span]) -> Iterator[Floats]:
         tracks = [_in_blocks(self._samples(track, start, end, limit, damage)) for track in self._tracks]
-        with _reading():
+        with reading():
             for parts in zip_longest(*tracks):
                 yield _without_offset(parts[0] if len(parts) == 1 else self._side_by_side(parts))
 
@@ -196,14 +193,6 @@ def read_spans(source: Source, wanted: Sequence[tuple[int, Sequence[Span]]]) -> 
     with open_audio(source) as stream:
         cuts = iter(stream.cut([(channel, span) for channel, spans in wanted for span in spans]))
     return [_joined([next(cuts) for _ in spans]) for _, spans in wanted]
-
-
-@contextmanager
-def _reading() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, av.FFmpegError) as error:
-        raise UnreadableAudio(f"The file cannot be read: {error.strerror}.") from error
 
 
 def _joined(parts: list[Floats]) -> Floats:

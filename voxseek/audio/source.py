@@ -2,9 +2,13 @@
 
 import io
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from typing import Self
+
+import av
 
 from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
@@ -14,6 +18,14 @@ Source = Path | bytes
 
 class NotAudio(UnreadableAudio):
     """A file of another kind, as opposed to audio that is damaged."""
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, av.FFmpegError) as error:
+        raise UnreadableAudio(f"The file cannot be read: {error.strerror}.") from error
 
 
 class Content:

@@ -14,8 +14,9 @@ from voxseek.audio.source import Content
 class ChainedTrack(Track):
     tick = 1e-6
 
-    def __init__(self, links: list[Content], channels: int) -> None:
-        self.channels = channels
+    def __init__(self, links: list[Content], first: av.AudioStream) -> None:
+        self.codec, self.rate = first.codec_context.name, first.codec_context.sample_rate
+        self.channels = first.codec_context.layout.nb_channels
         self._links = links
         self._bounds = [0.0, *accumulate(map(_seconds, links))]
         self.seconds = self._bounds[-1]
@@ -32,6 +33,12 @@ class ChainedTrack(Track):
                     if frame and frame.pts is not None:
                         frame.pts = round((first + frame.pts * track.tick - track.origin) / self.tick)
                     yield frame
+
+    def coded(self) -> Iterator[bytes]:
+        for link in self._links:
+            with ExitStack() as resources:
+                if track := _track(link, resources):
+                    yield from track.coded()
 
     def lasts_beyond(self, seconds: float) -> bool:
         return self._bounds[-1] > seconds

@@ -59,6 +59,7 @@ class ContainerTrack(Track):
         self._format = container.format.name
         self._resources = resources
         self._unread = container if stream is sound_streams(container)[0] else None
+        self.codec, self.rate = stream.codec_context.name, stream.codec_context.sample_rate
         self.channels = stream.codec_context.layout.nb_channels
         self.tick = float(stream.time_base or 1)
         self.origin = _origin(container, stream)
@@ -88,6 +89,10 @@ class ContainerTrack(Track):
             if not self._seek(container, seconds - RUN_UP_SECONDS):
                 return False
             return any(self._time(packet.pts or 0) > seconds for packet in self._packets(container))
+
+    def coded(self) -> Iterator[bytes]:
+        with self._open() as container:
+            yield from map(bytes, self._packets(container))
 
     def can_seek(self) -> bool:
         return self._format not in _BROADCAST or self._clock_is_steady

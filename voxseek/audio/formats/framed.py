@@ -128,9 +128,10 @@ class FramedTrack(Track):
 
     def __init__(self, content: Content, stream: av.AudioStream, first_frame: int) -> None:
         self.channels = stream.codec_context.layout.nb_channels
+        self.rate = stream.codec_context.sample_rate
         self._content = content
-        self._codec = stream.codec_context.name
-        self._kind, delay = CODECS[self._codec]
+        self.codec = stream.codec_context.name
+        self._kind, delay = CODECS[self.codec]
         self.origin = (
             float((stream.start_time or 0) * (stream.time_base or 0))
             or delay / stream.codec_context.sample_rate
@@ -161,11 +162,16 @@ class FramedTrack(Track):
                 yield _silence(samples, rate, pts)
                 continue
             if rate not in decoders:
-                decoders[rate] = new_decoder(self._codec, rate=rate, channels=self.channels)
+                decoders[rate] = new_decoder(self.codec, rate=rate, channels=self.channels)
             yield from decoded(decoders[rate], [stamped(self._content.read(offset, size), pts)])
 
     def lasts_beyond(self, seconds: float) -> bool:
         return bool(self._times(seconds + RUN_UP_SECONDS)[-1] - self.origin > seconds)
+
+    def coded(self) -> Iterator[bytes]:
+        self._walk_until(math.inf)
+        for offset, size in self._table[:, [_OFFSET, _SIZE]].tolist():
+            yield self._content.read(offset, size)
 
     def _is_tag(self, offset: int) -> bool:
         return self._content.read(offset, 8).startswith(_TAGS)

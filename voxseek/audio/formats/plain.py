@@ -56,6 +56,10 @@ class PlainTrack(Track):
         )
         return decoded(new_decoder(self.codec, rate=self.rate, channels=self.channels), packets)
 
+    def coded(self) -> Iterator[bytes]:
+        for at in range(0, self._present, _PACKET_BYTES):
+            yield self.content.read(self.offset + at, min(_PACKET_BYTES, self._present - at))
+
     @property
     def present_seconds(self) -> float:
         return self._present / self._bytes_per_second

@@ -14,7 +14,7 @@ from voxseek.audio.formats.containers import ContainerTrack, open_container, sou
 from voxseek.audio.formats.dates import recorded_at
 from voxseek.audio.formats.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
 from voxseek.audio.formats.track import Track
-from voxseek.audio.source import Content, NotAudio
+from voxseek.audio.source import Content, NotAudio, Source
 from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
 
@@ -31,8 +31,10 @@ class Media:
     recorded_at: datetime | None = None
 
 
-def recognise(content: Content, resources: ExitStack) -> Media:
+def recognise(source: Source, resources: ExitStack) -> Media:
     """Find the sound tracks. What they keep open closes with `resources`."""
+    content = Content(source)
+    resources.callback(content.close)
     content.check_size()
     wav = wav_header(content)
     if wav and wav.codec:
@@ -71,7 +73,7 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
     if bare and streams[0].codec_context.name in framed.CODECS:
         return Media([_framed_track(content, container, streams[0])], seconds, date)
     if len(links) > 1:
-        chain = ChainedTrack(links, streams[0].channels)
+        chain = ChainedTrack(links, streams[0])
         return Media([chain], chain.seconds, date)
     tracks: list[Track] = [
         ContainerTrack(content, stream, resources, ignore_length=ignore_length) for stream in streams

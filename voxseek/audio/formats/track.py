@@ -14,6 +14,8 @@ RUN_UP_SECONDS = 1.0
 
 
 class Track(ABC):
+    codec: str
+    rate: int
     channels: int
     tick: float  # a frame's time is pts * tick - origin
     origin = 0.0
@@ -28,6 +30,10 @@ class Track(ABC):
     @abstractmethod
     def lasts_beyond(self, seconds: float) -> bool:
         """Whether there is sound after this time, as far as can be told without decoding."""
+
+    @abstractmethod
+    def coded(self) -> Iterator[bytes]:
+        """All of the coded sound, with no header or tag."""
 
     def can_seek(self) -> bool:
         return True
