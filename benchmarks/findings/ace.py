@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.findings.study import CUT_NAMES, CUTS, Finding, Study, errors, findings, table, verdict
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.baseline import FrameScorer, drawn
+from voxseek.paper.frame_scoring import FrameScorer, sampled
 from voxseek.paper.gmm_system import GmmOptions
-from voxseek.paper.ubm import summarised
+from voxseek.paper.ubm import whitened_stats
 
 _BY_LENGTH = (
     "gmm",
@@ -127,14 +127,14 @@ def _monte_carlo_correlations(study: Study) -> tuple[float, float]:
     """Of unnormalised log-likelihoods and of ratios, over the pairs of different sessions in a subset."""
     mixture, top, scorer = study.ubm.mixtures[0], study.ubm.top, study.scorer
     recordings = study.experiment.tests().speech[::_CORRELATED_EVERY]
-    summaries = summarised(recordings, mixture, top)
-    frame_scorer = FrameScorer(mixture, map_adapted(mixture, summaries, scorer.relevance, weights=False))
-    tests = map_adapted(mixture, summaries, scorer.codec.relevance, weights=True)
+    stats = whitened_stats(recordings, mixture, top)
+    frame_scorer = FrameScorer(mixture, map_adapted(mixture, stats, scorer.relevance, weights=False))
+    tests = map_adapted(mixture, stats, scorer.codec.relevance, weights=True)
     rng = np.random.default_rng(0)
     ratios = np.empty((2, len(recordings), len(recordings)))
     likelihoods = np.empty_like(ratios)
     for n, recording in enumerate(recordings):
-        draws = drawn(mixture, tests[n : n + 1], GmmOptions.draws, rng)
+        draws = sampled(mixture, tests[n : n + 1], GmmOptions.draws, rng)
         for source, points in enumerate([recording.cepstra, draws]):
             best = mixture.top(points, top)
             ratios[source, n] = frame_scorer.ratios(points, best)

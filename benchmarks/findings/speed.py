@@ -15,11 +15,11 @@ from voxseek.model.ace import survivor_count
 from voxseek.model.file import Model
 from voxseek.model.parts import Statistics
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.baseline import FrameScorer
 from voxseek.paper.costs import Costs, tree_speedup, two_phase_speedup
+from voxseek.paper.frame_scoring import FrameScorer
 from voxseek.paper.recipe import PAPERS
-from voxseek.paper.tree import Shortlists, Tree, miss_probability
-from voxseek.paper.ubm import summarised
+from voxseek.paper.tree import Shortlists, VqTree, miss_probability
+from voxseek.paper.ubm import whitened_stats
 from voxseek.scan.contents import WIDTH
 from voxseek.training.lists import Clip
 
@@ -45,7 +45,7 @@ class Speed:
 
     def tree(self) -> str:
         mixture, size = self._mixture, len(self._mixture.weights)
-        one_leaf = Tree(self._lists.tree.planes[:0], self._lists.tree.children[:0])
+        one_leaf = VqTree(self._lists.tree.planes[:0], self._lists.tree.children[:0])
         everything = Shortlists(one_leaf, np.arange(size, dtype=np.uint16), np.array([0]), np.array([size]))
         true = mixture.top(self._points, self._top)
         loop = _seconds(partial(everything.top, mixture, self._test, self._top))
@@ -131,11 +131,11 @@ class Speed:
         )
 
     def _baseline_seconds(self, speakers: int) -> float:
-        summaries = summarised(
+        stats = whitened_stats(
             [self._study.experiment.tests(3.0).speech[0]] * speakers, self._mixture, self._top
         )
         scorer = FrameScorer(
-            self._mixture, map_adapted(self._mixture, summaries, PAPERS.relevance, weights=False)
+            self._mixture, map_adapted(self._mixture, stats, PAPERS.relevance, weights=False)
         )
         return _seconds(lambda: scorer.ratios(self._test, self._mixture.top(self._test, self._top)))
 

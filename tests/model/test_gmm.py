@@ -17,14 +17,14 @@ def points():
 @pytest.mark.filterwarnings("ignore:Best performing initialization did not converge")
 def test_em_follows_scikit_learn(points):
     gmm = Gmm(np.full(4, 0.25, np.float32), points[:4], np.full((4, 3), 9, np.float32))
-    starts = {"weights_init": gmm.weights, "means_init": gmm.means, "precisions_init": 1 / gmm.variances}
+    starts = {"weights_init": gmm.weights, "means_init": gmm.means, "precisions_init": 1 / gmm.covariances}
     reference = GaussianMixture(4, covariance_type="diag", max_iter=5, tol=0, reg_covar=0, **starts)
     reference.fit(points.astype(np.float64))
     for _ in range(5):
         gmm = em_step(gmm, points, floor=0.0)
     np.testing.assert_allclose(gmm.weights, reference.weights_, atol=1e-4)
     np.testing.assert_allclose(gmm.means, reference.means_, atol=1e-3)
-    np.testing.assert_allclose(gmm.variances, reference.covariances_, rtol=1e-3)
+    np.testing.assert_allclose(gmm.covariances, reference.covariances_, rtol=1e-3)
     np.testing.assert_allclose(
         logsumexp(gmm.log_joint(points), 0), reference.score_samples(points), atol=0.01
     )

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import multivariate_normal
 
-from voxseek.paper.adaptation import Adapted
-from voxseek.paper.mixture import Mixture
+from voxseek.paper.adaptation import AdaptedGmms
+from voxseek.paper.top_n import TopNGmm
 
 
 def random_mixture(rng, covariance, size=6, dimension=3, spread=2.0):
@@ -15,14 +15,14 @@ def random_mixture(rng, covariance, size=6, dimension=3, spread=2.0):
         "full": factors @ factors.transpose(0, 2, 1) + 0.4 * np.eye(dimension),
     }[covariance]
     parts = rng.dirichlet(np.full(size, 5)), rng.normal(0, spread, (size, dimension)), covariances
-    return Mixture(*(part.astype(np.float32) for part in parts))
+    return TopNGmm(*(part.astype(np.float32) for part in parts))
 
 
 def random_adapted(rng, ubm, count, widened=False):
     size, dimension = ubm.means.shape
     widening = rng.uniform(1, 2, (count, size)) if widened else np.ones((count, size))
     parts = rng.dirichlet(np.full(size, 5), count), rng.normal(0, 0.5, (count, size, dimension)), widening
-    return Adapted(*(part.astype(np.float32) for part in parts))
+    return AdaptedGmms(*(part.astype(np.float32) for part in parts))
 
 
 def covariance_of(mixture, g):

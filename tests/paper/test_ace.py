@@ -8,12 +8,13 @@ from scipy.stats import norm
 
 from tests.paper import references
 from tests.paper.references import gaussians_of, log_joint, mean_log_joint, random_adapted, random_mixture
+from voxseek.model.gmm import COVARIANCES
 from voxseek.paper.ace import ace, ace_ratios, nearest, pruned, two_phase
-from voxseek.paper.adaptation import Adapted
-from voxseek.paper.baseline import FrameScorer, drawn
+from voxseek.paper.adaptation import AdaptedGmms
 from voxseek.paper.costs import Costs, tree_speedup, two_phase_speedup
-from voxseek.paper.mixture import COVARIANCES, Mixture
-from voxseek.paper.normalisation import Norm
+from voxseek.paper.frame_scoring import FrameScorer, sampled
+from voxseek.paper.normalisation import ScoreNorm
+from voxseek.paper.top_n import TopNGmm
 
 covariances = st.sampled_from(COVARIANCES)
 
@@ -27,8 +28,8 @@ def negative_cross_entropy(test, target):
 
 @pytest.mark.parametrize(("apart", "gap"), [(1, (0.1, 0.7)), (10, (-1e-4, 1e-4))])
 def test_ace_bounds_the_integral_and_meets_it_when_gaussians_lie_apart(apart, gap):
-    test = Mixture(np.float32([0.3, 0.7]), np.float32([[-apart], [apart + 0.5]]), np.float32([[1.2], [0.6]]))
-    target = Mixture(np.float32([0.6, 0.4]), np.float32([[apart], [0.3 - apart]]), np.float32([[0.9], [1.5]]))
+    test = TopNGmm(np.float32([0.3, 0.7]), np.float32([[-apart], [apart + 0.5]]), np.float32([[1.2], [0.6]]))
+    target = TopNGmm(np.float32([0.6, 0.4]), np.float32([[apart], [0.3 - apart]]), np.float32([[0.9], [1.5]]))
     assert gap[0] < negative_cross_entropy(test, target) - ace(test, target) < gap[1]
 
 
@@ -85,20 +86,20 @@ def test_frame_ratios_match_scipy(covariance, top):
 
 
 def test_monte_carlo_converges_on_the_integral():
-    ubm = Mixture(np.float32([0.4, 0.6]), np.float32([[-1], [1]]), np.float32([[4], [1]]))
-    test = Adapted(np.float32([[0.2, 0.8]]), np.float32([[[0.5], [-0.3]]]), np.float32([[1, 1.5]]))
-    target = Adapted(np.float32([[0.5, 0.5]]), np.float32([[[-0.5], [0.8]]]), np.float32([[1, 1]]))
-    same_test = Mixture(np.float32([0.2, 0.8]), np.float32([[0], [0.7]]), np.float32([[4], [1.5]]))
-    same_target = Mixture(np.float32([0.5, 0.5]), np.float32([[-2], [1.8]]), ubm.covariances)
+    ubm = TopNGmm(np.float32([0.4, 0.6]), np.float32([[-1], [1]]), np.float32([[4], [1]]))
+    test = AdaptedGmms(np.float32([[0.2, 0.8]]), np.float32([[[0.5], [-0.3]]]), np.float32([[1, 1.5]]))
+    target = AdaptedGmms(np.float32([[0.5, 0.5]]), np.float32([[[-0.5], [0.8]]]), np.float32([[1, 1]]))
+    same_test = TopNGmm(np.float32([0.2, 0.8]), np.float32([[0], [0.7]]), np.float32([[4], [1.5]]))
+    same_target = TopNGmm(np.float32([0.5, 0.5]), np.float32([[-2], [1.8]]), ubm.covariances)
     wanted = negative_cross_entropy(same_test, same_target) - negative_cross_entropy(same_test, ubm)
-    points = drawn(ubm, test, 100_000, np.random.default_rng(0))
+    points = sampled(ubm, test, 100_000, np.random.default_rng(0))
     ratio = FrameScorer(ubm, target).ratios(points, ubm.top(points, 2))
     assert ratio.item() == pytest.approx(wanted, abs=0.005)
 
 
 def test_pruning_keeps_the_heaviest_gaussians():
     weights = np.float32([[0.1, 0.3, 0.05, 0.2, 0.25, 0.1]])
-    kept = pruned(Adapted(weights, np.zeros((1, 6, 1)), np.ones((1, 6))), 3)
+    kept = pruned(AdaptedGmms(weights, np.zeros((1, 6, 1)), np.ones((1, 6))), 3)
     assert kept.weights[0] == pytest.approx([0, 0.3 / 0.55, 0, 0, 0.25 / 0.55, 0])
 
 
@@ -107,7 +108,7 @@ def test_only_scores_over_the_threshold_are_rescored():
 
 
 def test_a_norm_sees_only_its_usable_cohort():
-    fitted = Norm.fit(np.float32([[1, 3, 99], [99, 0, 10]]), np.array([[1, 1, 0], [0, 1, 1]], bool))
+    fitted = ScoreNorm.fit(np.float32([[1, 3, 99], [99, 0, 10]]), np.array([[1, 1, 0], [0, 1, 1]], bool))
     assert fitted.apply(np.float32([[4], [-5]])) == pytest.approx(np.array([[2], [-2]]))
 
 

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from voxseek.errors import InvalidInput
-from voxseek.paper.adaptation import Summaries
-from voxseek.paper.compression import Codec, fit_codebook
-from voxseek.paper.queries import FIGURES_BYTES
+from voxseek.paper.adaptation import WhitenedStats
+from voxseek.paper.compression import GmmCodec, fit_codebook
+from voxseek.paper.queries import T_NORM_BYTES
 from voxseek.paper.recipe import PAPERS
 
-CODEC = Codec(np.random.default_rng(5000).normal(size=(700, 6)).astype(np.float32), 80, 8, 1.0)
+CODEC = GmmCodec(np.random.default_rng(5000).normal(size=(700, 6)).astype(np.float32), 80, 8, 1.0)
 
 
 def random_gmm(seed):
@@ -18,16 +18,16 @@ def random_gmm(seed):
     counts = rng.uniform(1, 30, 80).astype(np.float32)
     counts[:5] = 0
     offsets = rng.normal(size=(80, 6)).astype(np.float32) * (counts > 0)[:, None]
-    code = CODEC.encode(Summaries(counts[None], (offsets * (counts[:, None] + 1))[None]))
+    code = CODEC.encode(WhitenedStats(counts[None], (offsets * (counts[:, None] + 1))[None]))
     return counts, offsets, np.frombuffer(code, np.uint8)[None]
 
 
 def test_the_papers_sizes_fit_in_7700_bytes():
-    codec = Codec(
+    codec = GmmCodec(
         np.zeros((PAPERS.words, 26)), PAPERS.gaussians, int(PAPERS.gaussians * PAPERS.fine_share), 1
     )
     assert codec.size == 8 + 2048 // 2 + 2048 // 8 + 204 * 13 + (2048 - 204) * 2
-    assert codec.size + FIGURES_BYTES <= 7700
+    assert codec.size + T_NORM_BYTES <= 7700
 
 
 @settings(max_examples=15, deadline=None)

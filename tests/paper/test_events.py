@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from voxseek.paper.dictionary import confusion_matrix, dictionaries
 from voxseek.paper.fusion import correlations, mean_fusion, oracle
 from voxseek.paper.ngrams import NgramScorer, bags, ngrams, sparse_array
-from voxseek.paper.speech import Speech, Stored
+from voxseek.paper.speech import PackedSpeech, Speech
 
 
 def test_confusion_counts_each_top_gaussian_in_the_row_of_the_best():
@@ -53,7 +53,7 @@ def test_no_ngram_spans_a_pause(order, wanted):
 
 def test_stored_recordings_keep_their_pauses():
     one = Speech(np.float32([[0.5], [-2], [1]]), np.array([7, 8, 9]), np.array([3, 4, 9]))
-    _, restored = Stored.of([one, one], cepstra=True).recordings()
+    _, restored = PackedSpeech.of([one, one], cepstra=True).recordings()
     assert restored.cepstra == pytest.approx(one.cepstra, abs=0.01)
     assert restored.events.tolist() == [7, 8, 9]
     assert (np.diff(restored.index) > 1).tolist() == [False, True]

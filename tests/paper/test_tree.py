@@ -4,7 +4,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from tests.paper import references
-from voxseek.paper.mixture import Top
+from voxseek.paper.top_n import Top
 from voxseek.paper.tree import grow_tree, list_gaussians, miss_probability
 
 

@@ -6,12 +6,12 @@ from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, UnreadableAudio
 from voxseek.model.file import dump_model, load_model
 from voxseek.model.network import PATCH
-from voxseek.training.augmentation import KINDS, Conditions
+from voxseek.training.augmentation import CONDITIONS, Augmenter
 from voxseek.training.compensation import fit_compensation
+from voxseek.training.corpus import LEAST_SPEAKERS
 from voxseek.training.examples import Examples
-from voxseek.training.network import Learner
+from voxseek.training.network import NetworkTrainer
 from voxseek.training.recipes import train
-from voxseek.training.talks import LEAST_SPEAKERS
 from voxseek.voices.find import find_voices
 
 
@@ -29,9 +29,9 @@ def test_the_smallest_list_trains_the_same_working_model_twice(tmp_path):
     assert content == again
     assert any("Leaving out" in line and "0.wav" in line for line in said)
 
-    model, strangers = load_model(content), range(100, 106)
+    model, unseen = load_model(content), range(100, 106)
     indexed, asked = (
-        [find_voices([utterance(n, 8, seed=seed)[None]], model)[0].statistics for n in strangers]
+        [find_voices([utterance(n, 8, seed=seed)[None]], model)[0].statistics for n in unseen]
         for seed in (1, 2)
     )
     prints = np.array([np.frombuffer(model.scorer.encode(voice), np.uint8) for voice in indexed])
@@ -61,20 +61,20 @@ def test_an_unreadable_file_is_named(tmp_path):
 
 def test_the_networks_gradients_match_finite_differences():
     rng = np.random.default_rng(0)
-    learner = Learner(9, rng)
+    trainer = NetworkTrainer(9, rng)
     batch = (
         rng.standard_normal((16, 6, PATCH), np.float32),
         2 * rng.integers(5, size=16),
         np.array([2, 3]),
         0.1,
     )
-    values = [*learner.weights, learner.projection, *learner.biases, learner.voices]
-    for value, gradient in zip(values, learner.gradients(*batch)[1], strict=True):
+    values = [*trainer.weights, trainer.projection, *trainer.biases, trainer.voices]
+    for value, gradient in zip(values, trainer.gradients(*batch)[1], strict=True):
         step = 1e-3 * gradient / np.linalg.norm(gradient)
         value += step
-        above = learner.gradients(*batch)[0]
+        above = trainer.gradients(*batch)[0]
         value -= 2 * step
-        below = learner.gradients(*batch)[0]
+        below = trainer.gradients(*batch)[0]
         value += step
         assert (above - below) / 2e-3 == pytest.approx(np.linalg.norm(gradient), rel=0.05)
 
@@ -94,10 +94,10 @@ def test_compensation_favours_voices_over_channels():
 
 def test_conditions_keep_the_timing_and_a_telephone_cuts_the_treble():
     speech = utterance(0, 2)
-    conditions = Conditions([speech], 3, np.random.default_rng(0))
-    for kind in KINDS * 10:
-        heard = conditions.apply(speech, kind)
-        power = np.abs(np.fft.rfft(heard)) ** 2
-        assert heard.dtype == np.float32
-        assert 0 <= len(heard) - len(speech) < 0.1 * RATE
+    augmenter = Augmenter([speech], 3, np.random.default_rng(0))
+    for kind in CONDITIONS * 10:
+        augmented = augmenter.apply(speech, kind)
+        power = np.abs(np.fft.rfft(augmented)) ** 2
+        assert augmented.dtype == np.float32
+        assert 0 <= len(augmented) - len(speech) < 0.1 * RATE
         assert (power[len(power) * 52 // 100 :].sum() < 1e-6 * power.sum()) == (kind == "telephone")

@@ -29,7 +29,7 @@ def test_a_perceptron_learns_a_curved_boundary_in_any_units():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((2000, 2), np.float32)
     inside, inputs = np.sum(points**2, axis=1) < 1.4, points * np.float32([100, 0.1]) + 5
-    options = {"width": 12, "steps": 1000, "decay": 0.01, "blur": 0.0}
+    options = {"width": 12, "steps": 1000, "decay": 0.01, "input_noise": 0.0}
     fits = [fit_perceptron(inputs, inside.astype(np.float32), rng, **options) for _ in range(2)]
     odds = averaged(fits).log_odds(inputs)
     assert np.mean((odds > 0) == inside) > 0.95

@@ -8,7 +8,7 @@ from tests.voices.recordings import accuracy, assert_found, programme, speech, t
 from voxseek.common.spans import Span, duration, overlap
 from voxseek.common.units import RATE
 from voxseek.training import sounds
-from voxseek.training.augmentation import Conditions
+from voxseek.training.augmentation import Augmenter
 from voxseek.voices.find import find_voices, whole_statistics
 
 
@@ -24,7 +24,7 @@ def test_one_speaker_is_one_voice(model, speaker, seconds):
 
 @pytest.mark.parametrize("kind", ["rough", "telephone"])
 def test_a_bad_channel_does_not_split_a_voice(model, kind):
-    conditions = Conditions([], 2, np.random.default_rng(0))
+    conditions = Augmenter([], 2, np.random.default_rng(0))
     for speaker in range(6):
         assert len(voices_of(0.05 * conditions.apply(speech(speaker, 20), kind), model)) == 1
 

@@ -19,7 +19,7 @@ from voxseek.model.parts import Statistics
 from voxseek.paper.event_system import EventOptions, EventSystem, chosen_dictionary
 from voxseek.paper.extra import imported
 from voxseek.paper.fusion import mean_fusion
-from voxseek.paper.gmm_system import GmmOptions, GmmSystem, Recordings, Scored, check_options
+from voxseek.paper.gmm_system import GmmOptions, GmmSystem, RecordingSet, SystemScores, check_options
 from voxseek.paper.scorer import PaperScorer
 from voxseek.paper.speech import Speech
 from voxseek.paper.ubm import PaperUbm, joined
@@ -78,8 +78,8 @@ class Experiment:
         self.trials.require_both_kinds()
         self._enrolled, self._rows = np.unique(self.trials.enrolled, return_inverse=True)
         self._tested, self._columns = np.unique(self.trials.tested, return_inverse=True)
-        self._sides: dict[tuple[bytes, Cut], Recordings] = {}
-        self._cohort: Recordings | None = None
+        self._sides: dict[tuple[bytes, Cut], RecordingSet] = {}
+        self._cohort: RecordingSet | None = None
 
     def results(self, name: str, cuts: Sequence[Cut] = (None,)) -> list[MethodResult]:
         """One method's result for each of some of the experiment's cuts."""
@@ -89,14 +89,14 @@ class Experiment:
             systems = [[self._archive_scores(cut) for cut in cuts]]
         return [self._result(*scored) for scored in zip(*systems, strict=True)]
 
-    def tests(self, cut: Cut = None) -> Recordings:
+    def tests(self, cut: Cut = None) -> RecordingSet:
         """The tested recordings as a model of the paper recipe takes them."""
         return self._side(self._tested, cut)
 
-    def _result(self, first: Scored, second: Scored | None = None) -> MethodResult:
+    def _result(self, first: SystemScores, second: SystemScores | None = None) -> MethodResult:
         if second is not None:
             scores = mean_fusion(first.scores, second.scores)
-            first = Scored(scores, first.bytes + second.bytes, first.seconds + second.seconds)
+            first = SystemScores(scores, first.bytes + second.bytes, first.seconds + second.seconds)
         return MethodResult(self.trials, first.scores, round(first.bytes), first.seconds, self.unscored)
 
     def _read(self, recording: TrialSide) -> list[Frames]:
@@ -111,7 +111,7 @@ class Experiment:
             return []
         return pieces
 
-    def _archive_scores(self, cut: Cut) -> Scored:
+    def _archive_scores(self, cut: Cut) -> SystemScores:
         """Tests are stored as prints, and each enrolled recording is a query that scores them exactly."""
         scorer = self._model.scorer
         encoded = [scorer.encode(self._prepared[position].statistics[cut]) for position in self._tested]
@@ -129,25 +129,25 @@ class Experiment:
             started = time.process_time()
             scores[members] = query.exact(wanted)
             seconds += time.process_time() - started
-        return Scored(scores, scorer.print_bytes, seconds / len(scores))
+        return SystemScores(scores, scorer.print_bytes, seconds / len(scores))
 
-    def _paper_scores(self, options: GmmOptions | EventOptions, cuts: Sequence[Cut]) -> list[Scored]:
+    def _paper_scores(self, options: GmmOptions | EventOptions, cuts: Sequence[Cut]) -> list[SystemScores]:
         ubm, scorer = paper_parts(self._model)
         targets = self._side(self._enrolled, None)
         system: GmmSystem | EventSystem
         if isinstance(options, GmmOptions):
-            self._cohort = self._cohort or Recordings(scorer.cohort.speech.recordings())
+            self._cohort = self._cohort or RecordingSet(scorer.cohort.speech.recordings())
             system = GmmSystem(options, ubm, scorer, targets, self._cohort)
         else:
             system = EventSystem(options, ubm, scorer.cohort, targets)
         matrices = (system.score(self.tests(cut)) for cut in cuts)
         return [scored._replace(scores=scored.scores[self._rows, self._columns]) for scored in matrices]
 
-    def _side(self, positions: Ints, cut: Cut) -> Recordings:
+    def _side(self, positions: Ints, cut: Cut) -> RecordingSet:
         speech = [
             one.first(_frames(cut)) for position in positions if (one := self._prepared[position].speech)
         ]
-        return self._sides.setdefault((positions.tobytes(), cut), Recordings(speech))
+        return self._sides.setdefault((positions.tobytes(), cut), RecordingSet(speech))
 
 
 def paper_parts(model: Model, purpose: str = "This") -> tuple[PaperUbm, PaperScorer]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from voxseek.errors import InvalidInput
+from voxseek.model.gmm import COVARIANCES
 from voxseek.paper.event_system import EventOptions
 from voxseek.paper.gmm_system import GmmOptions
-from voxseek.paper.mixture import COVARIANCES
 
 
 @dataclass(frozen=True)

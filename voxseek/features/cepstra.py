@@ -1,4 +1,4 @@
-"""The default front end: a stream of samples in, cepstra of the frames that may be speech out."""
+"""Mel-frequency cepstral coefficients (MFCC) with deltas and sliding CMVN: the default front end."""
 
 from dataclasses import dataclass
 

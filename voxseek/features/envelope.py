@@ -1,4 +1,4 @@
-"""A recording's loudness over time. It draws waveforms, and tells a rebroadcast from a new recording."""
+"""The energy envelope of a recording. It gives waveforms, and tells a rebroadcast from a new recording."""
 
 from collections.abc import Iterable, Iterator
 

@@ -1,4 +1,4 @@
-"""Tells a rebroadcast from a new recording of the same person, by their envelopes."""
+"""Repeat detection by cross-correlating envelopes: a rebroadcast, or a new recording of the person?"""
 
 from collections.abc import Sequence
 from typing import Any

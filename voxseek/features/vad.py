@@ -1,4 +1,4 @@
-"""Which frames may be speech, going by their level against the sound around them."""
+"""Energy-based voice activity detection (VAD), against a sliding noise floor and peak."""
 
 import numpy as np
 
@@ -19,13 +19,13 @@ def detect_speech(power: Floats) -> tuple[Mask, Floats]:
     """From the power of whole groups of frames: each frame's verdict, and its decibels above the floor."""
     grouped = power.reshape(-1, GROUP).mean(axis=1)
     levels = 10 * np.log10(np.maximum(grouped, _SILENCE))
-    speech, floors = _judge(levels, grouped > _SILENCE)
+    speech, floors = _decide(levels, grouped > _SILENCE)
     loudness = 10 * np.log10(np.maximum(power, _SILENCE)) - floors.repeat(GROUP)
     return speech.repeat(GROUP), np.maximum(loudness, 0)
 
 
 @kernel
-def _judge(levels: Floats, audible: Mask) -> tuple[Mask, Floats]:
+def _decide(levels: Floats, audible: Mask) -> tuple[Mask, Floats]:
     speech = np.zeros(len(levels), np.bool_)
     floors = levels.copy()
     for group in range(len(levels)):

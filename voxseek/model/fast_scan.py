@@ -1,4 +1,4 @@
-"""Sums of table look-ups over 4-bit codes, by byte shuffles: one instruction looks up 16 to 64 codes.
+"""PQ fast scan: sums of table look-ups over 4-bit codes, where one byte shuffle looks up 16 to 64.
 
 The intrinsics share this file with their kernels because numba's cache misses edits in other files.
 """

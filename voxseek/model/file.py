@@ -24,6 +24,7 @@ FORMAT = 1
 _STORED_NAMES = {
     "model": {"ubm": "background", "diarizer": "splitter", "scorer": "comparer"},
     "voices/windows": {"vad": "detector", "block_embedding": "space", "merge_classifier": "joiner"},
+    "default/gmm": {"covariances": "variances"},
     "paper/comparer": {"ubm": "background"},
 }
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from voxseek.common.arrays import Doubles, Floats, Ints
-from voxseek.paper.adaptation import Adapted
-from voxseek.paper.baseline import FrameScorer
-from voxseek.paper.mixture import Mixture, Top
+from voxseek.paper.adaptation import AdaptedGmms
+from voxseek.paper.frame_scoring import FrameScorer
+from voxseek.paper.top_n import Top, TopNGmm
 
 
-def similarities(test: Mixture, target: Mixture) -> Doubles:
+def similarities(test: TopNGmm, target: TopNGmm) -> Doubles:
     """[G, J]: the mean, over test Gaussian g, of the log of target Gaussian j's weight times its density."""
-    return target.log_joint(test.means) - _traces(test, target) / 2
+    return target.log_joint(test.means).T - _traces(test, target) / 2
 
 
-def ace(test: Mixture, target: Mixture, neighbours: Ints | None = None) -> float:
+def ace(test: TopNGmm, target: TopNGmm, neighbours: Ints | None = None) -> float:
     """A lower bound on the mean log-likelihood of `test`'s audio under `target`, for any two mixtures.
 
     Each test Gaussian meets its best target Gaussian, or the best of its `neighbours` [G, N].
@@ -26,7 +26,7 @@ def ace(test: Mixture, target: Mixture, neighbours: Ints | None = None) -> float
     return float(test.weights @ scores.max(axis=1))
 
 
-def nearest(ubm: Mixture, count: int) -> Ints:
+def nearest(ubm: TopNGmm, count: int) -> Ints:
     """[G, count]: the short-lists of top-N pruning. Each Gaussian heads its own."""
     scores = similarities(ubm, ubm)
     np.fill_diagonal(scores, np.inf)
@@ -37,7 +37,7 @@ def kept_gaussians(size: int, factor: int) -> int:
     return -(-size // factor)
 
 
-def pruned(tests: Adapted, factor: int) -> Adapted:
+def pruned(tests: AdaptedGmms, factor: int) -> AdaptedGmms:
     """Gaussian pruning: keep the heaviest 1 / `factor` of each model's Gaussians."""
     light = np.argsort(-tests.weights, axis=1, kind="stable")[
         :, kept_gaussians(tests.weights.shape[1], factor) :
@@ -47,7 +47,7 @@ def pruned(tests: Adapted, factor: int) -> Adapted:
     return replace(tests, weights=weights / weights.sum(axis=1, keepdims=True))
 
 
-def ace_ratios(ubm: Mixture, targets: Adapted, tests: Adapted, *, top: int = 1) -> Floats:
+def ace_ratios(ubm: TopNGmm, targets: AdaptedGmms, tests: AdaptedGmms, *, top: int = 1) -> Floats:
     """[targets, tests]: ACE under each target less ACE under the background, with top-N pruning."""
     if top > 1:
         return _ratios_among_neighbours(ubm, targets, tests, nearest(ubm, top))
@@ -61,7 +61,9 @@ def two_phase(first: Floats, second: Floats, threshold: float) -> Floats:
     return np.where(first > threshold, second, first)
 
 
-def _ratios_among_neighbours(ubm: Mixture, targets: Adapted, tests: Adapted, neighbours: Ints) -> Floats:
+def _ratios_among_neighbours(
+    ubm: TopNGmm, targets: AdaptedGmms, tests: AdaptedGmms, neighbours: Ints
+) -> Floats:
     scorer = FrameScorer(ubm, targets)
     traces = np.take_along_axis(_traces(ubm, ubm), neighbours, axis=1)
     coefficients = ubm.coefficients[neighbours]
@@ -78,6 +80,6 @@ def _ratios_among_neighbours(ubm: Mixture, targets: Adapted, tests: Adapted, nei
     return ratios
 
 
-def _traces(test: Mixture, target: Mixture) -> Doubles:
+def _traces(test: TopNGmm, target: TopNGmm) -> Doubles:
     """[G, J]: the trace of target precision times test covariance."""
     return test.matrices.reshape(len(test.weights), -1) @ target.precisions.reshape(len(target.weights), -1).T

@@ -1,4 +1,4 @@
-"""A GMM in a few kilobytes: 4-bit weights, a codeword for most means, and 4-bit coefficients for the rest.
+"""Vector quantisation of a GMM: 4-bit weights, a codeword for most means, 4-bit coefficients for the rest.
 
 frames, step   two float32: the sum of the counts, and the step of the 4-bit coefficients
 levels         4 bits a Gaussian: its count, in half octaves below the largest; 0 for none
@@ -14,7 +14,7 @@ import numpy as np
 from voxseek.common.arrays import Bytes, Floats, Ints
 from voxseek.common.component import Component
 from voxseek.errors import InvalidInput
-from voxseek.paper.adaptation import Summaries
+from voxseek.paper.adaptation import WhitenedStats
 from voxseek.paper.tree import grow_tree
 from voxseek.runtime.jit import kernel
 
@@ -25,7 +25,7 @@ _BATCH = 16  # means whose distances to all the codewords stay in the processor'
 
 
 @dataclass(frozen=True)
-class Codec(Component, kind="paper/codec"):
+class GmmCodec(Component, kind="paper/codec"):
     words: Floats  # [W, D], whitened offsets from the background's means; at most 65,536
     gaussians: int  # a multiple of 8
     fine: int  # how many of them get coefficients
@@ -40,8 +40,8 @@ class Codec(Component, kind="paper/codec"):
         fine = min(count, self.fine)
         return self._means_at + fine * (len(self.words[0]) // 2) + (count - fine) * 2
 
-    def encode(self, summary: Summaries) -> bytes:
-        counts, offsets = summary.counts[0], summary.offsets(self.relevance)[0]
+    def encode(self, stats: WhitenedStats) -> bytes:
+        counts, offsets = stats.counts[0], stats.offsets(self.relevance)[0]
         octaves = np.log2(np.maximum(counts, 1e-20) / max(counts.max(), 1e-9))
         levels = np.clip(np.rint(15 + 2 * octaves), 0, 15).astype(np.uint8)
         words = np.zeros(self.gaussians, "<u2")
@@ -59,7 +59,7 @@ class Codec(Component, kind="paper/codec"):
         parts = header, _nibbles(levels), np.packbits(fine, bitorder="little"), entries[order][used[order]]
         return b"".join(part.tobytes() for part in parts)
 
-    def decode(self, codes: Bytes) -> Summaries:
+    def decode(self, codes: Bytes) -> WhitenedStats:
         """[n, size] -> the statistics that would give these GMMs."""
         frames, steps = floats_in(codes[:, :_HEADER]).T
         if not ((frames >= 0) & (frames < 1e9) & (steps >= 0) & (steps < 1e3)).all():
@@ -70,7 +70,7 @@ class Codec(Component, kind="paper/codec"):
             gaussians, shares, values = _unpacked(code, steps[n], self.words, self.gaussians, self.gaussians)
             counts[n, gaussians] = frames[n] * shares / max(shares.sum(), 1e-9)
             offsets[n, gaussians] = values
-        return Summaries(counts, offsets * (counts + np.float32(self.relevance))[:, :, None])
+        return WhitenedStats(counts, offsets * (counts + np.float32(self.relevance))[:, :, None])
 
     def ratios(self, codes: Bytes, offsets: Floats, biases: Floats, count: int) -> Floats:
         """Top-1 E-ACE of each code's `count` heaviest Gaussians under one target, against the background."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voxseek.errors import InvalidInput
-from voxseek.paper.gmm_system import Recordings, Scored
+from voxseek.paper.gmm_system import RecordingSet, SystemScores
 from voxseek.paper.ngrams import Bags, NgramScorer
-from voxseek.paper.speech import Cohort, Dictionary, Speech
+from voxseek.paper.speech import EventDictionary, PaperCohort, Speech
 from voxseek.paper.ubm import PaperUbm
 
 
@@ -23,13 +23,15 @@ class EventOptions:
 
 
 class EventSystem:
-    def __init__(self, options: EventOptions, ubm: PaperUbm, cohort: Cohort, targets: Recordings) -> None:
+    def __init__(
+        self, options: EventOptions, ubm: PaperUbm, cohort: PaperCohort, targets: RecordingSet
+    ) -> None:
         self._options, self._dictionary = options, chosen_dictionary(options, ubm)
         self._rng = np.random.default_rng(0)
         self._scorer = NgramScorer(self._bags(cohort.impostors.recordings(), options.shuffle == "both"))
         self._targets = self._bags(targets.speech, options.shuffle == "both")
 
-    def score(self, tests: Recordings) -> Scored:
+    def score(self, tests: RecordingSet) -> SystemScores:
         """[targets, tests]"""
         options, scorer = self._options, self._scorer
         frequencies = scorer.frequencies(self._bags(tests.speech, options.shuffle != "none"))
@@ -45,7 +47,7 @@ class EventSystem:
             scores[n] = frequencies @ model.weights + model.bias
             seconds += time.process_time() - started
         # A sparse bag takes four bytes to name an n-gram and four to count it.
-        return Scored(scores, 8 * frequencies.nnz / len(tests.speech), seconds / scores.size)
+        return SystemScores(scores, 8 * frequencies.nnz / len(tests.speech), seconds / scores.size)
 
     def _bags(self, recordings: Sequence[Speech], shuffled: bool) -> Bags:
         if shuffled:
@@ -53,7 +55,7 @@ class EventSystem:
         return self._dictionary.bags(recordings, self._options.order)
 
 
-def chosen_dictionary(options: EventOptions, ubm: PaperUbm) -> Dictionary:
+def chosen_dictionary(options: EventOptions, ubm: PaperUbm) -> EventDictionary:
     for dictionary in ubm.dictionaries:
         if options.symbols in (None, dictionary.size):
             return dictionary

@@ -1,4 +1,4 @@
-"""The front ends of both papers, run side by side on the same frames of speech."""
+"""MFCC and LFCC front ends of the two papers, run side by side on the same frames of speech."""
 
 from dataclasses import dataclass
 
@@ -25,11 +25,11 @@ class EtsiFrontEnd(FrontEnd, kind="paper/front-end"):
     window: int = 300  # frames of speech over which features are normalised
     warping: bool = True  # without it, only the mean is subtracted
 
-    def stream(self) -> "_Stream":
-        return _Stream(self)
+    def stream(self) -> "_EtsiStream":
+        return _EtsiStream(self)
 
 
-class _Stream:
+class _EtsiStream:
     """Rows carry their frame number and energy or loudness in front of their features."""
 
     def __init__(self, settings: EtsiFrontEnd) -> None:

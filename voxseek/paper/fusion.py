@@ -1,4 +1,4 @@
-"""What two systems' scores of the same trials add to each other."""
+"""Score fusion, with the correlation and the oracle that show what two systems add to each other."""
 
 from typing import NamedTuple
 

@@ -10,13 +10,13 @@ import numpy as np
 from voxseek.common.arrays import Floats, Ints
 from voxseek.errors import InvalidInput
 from voxseek.paper.ace import ace_ratios, kept_gaussians, pruned, two_phase
-from voxseek.paper.adaptation import Adapted, Summaries, expected, map_adapted
-from voxseek.paper.baseline import FrameScorer, drawn
-from voxseek.paper.mixture import Top
-from voxseek.paper.normalisation import Norm
+from voxseek.paper.adaptation import AdaptedGmms, WhitenedStats, expected, map_adapted
+from voxseek.paper.frame_scoring import FrameScorer, sampled
+from voxseek.paper.normalisation import ScoreNorm
 from voxseek.paper.scorer import PaperScorer, likeliest_sexes
 from voxseek.paper.speech import Speech
-from voxseek.paper.ubm import PaperUbm, summarised
+from voxseek.paper.top_n import Top
+from voxseek.paper.ubm import PaperUbm, whitened_stats
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,18 @@ class GmmOptions:
     draws: int = 10_000
 
 
-class Scored(NamedTuple):
+class SystemScores(NamedTuple):
     scores: Floats
     bytes: float  # kept of a test recording
     seconds: float  # CPU time to compare one pair
 
 
 @dataclass
-class Recordings:
-    """Some recordings, with the summaries of them that systems have asked for."""
+class RecordingSet:
+    """Some recordings, with those of their statistics that systems have asked for."""
 
     speech: Sequence[Speech]
-    summaries: dict[tuple[object, ...], Summaries] = field(default_factory=dict)
+    stats: dict[tuple[object, ...], WhitenedStats] = field(default_factory=dict)
 
 
 class GmmSystem:
@@ -55,8 +55,8 @@ class GmmSystem:
         options: GmmOptions,
         ubm: PaperUbm,
         scorer: PaperScorer,
-        targets: Recordings,
-        cohort: Recordings,
+        targets: RecordingSet,
+        cohort: RecordingSet,
     ) -> None:
         check_options(options, ubm)
         self._options, self._scorer, self._top = options, scorer, ubm.top
@@ -66,15 +66,15 @@ class GmmSystem:
         self._codec = replace(scorer.codec, fine=0) if options.compressed == "words" else scorer.codec
         self._cohort = cohort
 
-        sexes = self._summaries(cohort).pooled(scorer.cohort.sexes)
+        sexes = self._stats(cohort).pooled(scorer.cohort.sexes)
         self._sex_models = map_adapted(self._mixture, sexes, scorer.relevance, weights=True)
-        speakers = Summaries.stacked([self._summaries(cohort), self._summaries(targets)])
+        speakers = WhitenedStats.stacked([self._stats(cohort), self._stats(targets)])
         adapted = map_adapted(self._mixture, speakers, scorer.relevance, weights=options.weights == "both")
-        self._models = Adapted.stacked([self._sex_models, adapted])
-        self._z_norms: dict[int, list[Norm]] = {}  # by pruning, then by sex
+        self._models = AdaptedGmms.stacked([self._sex_models, adapted])
+        self._z_norms: dict[int, list[ScoreNorm]] = {}  # by pruning, then by sex
         self._pair_seconds = 0.0
 
-    def score(self, tests: Recordings) -> Scored:
+    def score(self, tests: RecordingSet) -> SystemScores:
         """[targets, tests]"""
         options, sexes = self._options, self._sexes(tests)
         scores, seconds = self._normalised(tests, sexes, options.prune), self._pair_seconds
@@ -82,24 +82,26 @@ class GmmSystem:
             passed = float(np.mean(scores > options.threshold))
             scores = two_phase(scores, self._normalised(tests, sexes, 1), options.threshold)
             seconds += passed * self._pair_seconds
-        return Scored(scores, self._bytes(tests), seconds)
+        return SystemScores(scores, self._bytes(tests), seconds)
 
-    def _normalised(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
+    def _normalised(self, tests: RecordingSet, sexes: Ints, prune: int) -> Floats:
         """Both norms take the cohort of the test's sex, as its ratios are against that sex's model."""
         cohort, members = self._scorer.cohort, len(self._cohort.speech)
         if "z" in self._options.norm and prune not in self._z_norms:
             ratios = self._ratios(self._cohort, cohort.sexes, prune)
-            strangers = np.pad(cohort.strangers, ((0, len(ratios) - members), (0, 0)), constant_values=True)
+            different_speakers = np.pad(
+                cohort.different_speakers, ((0, len(ratios) - members), (0, 0)), constant_values=True
+            )
             groups = cohort.peers(np.arange(len(self._sex_models)))
-            self._z_norms[prune] = [Norm.fit(ratios, strangers & group) for group in groups]
+            self._z_norms[prune] = [ScoreNorm.fit(ratios, different_speakers & group) for group in groups]
         scores = self._ratios(tests, sexes, prune)
         for sex, z_norm in enumerate(self._z_norms.get(prune, [])):
             scores[:, sexes == sex] = z_norm.apply(scores[:, sexes == sex])
         if "t" in self._options.norm:
-            return Norm.fit(scores[:members].T, cohort.peers(sexes)).apply(scores[members:].T).T
+            return ScoreNorm.fit(scores[:members].T, cohort.peers(sexes)).apply(scores[members:].T).T
         return scores[members:]
 
-    def _ratios(self, tests: Recordings, sexes: Ints, prune: int) -> Floats:
+    def _ratios(self, tests: RecordingSet, sexes: Ints, prune: int) -> Floats:
         """[cohort and targets, tests]"""
         options = self._options
         test_models = None if options.scoring == "gmm" else self._test_models(tests)
@@ -111,7 +113,7 @@ class GmmSystem:
         elif options.scoring == "monte-carlo":
             rng = np.random.default_rng(0)
             each = (test_models[n : n + 1] for n in range(len(test_models)))
-            ratios = self._frame_ratios(drawn(self._mixture, model, options.draws, rng) for model in each)
+            ratios = self._frame_ratios(sampled(self._mixture, model, options.draws, rng) for model in each)
         else:
             ratios = ace_ratios(self._mixture, self._models, test_models, top=options.top or 1)
         self._pair_seconds = (time.process_time() - started) / ratios.size
@@ -128,39 +130,38 @@ class GmmSystem:
             return self._shortlists.top(self._mixture, points, count)
         return self._mixture.top(points, count)
 
-    def _test_models(self, tests: Recordings) -> Adapted:
+    def _test_models(self, tests: RecordingSet) -> AdaptedGmms:
         options, relevance = self._options, self._scorer.codec.relevance
-        summaries = self._compressed(tests) if options.compressed != "off" else self._summaries(tests)
+        stats = self._compressed(tests) if options.compressed != "off" else self._stats(tests)
         if options.scoring == "e-ace":
-            return expected(summaries, relevance)
-        return map_adapted(self._mixture, summaries, relevance, weights=options.weights != "none")
+            return expected(stats, relevance)
+        return map_adapted(self._mixture, stats, relevance, weights=options.weights != "none")
 
-    def _summaries(self, recordings: Recordings) -> Summaries:
-        if self._key not in recordings.summaries:
-            summaries = summarised(recordings.speech, self._mixture, self._top, self._shortlists)
-            recordings.summaries[self._key] = summaries
-        return recordings.summaries[self._key]
+    def _stats(self, recordings: RecordingSet) -> WhitenedStats:
+        if self._key not in recordings.stats:
+            stats = whitened_stats(recordings.speech, self._mixture, self._top, self._shortlists)
+            recordings.stats[self._key] = stats
+        return recordings.stats[self._key]
 
-    def _compressed(self, recordings: Recordings) -> Summaries:
+    def _compressed(self, recordings: RecordingSet) -> WhitenedStats:
         key, codec = (*self._key, self._options.compressed), self._codec
-        if key not in recordings.summaries:
-            summaries = self._summaries(recordings)
+        if key not in recordings.stats:
+            stats = self._stats(recordings)
             codes = [
-                np.frombuffer(codec.encode(summaries[n : n + 1]), np.uint8)
-                for n in range(len(recordings.speech))
+                np.frombuffer(codec.encode(stats[n : n + 1]), np.uint8) for n in range(len(recordings.speech))
             ]
-            recordings.summaries[key] = codec.decode(np.array(codes))
-        return recordings.summaries[key]
+            recordings.stats[key] = codec.decode(np.array(codes))
+        return recordings.stats[key]
 
     @property
     def _key(self) -> tuple[object, ...]:
         return self._mixture.covariance, self._options.tree, self._options.shortlist
 
-    def _sexes(self, recordings: Recordings) -> Ints:
+    def _sexes(self, recordings: RecordingSet) -> Ints:
         relevance = self._scorer.codec.relevance
-        return likeliest_sexes(self._mixture, self._sex_models, self._summaries(recordings), relevance)
+        return likeliest_sexes(self._mixture, self._sex_models, self._stats(recordings), relevance)
 
-    def _bytes(self, tests: Recordings) -> float:
+    def _bytes(self, tests: RecordingSet) -> float:
         options, (size, dimension) = self._options, self._mixture.means.shape
         if options.scoring == "gmm":
             return float(np.mean([one.cepstra.nbytes for one in tests.speech]))

@@ -14,7 +14,7 @@ Bags = Any  # a SciPy sparse array of counts, [recordings, possible n-grams]
 _SVM_COST = 100.0  # so high that the margin is hard
 
 
-class Linear(NamedTuple):
+class LinearModel(NamedTuple):
     """A speaker's model: a test scores its n-gram frequencies times `weights`, plus `bias`."""
 
     weights: Doubles  # over the vocabulary
@@ -58,15 +58,15 @@ class NgramScorer:
         """[recordings, vocabulary]"""
         return self._known(counts).multiply(1 / np.maximum(counts.sum(axis=1), 1e-9)[:, None]).tocsr()
 
-    def likelihood_ratio(self, bag: Bags, alpha: float) -> Linear:
+    def likelihood_ratio(self, bag: Bags, alpha: float) -> LinearModel:
         """MAP adds `alpha` times the background's counts. Without it, unseen n-grams score 0."""
         counts = self._known(bag).toarray()[0] + alpha * self._counts
         seen = counts > 0
         weights = np.zeros(len(counts))
         weights[seen] = np.log(counts[seen] / counts.sum() / self._ubm[seen])
-        return Linear(weights, 0.0)
+        return LinearModel(weights, 0.0)
 
-    def support_vector_machine(self, bag: Bags) -> Linear:
+    def support_vector_machine(self, bag: Bags) -> LinearModel:
         """The widest margin between the speaker and the impostors, with frequencies over root background."""
         svm = imported("sklearn.svm", "Scoring acoustic events")
         own = self.frequencies(bag).toarray()[0]
@@ -76,7 +76,7 @@ class NgramScorer:
         duals = np.zeros(len(kernel))
         duals[machine.support_] = machine.dual_coef_[0]
         weights = (duals[0] * own + self._impostors.T @ duals[1:]) / self._ubm
-        return Linear(weights, float(machine.intercept_[0]))
+        return LinearModel(weights, float(machine.intercept_[0]))
 
     @cached_property
     def _kernel(self) -> Doubles:

@@ -1,4 +1,4 @@
-"""Z, T and ZT-norm: a score in standard deviations above what a cohort of other people gets."""
+"""Z, T and ZT-norm: a score as a z-score against an impostor cohort."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,14 @@ import numpy as np
 from voxseek.common.arrays import Floats, Mask
 
 
-class Norm(NamedTuple):
+class ScoreNorm(NamedTuple):
     """One mean and scale for each row of a matrix of scores."""
 
     mean: Floats
     scale: Floats  # one over the standard deviation
 
     @classmethod
-    def fit(cls, scores: Floats, usable: Mask) -> "Norm":
+    def fit(cls, scores: Floats, usable: Mask) -> "ScoreNorm":
         """From each row's scores against the cohort [n, C], where `usable`.
 
         Rows are target models for Z-norm, and test recordings for T-norm.

@@ -1,4 +1,4 @@
-"""A wanted voice of the paper recipe, ready to score prints by ACE, by acoustic events or by both."""
+"""A query of the paper recipe, ready to score prints by ACE, by acoustic events or by both."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,15 +7,15 @@ import numpy as np
 
 from voxseek.common.arrays import Bytes, Doubles, Floats
 from voxseek.common.component import Component
-from voxseek.paper.compression import Codec, floats_in
-from voxseek.paper.normalisation import Norm
+from voxseek.paper.compression import GmmCodec, floats_in
+from voxseek.paper.normalisation import ScoreNorm
 
 FIRST, SECOND = 0, 1  # the phases
-FIGURES_BYTES = 2 * 4 * 4
+T_NORM_BYTES = 2 * 4 * 4
 
 
 @dataclass(frozen=True)
-class Layout:
+class PrintLayout:
     """Where a print keeps what."""
 
     event_bytes: int  # a byte for each n-gram: the root of its count, relative to the largest
@@ -25,13 +25,13 @@ class Layout:
         return slice(0, self.event_bytes)
 
     @property
-    def figures(self) -> slice:
+    def t_norm(self) -> slice:
         """For each phase: its sex, the score of that sex's model, and the mean and scale of its T-norm."""
-        return slice(self.event_bytes, self.event_bytes + FIGURES_BYTES)
+        return slice(self.event_bytes, self.event_bytes + T_NORM_BYTES)
 
     @property
     def gmm(self) -> slice:
-        return slice(self.figures.stop, None)
+        return slice(self.t_norm.stop, None)
 
 
 def event_code(counts: Floats) -> bytes:
@@ -44,38 +44,38 @@ def event_frequencies(codes: Bytes) -> Floats:
     return squares
 
 
-class MethodScorer(Protocol):
+class QueryMethod(Protocol):
     def scores(self, prints: Bytes, phase: int) -> Floats: ...
 
 
 @dataclass(frozen=True)
-class AceScorer:
-    layout: Layout
-    codec: Codec
+class AceMethod:
+    layout: PrintLayout
+    codec: GmmCodec
     kept: tuple[int, int]  # the Gaussians that each phase reads
     offsets: Floats  # [G, D]
     biases: Floats  # [G]
-    z_norms: tuple[Norm, ...] = ()  # by phase, with a row for each sex
+    z_norms: tuple[ScoreNorm, ...] = ()  # by phase, with a row for each sex
 
     def ratios(self, prints: Bytes, phase: int) -> Floats:
         """Against the background model of each print's sex."""
         ratios = self.codec.ratios(prints[:, self.layout.gmm], self.offsets, self.biases, self.kept[phase])
-        return ratios - self._figures(prints, phase)[:, 1]
+        return ratios - self._t_norm(prints, phase)[:, 1]
 
     def scores(self, prints: Bytes, phase: int) -> Floats:
-        sexes, _, t_mean, t_scale = self._figures(prints, phase).T
+        sexes, _, t_mean, t_scale = self._t_norm(prints, phase).T
         z_mean, z_scale = (row.take(sexes > 0, mode="clip") for row in self.z_norms[phase])
         return np.asarray(((self.ratios(prints, phase) - z_mean) * z_scale - t_mean) * t_scale)
 
-    def _figures(self, prints: Bytes, phase: int) -> Floats:
-        return floats_in(prints[:, self.layout.figures]).reshape(len(prints), 2, 4)[:, phase]
+    def _t_norm(self, prints: Bytes, phase: int) -> Floats:
+        return floats_in(prints[:, self.layout.t_norm]).reshape(len(prints), 2, 4)[:, phase]
 
 
 @dataclass(frozen=True)
-class EventScorer:
+class EventMethod:
     """Both phases are the same, since one dot product is all there is to do."""
 
-    layout: Layout
+    layout: PrintLayout
     weights: Floats
     bias: float
 
@@ -84,15 +84,15 @@ class EventScorer:
 
 
 @dataclass(frozen=True)
-class Null(Component, kind="paper/null"):
-    """How other people score: as the cohort did, and with an exponential tail beyond its top fiftieth."""
+class ImpostorScores(Component, kind="paper/null"):
+    """How impostors score: as the cohort did, and with an exponential tail beyond its top fiftieth."""
 
     quantiles: Doubles
     log_shares: Doubles
     decay: float
 
     @classmethod
-    def fit(cls, scores: Floats) -> "Null":
+    def fit(cls, scores: Floats) -> "ImpostorScores":
         shares = np.geomspace(1, 0.02, 32)
         quantiles = np.quantile(scores.astype(np.float64), 1 - shares)
         excess = scores[scores >= quantiles[-1]] - quantiles[-1]
@@ -108,8 +108,8 @@ class Null(Component, kind="paper/null"):
 class PaperQuery:
     """The unweighted mean of its scorers, whose scores are all in standard deviations."""
 
-    scorers: tuple[MethodScorer, ...]
-    null: Null
+    scorers: tuple[QueryMethod, ...]
+    null: ImpostorScores
 
     def rough(self, tiles: Bytes) -> Floats:
         scores = [mean_scores(self.scorers, tile.T, FIRST) for tile in tiles]
@@ -122,5 +122,5 @@ class PaperQuery:
         return self.null.chance(scores)
 
 
-def mean_scores(scorers: tuple[MethodScorer, ...], prints: Bytes, phase: int) -> Floats:
+def mean_scores(scorers: tuple[QueryMethod, ...], prints: Bytes, phase: int) -> Floats:
     return np.asarray(np.mean([scorer.scores(prints, phase) for scorer in scorers], axis=0), np.float32)

@@ -1,4 +1,4 @@
-"""Trains a model as the papers describe it."""
+"""The paper recipe's training: UBM, VQ-tree, event dictionaries, codebook and cohort."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -9,17 +9,17 @@ from voxseek.common.arrays import Floats, Ints
 from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.errors import InvalidInput, VoxseekError
 from voxseek.model.file import Model
-from voxseek.model.gmm import fit_gmm
+from voxseek.model.gmm import COVARIANCES, fit_gmm
 from voxseek.paper.adaptation import map_adapted
-from voxseek.paper.compression import Codec, fit_codebook
+from voxseek.paper.compression import GmmCodec, fit_codebook
 from voxseek.paper.dictionary import confusion_matrix, dictionaries
 from voxseek.paper.extra import imported
 from voxseek.paper.front_end import LINEAR, MEL, EtsiFrontEnd
-from voxseek.paper.mixture import COVARIANCES, Mixture
 from voxseek.paper.scorer import PaperScorer
-from voxseek.paper.speech import Cohort, Dictionary, Speech, Stored
+from voxseek.paper.speech import EventDictionary, PackedSpeech, PaperCohort, Speech
+from voxseek.paper.top_n import TopNGmm
 from voxseek.paper.tree import grow_tree, list_gaussians
-from voxseek.paper.ubm import PaperUbm, joined, summarised
+from voxseek.paper.ubm import PaperUbm, joined, whitened_stats
 from voxseek.training.diarizer import fit_diarizer
 from voxseek.training.lists import Clip, by_session
 
@@ -77,7 +77,7 @@ def train_paper(
     sessions = _read(clips, front_end, recipe, rng, report)
     ubm = _fit_ubm(sessions, recipe, rng, report)
     scorer = _fit_scorer(sessions, ubm, recipe, rng, report)
-    report("Fitting the splitter")
+    report("Fitting the diarizer")
     readable = [clip for session in sessions for clip in session.clips]
     diarizer = fit_diarizer(front_end, ubm, readable, seed=seed)
     return Model("paper", front_end, ubm, diarizer, scorer)
@@ -152,13 +152,13 @@ def _fit_ubm(
     events = replace(events, covariances=np.minimum(events.covariances, np.float32(recipe.event_variance)))
     confusion = confusion_matrix(events.top(linear, recipe.top).gaussians, size)
     symbols = dictionaries(confusion, recipe.symbols, pruning=recipe.event_pruning)
-    books = tuple(map(Dictionary, recipe.symbols, symbols))
+    books = tuple(map(EventDictionary, recipe.symbols, symbols))
     return PaperUbm((served, *by_kind.values()), shortlists, recipe.top, events, books, recipe.event_order)
 
 
-def _fitted(points: Floats, size: int, rounds: int, rng: np.random.Generator) -> Mixture:
+def _fitted(points: Floats, size: int, rounds: int, rng: np.random.Generator) -> TopNGmm:
     gmm = fit_gmm(points, size, rng=rng, rounds=rounds)
-    return Mixture(gmm.weights, gmm.means, gmm.variances)
+    return TopNGmm(gmm.weights, gmm.means, gmm.covariances)
 
 
 def _fit_scorer(
@@ -173,17 +173,17 @@ def _fit_scorer(
 
     report("Fitting the codebook")
     sample = [_speech(session, ubm) for session in longest[: recipe.codebook_sessions]]
-    summaries = summarised(sample, mixture, recipe.top, ubm.shortlists)
-    offsets = summaries.offsets(recipe.indexed_relevance)[summaries.counts > 0.25]
+    stats = whitened_stats(sample, mixture, recipe.top, ubm.shortlists)
+    offsets = stats.offsets(recipe.indexed_relevance)[stats.counts > 0.25]
     words = fit_codebook(offsets, min(recipe.words, len(offsets) // 4), rng)
     size = len(mixture.weights)
-    codec = Codec(words, size, int(size * recipe.fine_share), recipe.indexed_relevance)
+    codec = GmmCodec(words, size, int(size * recipe.fine_share), recipe.indexed_relevance)
 
     cohort = _cohort(longest, ubm, recipe)
     groups = "by sex" if cohort.sexes.any() else "in one group, as too few have a known sex"
     report(f"Indexing a cohort of {len(cohort.sexes)} sessions, {groups}, with {len(words)} codewords")
     members = cohort.speech.recordings()
-    summaries = summarised(members, mixture, recipe.top, ubm.shortlists)
+    stats = whitened_stats(members, mixture, recipe.top, ubm.shortlists)
     scorer = PaperScorer(
         mixture,
         codec,
@@ -192,14 +192,14 @@ def _fit_scorer(
         dictionary,
         recipe.event_order,
         cohort,
-        map_adapted(mixture, summaries.pooled(cohort.sexes), recipe.relevance, weights=True),
+        map_adapted(mixture, stats.pooled(cohort.sexes), recipe.relevance, weights=True),
     )
     return scorer.with_cohort(
-        summaries, dictionary.bags(members, recipe.event_order).toarray().astype(np.float32)
+        stats, dictionary.bags(members, recipe.event_order).toarray().astype(np.float32)
     )
 
 
-def _cohort(longest: Sequence[_Session], ubm: PaperUbm, recipe: Recipe) -> Cohort:
+def _cohort(longest: Sequence[_Session], ubm: PaperUbm, recipe: Recipe) -> PaperCohort:
     everyone = len({session.speaker for session in longest})
     groups = [[session for session in longest if session.sex == sex] for sex in ("f", "m")]
     if min(len({session.speaker for session in group}) for group in groups) < max(4, min(25, everyone // 4)):
@@ -213,12 +213,12 @@ def _cohort(longest: Sequence[_Session], ubm: PaperUbm, recipe: Recipe) -> Cohor
     held_out = {name for name, number in numbers.items() if number % 2}
     # The cohort's other half goes first: the machines need impostors that were recorded like it.
     others = sorted((s for s in longest if s.speaker not in held_out), key=lambda s: s.speaker not in numbers)
-    return Cohort(
-        Stored.of([_speech(member, ubm) for member in members], cepstra=True),
+    return PaperCohort(
+        PackedSpeech.of([_speech(member, ubm) for member in members], cepstra=True),
         np.array([numbers[member.speaker] for member in members]),
         np.repeat(np.arange(len(groups)), [len(group) for group in groups]),
         np.array([member.speaker in held_out for member in members]),
-        Stored.of([_speech(other, ubm) for other in others[: recipe.impostors]], cepstra=False),
+        PackedSpeech.of([_speech(other, ubm) for other in others[: recipe.impostors]], cepstra=False),
     )
 
 

@@ -1,4 +1,4 @@
-"""Recordings as the papers' systems see them, and the reference recordings that a model keeps."""
+"""A recording's cepstra and acoustic events, and the impostor cohort that a model keeps of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Speech:
 
 
 @dataclass(frozen=True)
-class Dictionary(Component, kind="paper/dictionary"):
+class EventDictionary(Component, kind="paper/dictionary"):
     size: int  # symbols, not counting the one for all that is out of vocabulary
     symbols: Ints  # [G]
 
@@ -38,7 +38,7 @@ class Dictionary(Component, kind="paper/dictionary"):
 
 
 @dataclass(frozen=True)
-class Stored(Component, kind="paper/stored"):
+class PackedSpeech(Component, kind="paper/stored"):
     """Recordings end to end, at a byte a feature."""
 
     cepstra: NDArray[np.int8]
@@ -48,7 +48,7 @@ class Stored(Component, kind="paper/stored"):
     bounds: Ints
 
     @classmethod
-    def of(cls, recordings: Sequence[Speech], *, cepstra: bool) -> "Stored":
+    def of(cls, recordings: Sequence[Speech], *, cepstra: bool) -> "PackedSpeech":
         features = np.concatenate([one.cepstra[:, : None if cepstra else 0] for one in recordings])
         step = float(np.abs(features).max(initial=1)) / 127
         return cls(
@@ -68,20 +68,20 @@ class Stored(Component, kind="paper/stored"):
 
 
 @dataclass(frozen=True)
-class Cohort(Component, kind="paper/cohort"):
-    """The other people against whom scores are normalised."""
+class PaperCohort(Component, kind="paper/cohort"):
+    """The impostors against whom scores are normalised."""
 
-    speech: Stored
+    speech: PackedSpeech
     speakers: Ints  # [C]
     sexes: Ints  # [C], 0 or 1; all 0 when the training list did not tell
     held_out: Mask  # [C], those who are not among the impostors of the event models
-    impostors: Stored  # events alone
+    impostors: PackedSpeech  # events alone
 
     def peers(self, sexes: Ints) -> Mask:
         """[n, C]: the members of each of these sexes."""
         return np.asarray(sexes[:, None] == self.sexes)
 
     @property
-    def strangers(self) -> Mask:
+    def different_speakers(self) -> Mask:
         """[C, C]: pairs of two speakers."""
         return np.asarray(self.speakers[:, None] != self.speakers)

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Floats, Ints
 from voxseek.common.component import Component
-from voxseek.paper.mixture import Mixture, Top, empty_top, insert
+from voxseek.paper.top_n import Top, TopNGmm, empty_top, insert
 from voxseek.runtime.jit import kernel
 
 _ROUNDS = 8  # of 2-means, for each split
 
 
 @dataclass(frozen=True)
-class Tree(Component, kind="paper/tree"):
+class VqTree(Component, kind="paper/tree"):
     planes: Floats  # [nodes, D + 1]: a point goes right when it lies above its node's plane
     children: Ints  # [nodes, 2]: a later node, or -1 - leaf
 
@@ -30,13 +30,13 @@ class Tree(Component, kind="paper/tree"):
 
 @dataclass(frozen=True)
 class Shortlists(Component, kind="paper/shortlists"):
-    tree: Tree
+    tree: VqTree
     gaussians: NDArray[np.uint16]  # the leaves' lists end to end, each with its likeliest Gaussians first
     starts: Ints  # [leaves]
     lengths: Ints  # [leaves]
 
-    def top(self, mixture: Mixture, points: Floats, count: int) -> Top:
-        """As `Mixture.top`, but scoring only the list of each point's leaf."""
+    def top(self, mixture: TopNGmm, points: Floats, count: int) -> Top:
+        """As `TopNGmm.top`, but scoring only the list of each point's leaf."""
         leaves, _ = self.tree.descend(points)
         top = empty_top(len(points), min(count, len(mixture.weights)))
         starts, lengths = self.starts[leaves], self.lengths[leaves]
@@ -47,7 +47,7 @@ class Shortlists(Component, kind="paper/shortlists"):
         return replace(self, lengths=np.minimum(self.lengths, longest))
 
 
-def grow_tree(points: Floats, leaves: int, rng: np.random.Generator) -> Tree:
+def grow_tree(points: Floats, leaves: int, rng: np.random.Generator) -> VqTree:
     """Split the most distorted leaf by 2-means, in the Mahalanobis distance of all the points."""
     mean = points.mean(axis=0, dtype=np.float64).astype(np.float32)
     covariance = np.cov(points[:: 1 + len(points) // 500_000].T) + 1e-6 * np.eye(points.shape[1])
@@ -76,10 +76,10 @@ def grow_tree(points: Floats, leaves: int, rng: np.random.Generator) -> Tree:
     stacked = np.array(planes, np.float32).reshape(-1, points.shape[1] + 1)
     normals = stacked[:, :-1] @ whitening
     offsets = stacked[:, -1] - normals @ mean
-    return Tree(np.column_stack([normals, offsets]), np.array(children, np.int64).reshape(-1, 2))
+    return VqTree(np.column_stack([normals, offsets]), np.array(children, np.int64).reshape(-1, 2))
 
 
-def list_gaussians(tree: Tree, points: Floats, top: Top, size: int, *, threshold: float) -> Shortlists:
+def list_gaussians(tree: VqTree, points: Floats, top: Top, size: int, *, threshold: float) -> Shortlists:
     """List a Gaussian when it is among the top ones of more than `threshold` of a leaf's points."""
     leaves, _ = tree.descend(points)
     order = np.argsort(leaves, kind="stable")

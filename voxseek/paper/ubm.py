@@ -1,4 +1,4 @@
-"""The papers' background models: one that adapts to voices, and one that names acoustic events."""
+"""The papers' universal background models (UBMs): one that adapts to voices, one that names events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import Frames
 from voxseek.model.parts import Alignment, Statistics, Ubm
-from voxseek.paper.adaptation import Summaries
+from voxseek.paper.adaptation import WhitenedStats
 from voxseek.paper.front_end import LINEAR, MEL
-from voxseek.paper.mixture import Mixture, weighted_sums
-from voxseek.paper.speech import Dictionary, Speech
+from voxseek.paper.speech import EventDictionary, Speech
+from voxseek.paper.top_n import TopNGmm, weighted_sums
 from voxseek.paper.tree import Shortlists
 
 
 @dataclass(frozen=True)
 class PaperUbm(Ubm, kind="paper/background"):
-    mixtures: tuple[Mixture, ...]  # one for each kind of covariance; archives use the first
+    mixtures: tuple[TopNGmm, ...]  # one for each kind of covariance; archives use the first
     shortlists: Shortlists  # of the first mixture
     top: int
-    event_mixture: Mixture
-    dictionaries: tuple[Dictionary, ...]  # archives use the first
+    event_mixture: TopNGmm
+    dictionaries: tuple[EventDictionary, ...]  # archives use the first
     event_order: int
 
     def align(self, frames: Frames) -> Alignment:
@@ -61,13 +61,13 @@ def counts_and_sums(
     return totals[:, 0].copy(), totals[:, 1:].copy()
 
 
-def summarised(
-    recordings: Sequence[Speech], mixture: Mixture, top: int, shortlists: Shortlists | None = None
-) -> Summaries:
+def whitened_stats(
+    recordings: Sequence[Speech], mixture: TopNGmm, top: int, shortlists: Shortlists | None = None
+) -> WhitenedStats:
     """Align recordings, through the tree if it is given, and sum them."""
     counts = np.empty((len(recordings), len(mixture.weights)), np.float32)
     sums = np.empty((len(recordings), *mixture.means.shape), np.float32)
     for n, points in enumerate(one.cepstra for one in recordings):
         best = shortlists.top(mixture, points, top) if shortlists else mixture.top(points, top)
         counts[n], sums[n] = counts_and_sums(points, best.gaussians, best.posteriors, counts.shape[1])
-    return Summaries.of(mixture, counts, sums)
+    return WhitenedStats.of(mixture, counts, sums)

@@ -1,4 +1,4 @@
-"""What the front end does over sliding windows: speech detection, mean subtraction and feature warping."""
+"""Energy VAD, cepstral mean subtraction and feature warping, each over a sliding window."""
 
 from collections.abc import Callable
 from functools import lru_cache

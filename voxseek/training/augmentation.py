@@ -1,4 +1,4 @@
-"""Random recording conditions: generated rooms, noise, music, babble, microphones, telephones and codecs."""
+"""Data augmentation: generated rooms, noise, music, babble, microphones, telephones and codecs."""
 
 import io
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from voxseek.common.arrays import Doubles, Floats
 from voxseek.common.units import RATE
 from voxseek.training import sounds
 
-KINDS = ("plain", "rough", "telephone", "mild", "rough")
+CONDITIONS = ("plain", "rough", "telephone", "mild", "rough")
 
 _LINE_RATE = 8000
 _SOUND_SECONDS = 8
 _HERTZ = np.linspace(0, RATE / 2, 513)
 
 
-class Conditions:
+class Augmenter:
     """Holds `variety` pieces each of noise and of music, and babble made from `voices`."""
 
     def __init__(self, voices: Sequence[Floats], variety: int, rng: np.random.Generator) -> None:
@@ -27,18 +27,18 @@ class Conditions:
         self._sounds = [make(_SOUND_SECONDS, rng) for make in (sounds.noise, sounds.music) * variety]
         self._sounds += [self._babble(voices) for _ in range(variety // 3)]
 
-    def apply(self, samples: Floats, kind: str) -> Floats:
-        """The same speech as if recorded otherwise. `kind` is one of `KINDS`."""
+    def apply(self, samples: Floats, condition: str) -> Floats:
+        """The same speech as if recorded otherwise. `condition` is one of `CONDITIONS`."""
         rng, samples = self._rng, _unit(samples)
-        if kind == "plain":
+        if condition == "plain":
             return _filtered(samples, self._microphone(rng.uniform(0, 2)), None)
-        if kind == "mild":
+        if condition == "mild":
             samples, gains = (
                 self._with_sound(samples, rng.uniform(22, 45)),
                 self._microphone(rng.uniform(1, 3.5)),
             )
             return _filtered(samples, gains, self._room(0.6, (6, 22)))
-        if kind == "telephone":
+        if condition == "telephone":
             return self._telephoned(samples)
         if rng.random() < 0.7:
             samples = self._with_sound(samples, rng.uniform(6, 28))
@@ -105,7 +105,7 @@ def tone_colour(hertz: Doubles, decibels: float, rng: np.random.Generator) -> Do
 
 
 def at_speed(samples: Floats, speed: float) -> Floats:
-    """Played faster or slower, a voice changes pitch and formants, and passes for someone else's."""
+    """Speed perturbation: played faster or slower, a voice passes for someone else's."""
     return samples if speed == 1 else np.asarray(soxr.resample(samples, RATE * speed, RATE, "MQ"), np.float32)
 
 

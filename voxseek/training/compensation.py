@@ -1,4 +1,4 @@
-"""Fit the compensation: find the directions that tell voices apart, and those that only tell channels."""
+"""Train the channel compensation by PCA, then a blend of LDA and nuisance attribute projection (NAP)."""
 
 import numpy as np
 from scipy.linalg import eigh

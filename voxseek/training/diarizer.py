@@ -10,13 +10,13 @@ from voxseek.audio.synthetic import utterance
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import FrontEnd
 from voxseek.model.parts import Diarizer, Ubm
-from voxseek.training.augmentation import Conditions
-from voxseek.training.casts import Casting
+from voxseek.training.augmentation import Augmenter
 from voxseek.training.embedding import fit_embedding, fit_pooling, pieces_of
 from voxseek.training.lists import Clip
 from voxseek.training.merge_classifier import Conversation, fit_merge_classifier
 from voxseek.training.perceptron import fit_perceptron
-from voxseek.training.programmes import NOBODY, Programme, assemble, without_speech
+from voxseek.training.simulation import NOBODY, Programme, simulate, without_speech
+from voxseek.training.speaker_groups import SpeakerGroups
 from voxseek.voices.blocks import Blocks, concatenated, cut
 from voxseek.voices.diarizer import WindowDiarizer, find_speech
 from voxseek.voices.vad import vad_features
@@ -27,10 +27,10 @@ _DEMO_VOICES = 6
 def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: int) -> Diarizer:
     """The merge classifier learns from speakers that the embedding never saw, or it would over-trust it."""
     rng = np.random.default_rng(seed)
-    casting = Casting(clips, rng)
-    casts = casting.casts()
-    first_cast = next(casts)
-    conditions = Conditions(first_cast, min(30, 3 + len(clips) // 50), rng)
+    speaker_groups = SpeakerGroups(clips, rng)
+    groups = speaker_groups.groups()
+    first_group = next(groups)
+    augmenter = Augmenter(first_group, min(30, 3 + len(clips) // 50), rng)
 
     def labelled(programmes: Iterable[Programme]) -> Iterator[_Labelled]:
         for programme in programmes:
@@ -44,7 +44,7 @@ def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: 
                     cut(alignment), programme.talking.take(alignment.frames.index + 1, mode="clip")
                 )
 
-    programmes = labelled(assemble(cast, conditions, rng) for cast in chain([first_cast], casts))
+    programmes = labelled(simulate(group, augmenter, rng) for group in chain([first_group], groups))
     opening = list(islice(programmes, 50))
     gaussians = len(ubm.statistics(opening[0].blocks.alignment).counts)
     pooling = fit_pooling([programme.blocks.alignment for programme in opening], gaussians)
@@ -54,17 +54,17 @@ def fit_diarizer(front_end: FrontEnd, ubm: Ubm, clips: Sequence[Clip], *, seed: 
         examples.append(programme.speech_examples())
     embedding = fit_embedding(pooling, [part for part in pieces if len(part.speakers)], rng)
 
-    sounds = labelled(without_speech(conditions, rng) for _ in range(30 + 2 * len(pieces)))
-    # Voice 0 of the demo is the most extreme made-up voice, and would pass for speech or music by chance.
+    sounds = labelled(without_speech(augmenter, rng) for _ in range(30 + 2 * len(pieces)))
+    # Voice 0 of the demo is the most extreme synthetic voice, and would pass for speech or music by chance.
     demo = ([utterance(n % _DEMO_VOICES, 8, seed=1000 + n)] for n in range(len(pieces) // 8))
-    babble = labelled(assemble(cast, conditions, rng) for cast in demo)
+    babble = labelled(simulate(group, augmenter, rng) for group in demo)
     examples += [programme.speech_examples() for programme in chain(sounds, babble)]
-    features, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
+    features, targets = (np.concatenate(column) for column in zip(*examples, strict=True))
     steps = min(4000, 300 + len(features) // 8)
-    vad = fit_perceptron(features, answers, rng, width=32, steps=steps, decay=0.2, blur=0.2)
+    vad = fit_perceptron(features, targets, rng, width=32, steps=steps, decay=0.2, input_noise=0.2)
 
     conversations = []
-    for programme in labelled(assemble(cast, conditions, rng) for cast in casting.reserved_casts()):
+    for programme in labelled(simulate(group, augmenter, rng) for group in speaker_groups.reserved_groups()):
         speech = find_speech(programme.blocks, vad, embedding)
         if speech is not None:
             conversations.append(Conversation(speech, programme.shares()[speech.kept]))

@@ -1,4 +1,4 @@
-"""Turn labelled clips into training examples: short pieces, each at some speed and in its own condition."""
+"""Training examples: short chunks of the clips, each with its speed perturbation and augmentation."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,16 +15,16 @@ from voxseek.model.gmm import Gmm
 from voxseek.model.network import patches_of
 from voxseek.model.supervector import MapAdaptation
 from voxseek.model.ubm import align, baum_welch
-from voxseek.training.augmentation import KINDS, Conditions, at_speed
-from voxseek.training.talks import Talk
+from voxseek.training.augmentation import CONDITIONS, Augmenter, at_speed
+from voxseek.training.corpus import LoadedClip
 
 SPEEDS = (1.0, 0.92, 1.08, 0.85, 1.16)
 PATCH_STEPS = 24  # patches are held as bytes, with this many steps to a standard deviation
 
-_PIECE_SECONDS = (5, 13)
+_CHUNK_SECONDS = (5, 13)
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     voice: int  # each speed of a speaker counts as a voice of its own
     frames: Frames
 
@@ -42,26 +42,28 @@ class Examples:
         return np.asarray(self.patch_centre + self.patch_step * self.patches[row], np.float32)
 
 
-def pieces(
-    talks: Iterable[Talk], conditions: Conditions, copies: Sequence[int], rng: np.random.Generator
-) -> Iterator[Piece]:
-    """Cut each talk anew as many times as `copies` says for each of `SPEEDS`."""
-    for talk in talks:
-        original = talk.samples.astype(np.float32)
+def chunks(
+    corpus: Iterable[LoadedClip], augmenter: Augmenter, copies: Sequence[int], rng: np.random.Generator
+) -> Iterator[Chunk]:
+    """Cut each clip anew as many times as `copies` says for each of `SPEEDS`."""
+    for loaded in corpus:
+        original = loaded.samples.astype(np.float32)
         for speed, times in enumerate(copies):
-            samples, turn = at_speed(original, SPEEDS[speed]), rng.integers(len(KINDS))
+            samples, turn = at_speed(original, SPEEDS[speed]), rng.integers(len(CONDITIONS))
             for copy in range(times):
-                count = max(1, round(len(samples) / RATE / rng.uniform(*_PIECE_SECONDS)))
-                for part, piece in enumerate(np.array_split(samples, count)):
-                    frames = clip_frames(conditions.apply(piece, KINDS[(turn + copy + part) % len(KINDS)]))
+                count = max(1, round(len(samples) / RATE / rng.uniform(*_CHUNK_SECONDS)))
+                for part, chunk in enumerate(np.array_split(samples, count)):
+                    frames = clip_frames(
+                        augmenter.apply(chunk, CONDITIONS[(turn + copy + part) % len(CONDITIONS)])
+                    )
                     if len(frames.index) >= FRAMES_PER_SECOND:
-                        yield Piece(talk.speaker * len(SPEEDS) + speed, frames)
+                        yield Chunk(loaded.speaker * len(SPEEDS) + speed, frames)
 
 
 def make_examples(
-    stream: Iterable[Piece], gmm: Gmm, adaptation: MapAdaptation, sample: Sequence[Frames]
+    stream: Iterable[Chunk], gmm: Gmm, adaptation: MapAdaptation, sample: Sequence[Frames]
 ) -> Examples:
-    """Reduce each piece to its adapted means and its patches. `sample` sets the scale of the patches."""
+    """Reduce each chunk to its adapted means and its patches. `sample` sets the scale of the patches."""
     typical = np.concatenate([patches_of(frames) for frames in sample])
     centre, step = typical.mean(axis=0), (typical.std(axis=0) + np.float32(1e-3)) / PATCH_STEPS
     voices, seconds, offsets, patches = [], [], [], []

@@ -1,4 +1,4 @@
-"""Made-up instruments and drums, from which generated music is put together."""
+"""Synthesised instruments and drums, from which generated music is put together."""
 
 from dataclasses import dataclass
 

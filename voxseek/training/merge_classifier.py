@@ -61,7 +61,7 @@ def _examples(
 
 
 def _fitted(examples: Sequence[tuple[Floats, Floats]], rng: np.random.Generator) -> Perceptron:
-    inputs, answers = (np.concatenate(column) for column in zip(*examples, strict=True))
+    inputs, targets = (np.concatenate(column) for column in zip(*examples, strict=True))
     return fit_perceptron(
-        inputs, answers, rng, width=24, steps=min(6000, 1000 + len(inputs) // 4), decay=0.1, blur=0.05
+        inputs, targets, rng, width=24, steps=min(6000, 1000 + len(inputs) // 4), decay=0.1, input_noise=0.05
     )

@@ -1,4 +1,4 @@
-"""Train the network to tell the training voices apart, by a softmax over cosines with a margin."""
+"""Train the network to tell the training voices apart, by additive margin softmax (AM-softmax)."""
 
 from itertools import pairwise
 
@@ -17,15 +17,15 @@ from voxseek.training.optimisers import Adam, Muon
 _WIDTHS = (256, 192, 384)
 _EMBEDDING = 128
 _BATCH = 192
-_PATCHES = 24  # drawn from each example of a batch,
+_PATCHES = 24  # sampled from each example of a batch,
 _STRETCH = 125  # out of this many consecutive ones
-_RIVALS = 3000  # other voices drawn for each batch; comparing with all is slower, and no better
-_SHARPNESS = 25.0
+_NEGATIVES = 3000  # other voices sampled for each batch; comparing with all is slower, and no better
+_SCALE = 25.0
 _MARGIN = 0.23
 _RATE, _DECAY = 0.035, 0.05
 
 
-class Learner:
+class NetworkTrainer:
     """The network with a head that only training needs: standardise, project, compare with each voice."""
 
     def __init__(self, voices: int, rng: np.random.Generator) -> None:
@@ -40,14 +40,16 @@ class Learner:
             Adam(self.voices, 1e-2),
         ]
 
-    def learn(self, patches: Floats, labels: Ints, rivals: Ints, *, margin: float, pace: float) -> None:
-        _, gradients = self.gradients(patches, labels, rivals, margin)
+    def learn(
+        self, patches: Floats, labels: Ints, negatives: Ints, *, margin: float, schedule: float
+    ) -> None:
+        _, gradients = self.gradients(patches, labels, negatives, margin)
         for optimiser, gradient in zip(self._optimisers, gradients, strict=True):
-            optimiser.step(gradient, pace)
+            optimiser.step(gradient, schedule)
         self._normalise_voices()
 
     def gradients(
-        self, patches: Floats, labels: Ints, rivals: Ints, margin: float
+        self, patches: Floats, labels: Ints, negatives: Ints, margin: float
     ) -> tuple[float, list[Floats]]:
         """The loss on [examples, n, PATCH], and its gradients by weights, projection, biases and voices."""
         size, count, _ = patches.shape
@@ -59,7 +61,7 @@ class Learner:
         outputs = slope.reshape(size, count, -1)
         moments = _moments(outputs)
         roots = pooled_statistics(moments)
-        loss, by_roots, by_projection, by_voices = self._head(roots, labels, rivals, margin)
+        loss, by_roots, by_projection, by_voices = self._head(roots, labels, negatives, margin)
         _through_pooling(by_roots / (2 * count * roots), moments, outputs)
         by_weights, by_biases = [], []
         for weights in reversed(self.weights):
@@ -72,28 +74,28 @@ class Learner:
         return loss, [*by_weights[::-1], by_projection, *by_biases[::-1], by_voices]
 
     def _head(
-        self, roots: Floats, labels: Ints, rivals: Ints, margin: float
+        self, roots: Floats, labels: Ints, negatives: Ints, margin: float
     ) -> tuple[float, Floats, Floats, Floats]:
-        compared = np.union1d(labels, rivals)
+        compared = np.union1d(labels, negatives)
         voices = self.voices[compared]
         spread = np.sqrt(roots.var(axis=0) + 1e-4)
         standard = (roots - roots.mean(axis=0)) / spread
         embedded = standard @ self.projection
         lengths = np.linalg.norm(embedded, axis=1, keepdims=True) + 1e-12
         units, right = embedded / lengths, (np.arange(len(labels)), np.searchsorted(compared, labels))
-        errors = (_SHARPNESS * units) @ voices.T
-        errors[right] -= _SHARPNESS * margin
+        errors = (_SCALE * units) @ voices.T
+        errors[right] -= _SCALE * margin
         np.exp(errors, out=errors)
         errors /= errors.sum(axis=1, keepdims=True)
         loss = -float(np.log(errors[right]).sum())
         errors[right] -= 1
 
-        slope = _SHARPNESS * (errors @ voices)
+        slope = _SCALE * (errors @ voices)
         slope = (slope - units * (slope * units).sum(axis=1, keepdims=True)) / lengths
         by_projection, slope = standard.T @ slope, slope @ self.projection.T
         by_roots = (slope - slope.mean(axis=0) - standard * (slope * standard).mean(axis=0)) / spread
         by_voices = np.zeros_like(self.voices)
-        by_voices[compared] = errors.T @ (_SHARPNESS * units)
+        by_voices[compared] = errors.T @ (_SCALE * units)
         return loss, by_roots, by_projection, by_voices
 
     def _normalise_voices(self) -> None:
@@ -108,21 +110,23 @@ def fit_network(
     lengths = np.array([len(patches) for patches in examples.patches])
     chances = lengths * np.bincount(voices, lengths)[voices] ** -0.3  # Long talkers count for a little less.
     steps = max(30, round(passes * lengths.sum() / (_BATCH * _PATCHES)))
-    learner = Learner(int(voices.max()) + 1, rng)
+    trainer = NetworkTrainer(int(voices.max()) + 1, rng)
     scales = _input_scales(examples.patch_step)
     colours = _colours(min(4000, 10 * steps), rng) / examples.patch_step[:CEPSTRA]
     for step, rows in enumerate(rng.choice(len(voices), (steps, _BATCH), p=chances / chances.sum())):
-        drawn = zip(rows, _places(lengths[rows, None], rng), strict=True)
-        patches = np.array([examples.patches[row][places] for row, places in drawn], np.float32)
+        sampled = zip(rows, _positions(lengths[rows, None], rng), strict=True)
+        patches = np.array([examples.patches[row][places] for row, places in sampled], np.float32)
         patches[:, :, :CEPSTRA] += colours[rng.integers(len(colours), size=(_BATCH, 1))]
         patches *= scales
-        pace = min(1, (step + 1) / 20, 1.5 * (1 - step / steps))
-        rivals = rng.integers(len(learner.voices), size=_RIVALS)
-        learner.learn(patches, voices[rows], rivals, margin=_MARGIN * min(1, 3 * step / steps), pace=pace)
+        schedule = min(1, (step + 1) / 20, 1.5 * (1 - step / steps))
+        negatives = rng.integers(len(trainer.voices), size=_NEGATIVES)
+        trainer.learn(
+            patches, voices[rows], negatives, margin=_MARGIN * min(1, 3 * step / steps), schedule=schedule
+        )
     # The first layer takes over the centring and scaling of the patches.
-    first = learner.weights[0] * (scales / examples.patch_step)[:, None]
-    biases = (learner.biases[0] - examples.patch_centre @ first, *learner.biases[1:])
-    return FrameNetwork((first, *learner.weights[1:]), biases), learner.projection
+    first = trainer.weights[0] * (scales / examples.patch_step)[:, None]
+    biases = (trainer.biases[0] - examples.patch_centre @ first, *trainer.biases[1:])
+    return FrameNetwork((first, *trainer.weights[1:]), biases), trainer.projection
 
 
 def _input_scales(steps: Floats) -> Floats:
@@ -140,7 +144,7 @@ def _colours(count: int, rng: np.random.Generator) -> Floats:
     return np.asarray(decibels * np.log(10) / 10 @ COSINES[:, 1:], np.float32)
 
 
-def _places(lengths: Ints, rng: np.random.Generator) -> Ints:
+def _positions(lengths: Ints, rng: np.random.Generator) -> Ints:
     """For examples of [n, 1] `lengths`, [n, _PATCHES] positions spread over a random stretch of each."""
     stretches = np.minimum(lengths, _STRETCH)
     shares = (np.arange(_PATCHES) + rng.random((len(lengths), _PATCHES))) / _PATCHES

@@ -1,4 +1,4 @@
-"""Two rules for stepping down a gradient. Each changes its array in place."""
+"""The Adam and Muon optimisers. Each changes its array in place."""
 
 import numpy as np
 
@@ -12,9 +12,9 @@ class Adam:
         self._mean, self._square = np.zeros_like(self._values), np.zeros_like(self._values)
         self._steps = 0
 
-    def step(self, gradient: Floats, pace: float) -> None:
+    def step(self, gradient: Floats, schedule: float) -> None:
         self._steps += 1
-        rate = self._rate * pace * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
+        rate = self._rate * schedule * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
         _adam(self._values, gradient.reshape(-1), self._mean, self._square, np.float32(rate))
 
 
@@ -25,11 +25,11 @@ class Muon:
         self._values, self._rate, self._decay = values, rate, decay
         self._momentum = np.zeros_like(values)
 
-    def step(self, gradient: Floats, pace: float) -> None:
+    def step(self, gradient: Floats, schedule: float) -> None:
         self._momentum *= 0.9
         self._momentum += gradient
-        self._values *= 1 - self._rate * pace * self._decay
-        self._values -= self._rate * pace * _orthogonalised(gradient + 0.9 * self._momentum)
+        self._values *= 1 - self._rate * schedule * self._decay
+        self._values -= self._rate * schedule * _orthogonalised(gradient + 0.9 * self._momentum)
 
 
 def _orthogonalised(matrix: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Fit a perceptron to examples whose answers lie between 0 for no and 1 for yes."""
+"""Train a multilayer perceptron by cross-entropy, on soft targets between 0 for no and 1 for yes."""
 
 from collections.abc import Sequence
 
@@ -15,18 +15,18 @@ _RATE = 0.004
 
 def fit_perceptron(
     inputs: Floats,
-    answers: Floats,
+    targets: Floats,
     rng: np.random.Generator,
     *,
     width: int,
     steps: int,
     decay: float,
-    blur: float,
+    input_noise: float,
 ) -> Perceptron:
-    """Minimise cross-entropy by AdamW. `blur` is noise on the inputs, in their standard deviations."""
+    """Minimise cross-entropy by AdamW. `input_noise` is in standard deviations of the inputs."""
     mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-3)
     standard, size = (inputs - mean) / spread, inputs.shape[1]
-    noise = np.float32(blur) * rng.standard_normal((32 * _BATCH, size), np.float32)
+    noise = np.float32(input_noise) * rng.standard_normal((32 * _BATCH, size), np.float32)
     hidden = rng.normal(0, size**-0.5, (size, width)).astype(np.float32)
     offsets, output = np.zeros(width, np.float32), rng.normal(0, 0.1, width).astype(np.float32)
     bias = np.zeros(1, np.float32)
@@ -35,14 +35,14 @@ def fit_perceptron(
         chosen = rng.integers(len(standard), size=_BATCH)
         batch = standard[chosen] + noise[rng.integers(len(noise) - _BATCH) :][:_BATCH]
         active = np.maximum(batch @ hidden + offsets, 0)
-        error = expit(active @ output + bias) - answers[chosen]
+        error = expit(active @ output + bias) - targets[chosen]
         inner = error[:, None] * output * (active > 0)
         gradients = (batch.T @ inner, inner.sum(axis=0), error @ active, error.sum(keepdims=True))
-        pace = 1 - step / steps
+        schedule = 1 - step / steps
         for optimiser, gradient in zip(optimisers, gradients, strict=True):
-            optimiser.step(gradient, pace)
-        hidden *= 1 - _RATE * pace * decay
-        output *= 1 - _RATE * pace * decay
+            optimiser.step(gradient, schedule)
+        hidden *= 1 - _RATE * schedule * decay
+        output *= 1 - _RATE * schedule * decay
     # relu(x W + b) = max(x W, -b) + b, with the standardisation folded into W and b.
     hidden /= spread[:, None]
     thresholds = mean @ hidden - offsets

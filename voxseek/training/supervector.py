@@ -1,4 +1,4 @@
-"""Fit the steps from statistics to a vector: whitening, channel compensation and the embedding."""
+"""Train the supervector: MAP whitening, channel compensation and the embedding layer."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Gaussian mixtures with global diagonal, fixed diagonal or full covariances."""
+"""Top-N Gaussian scoring of a large GMM, and EM on the top Gaussians for any kind of covariance."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voxseek.common.arrays import Doubles, Floats, Ints
-from voxseek.common.component import Component
+from voxseek.common.arrays import Floats, Ints
+from voxseek.model.gmm import Gmm, moments
 from voxseek.runtime.jit import kernel
-
-COVARIANCES = ("global", "diagonal", "full")
 
 _BATCH = 256  # frames whose scores stay in the processor's cache
 _VARIANCE_FLOOR = 0.01
@@ -34,25 +32,8 @@ class Top(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Mixture(Component, kind="paper/mixture"):
-    weights: Floats  # [G]
-    means: Floats  # [G, D]
-    covariances: Floats  # global [D], diagonal [G, D] or full [G, D, D]
-
-    @property
-    def covariance(self) -> str:
-        return COVARIANCES[self.covariances.ndim - 1]
-
-    @cached_property
-    def matrices(self) -> Doubles:
-        """[G, D, D], whatever the kind of covariance."""
-        if self.covariance == "full":
-            return self.covariances.astype(np.float64)
-        return np.broadcast_to(self.covariances, self.means.shape)[:, :, None] * np.eye(self.means.shape[1])
-
-    @cached_property
-    def precisions(self) -> Doubles:
-        return np.asarray(np.linalg.inv(self.matrices), np.float64)
+class TopNGmm(Gmm, kind="paper/mixture"):
+    """A GMM so large that each frame is shared among its N likeliest Gaussians alone."""
 
     @cached_property
     def colouring(self) -> Floats:
@@ -63,53 +44,25 @@ class Mixture(Component, kind="paper/mixture"):
     def whitening(self) -> Floats:
         return np.linalg.inv(self.colouring).astype(np.float32)
 
-    @cached_property
-    def coefficients(self) -> Floats:
-        """[G, terms]: the log of a Gaussian's weight times its density is linear in a point's `terms`."""
-        size, dimension = self.means.shape
-        linear = np.einsum("gde,ge->gd", self.precisions, self.means)
-        spread = np.linalg.slogdet(self.matrices)[1] + dimension * np.log(2 * np.pi)
-        constant = np.log(np.maximum(self.weights, 1e-30)) - (spread + (linear * self.means).sum(axis=1)) / 2
-        if self.covariance == "global":
-            quadratic = np.ones((size, 1))
-        elif self.covariance == "diagonal":
-            quadratic = 1 / self.covariances.astype(np.float64)
-        else:
-            rows, columns = np.triu_indices(dimension)
-            quadratic = self.precisions[:, rows, columns] * np.where(rows == columns, 1, 2)
-        return np.hstack([constant[:, None], linear, -quadratic / 2], dtype=np.float32)
-
-    def terms(self, points: Floats) -> Floats:
-        if self.covariance == "global":
-            return _with_squares(points, (points**2 / self.covariances).sum(axis=1, keepdims=True))
-        return _with_squares(points, points**2 if self.covariance == "diagonal" else _products(points))
-
-    def log_joint(self, points: Floats) -> Floats:
-        """[T, G]"""
-        return self.terms(points) @ self.coefficients.T
-
     def top(self, points: Floats, count: int) -> Top:
         """Score every Gaussian by a matrix product, and keep each point's best."""
         top = empty_top(len(points), min(count, len(self.weights)))
         for first in range(0, len(points), _BATCH):
             batch = slice(first, first + _BATCH)
-            _keep_best(self.log_joint(points[batch]), top.gaussians[batch], top.log_joint[batch])
+            _keep_best(self._by_frame(points[batch]), top.gaussians[batch], top.log_joint[batch])
         return top
 
     def best(self, points: Floats) -> Ints:
         batches = np.split(points, range(_BATCH, len(points), _BATCH))
-        return np.concatenate([self.log_joint(batch).argmax(axis=1) for batch in batches])
+        return np.concatenate([self._by_frame(batch).argmax(axis=1) for batch in batches])
 
-    def refitted(self, points: Floats, covariance: str, *, top: int) -> "Mixture":
+    def refitted(self, points: Floats, covariance: str, *, top: int) -> "TopNGmm":
         """One round of EM on each point's `top` Gaussians, ending with the wanted kind of covariance."""
         size, dimension = self.means.shape
-        squares = _products if covariance == "full" else np.square
-        totals = np.zeros((size, _with_squares(points[:1], squares(points[:1])).shape[1]))
+        totals = np.zeros((size, moments(points[:1], covariance).shape[1]))
         for batch in np.split(points, range(16 * _BATCH, len(points), 16 * _BATCH)):
             best = self.top(batch, top)
-            totals += weighted_sums(
-                _with_squares(batch, squares(batch)), best.gaussians, best.posteriors, size
-            )
+            totals += weighted_sums(moments(batch, covariance), best.gaussians, best.posteriors, size)
 
         # A Gaussian with few points leans on what it was: its mean as one point, its variances as D points.
         counts, sums, squared = np.hsplit(totals, [1, 1 + dimension])
@@ -129,7 +82,11 @@ class Mixture(Component, kind="paper/mixture"):
             pooled = scatter.sum(axis=0) / counts.sum()
             covariances = np.maximum(pooled if covariance == "global" else own, _VARIANCE_FLOOR)
         weights = (counts[:, 0] + 1) / (counts.sum() + size)
-        return Mixture(weights.astype(np.float32), means.astype(np.float32), covariances.astype(np.float32))
+        return TopNGmm(weights.astype(np.float32), means.astype(np.float32), covariances.astype(np.float32))
+
+    def _by_frame(self, points: Floats) -> Floats:
+        """[T, G]: `log_joint` with each frame's scores side by side in memory."""
+        return self.terms(points) @ self.coefficients.T
 
 
 def each_gaussian(matrices: Floats, vectors: Floats) -> Floats:
@@ -172,12 +129,3 @@ def _keep_best(log_joint: Floats, gaussians: NDArray[np.int32], scores: Floats) 
             if row[g] > worst:
                 insert(g, row[g], kept, kept_scores)
                 worst = kept_scores[-1]
-
-
-def _products(points: Floats) -> Floats:
-    rows, columns = np.triu_indices(points.shape[1])
-    return points[:, rows] * points[:, columns]
-
-
-def _with_squares(points: Floats, squares: Floats) -> Floats:
-    return np.ascontiguousarray(np.hstack([np.ones((len(points), 1), np.float32), points, squares]))

@@ -3,10 +3,11 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 from tests.paper import references
-from voxseek.paper.adaptation import Summaries, expected, map_adapted
-from voxseek.paper.mixture import COVARIANCES, Mixture
+from voxseek.model.gmm import COVARIANCES
+from voxseek.paper.adaptation import WhitenedStats, expected, map_adapted
 from voxseek.paper.speech import Speech
-from voxseek.paper.ubm import summarised
+from voxseek.paper.top_n import TopNGmm
+from voxseek.paper.ubm import whitened_stats
 
 
 def sklearn_mixture(mixture, kind="full", **options):
@@ -66,22 +67,22 @@ def test_map_adaptation_is_reynolds(covariance):
     means = alpha[:, None] * (posteriors.T @ points) / counts[:, None] + (1 - alpha[:, None]) * ubm.means
     weights = alpha * counts / 80 + (1 - alpha) * ubm.weights
 
-    summaries = summarised([Speech(points, None, None)], ubm, top=6)
-    adapted = map_adapted(ubm, summaries, 16, weights=True)
+    stats = whitened_stats([Speech(points, None, None)], ubm, top=6)
+    adapted = map_adapted(ubm, stats, 16, weights=True)
     assert adapted.means(ubm)[0] == pytest.approx(means, abs=1e-3)
     assert adapted.weights[0] == pytest.approx(weights / weights.sum(), abs=1e-4)
-    assert map_adapted(ubm, summaries, 16, weights=False).weights[0] == pytest.approx(ubm.weights)
+    assert map_adapted(ubm, stats, 16, weights=False).weights[0] == pytest.approx(ubm.weights)
 
 
 def test_e_ace_uses_the_predictive_distribution():
     """Integrate over the unknown mean, whose prior is the background's Gaussian narrowed by the relevance."""
-    ubm = Mixture(np.float32([1]), np.float32([[1]]), np.float32([4]))
+    ubm = TopNGmm(np.float32([1]), np.float32([[1]]), np.float32([4]))
     points, relevance = np.array([2.0, 5.0, 3.5]), 2
     means = np.linspace(-15, 15, 6001)
     posterior = np.exp(-relevance * (means - 1) ** 2 / 8 - ((points[:, None] - means) ** 2).sum(axis=0) / 8)
     mean = np.average(means, weights=posterior)
     variance = 4 + np.average((means - mean) ** 2, weights=posterior)
 
-    summaries = Summaries.of(ubm, np.float32([[3]]), np.float32([[[points.sum()]]]))
-    model = expected(summaries, relevance).mixture(ubm, 0)
+    stats = WhitenedStats.of(ubm, np.float32([[3]]), np.float32([[[points.sum()]]]))
+    model = expected(stats, relevance).mixture(ubm, 0)
     assert (model.means.item(), model.covariances.item()) == pytest.approx((mean, variance), abs=1e-4)

@@ -20,7 +20,7 @@ _LEAST_CLIP_SECONDS = 1.2
 
 
 @dataclass(frozen=True)
-class Talk:
+class LoadedClip:
     """One clip with its samples, at unit peak and half precision."""
 
     clip: Clip
@@ -28,18 +28,22 @@ class Talk:
     samples: NDArray[np.float16]
 
 
-def read_talks(clips: Sequence[Clip], rng: np.random.Generator, report: Callable[[str], None]) -> list[Talk]:
-    """In random order. A list that is too long gives a clip of every speaker before a second of any."""
+def read_corpus(
+    clips: Sequence[Clip], rng: np.random.Generator, report: Callable[[str], None]
+) -> list[LoadedClip]:
+    """In random order. Of a list that is too long, every speaker gives a clip before any gives two."""
     speakers = {name: number for number, name in enumerate(dict.fromkeys(clip.speaker for clip in clips))}
     if len(speakers) < LEAST_SPEAKERS:
         raise InvalidInput(
             f"Training needs at least {LEAST_SPEAKERS} speakers, and the list names {len(speakers)}."
         )
-    talks: list[Talk] = []
+    corpus: list[LoadedClip] = []
     speech, total = Counter[str](), 0.0
-    for clip in _in_turns(clips, rng):
+    for clip in round_robin(clips, rng):
         if total >= _TOTAL_SECONDS:
-            report(f"Using {len(talks)} of {len(clips)} clips: {_TOTAL_SECONDS // 3600} hours are the limit.")
+            report(
+                f"Using {len(corpus)} of {len(clips)} clips: {_TOTAL_SECONDS // 3600} hours are the limit."
+            )
             break
         clip = replace(clip, end=min(clip.end or np.inf, clip.start + _CLIP_SECONDS))
         try:
@@ -48,8 +52,8 @@ def read_talks(clips: Sequence[Clip], rng: np.random.Generator, report: Callable
             raise type(error)(f"{clip.path}: {error}") from error
         seconds = len(clip_frames(samples).index) / FRAMES_PER_SECOND
         if seconds >= _LEAST_CLIP_SECONDS:
-            talks.append(
-                Talk(clip, speakers[clip.speaker], (samples / np.abs(samples).max()).astype(np.float16))
+            corpus.append(
+                LoadedClip(clip, speakers[clip.speaker], (samples / np.abs(samples).max()).astype(np.float16))
             )
             speech[clip.speaker] += round(seconds)
             total += len(samples) / RATE
@@ -60,10 +64,11 @@ def read_talks(clips: Sequence[Clip], rng: np.random.Generator, report: Callable
             f"Training needs at least {LEAST_SECONDS} s of speech from {LEAST_SPEAKERS} speakers, "
             f"and the list holds {speech.total()} s from {len(speech)}."
         )
-    return [talks[n] for n in rng.permutation(len(talks))]
+    return [corpus[n] for n in rng.permutation(len(corpus))]
 
 
-def _in_turns(clips: Sequence[Clip], rng: np.random.Generator) -> list[Clip]:
+def round_robin(clips: Sequence[Clip], rng: np.random.Generator) -> list[Clip]:
+    """At random, but with everyone's first clip before anyone's second."""
     taken = Counter[str]()
     turns: dict[int, list[Clip]] = defaultdict(list)
     for n in rng.permutation(len(clips)):

@@ -1,12 +1,12 @@
-"""Scoring frame by frame on the background model's top Gaussians, and cross entropy by Monte Carlo."""
+"""The GMM-UBM baseline: top-N log-likelihood ratios frame by frame, on real or Monte Carlo frames."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from voxseek.common.arrays import Floats, Ints
-from voxseek.paper.adaptation import Adapted
-from voxseek.paper.mixture import Mixture, Top
+from voxseek.paper.adaptation import AdaptedGmms
+from voxseek.paper.top_n import Top, TopNGmm
 from voxseek.runtime.jit import kernel
 
 _BATCH = 10_000  # frames
@@ -15,7 +15,7 @@ _BATCH = 10_000  # frames
 class FrameScorer:
     """Scores points under many adapted models at once, Gaussian by Gaussian."""
 
-    def __init__(self, ubm: Mixture, models: Adapted) -> None:
+    def __init__(self, ubm: TopNGmm, models: AdaptedGmms) -> None:
         # With shared covariances, a Gaussian's log ratio against the background's is linear in the point.
         slopes = ubm.whitening.transpose(0, 2, 1) @ models.offsets.transpose(1, 2, 0)
         biases = models.biases(ubm).T[:, None] - ubm.means[:, None] @ slopes
@@ -45,7 +45,7 @@ class FrameScorer:
                 yield rows[start:end], terms[start:end] @ table
 
 
-def drawn(ubm: Mixture, model: Adapted, count: int, rng: np.random.Generator) -> Floats:
+def sampled(ubm: TopNGmm, model: AdaptedGmms, count: int, rng: np.random.Generator) -> Floats:
     """Random points from one adapted model. Scoring them as frames estimates its cross entropy."""
     weights = model.weights[0].astype(np.float64)
     gaussians = rng.choice(len(weights), count, p=weights / weights.sum())
