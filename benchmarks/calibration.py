@@ -20,7 +20,7 @@ from voxseek.common.arrays import Floats
 from voxseek.common.units import RATE
 from voxseek.model.ace import AceScorer
 from voxseek.model.file import Model, load_model, packaged_model
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.neural.network import Network
 from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.neural.source import load_network

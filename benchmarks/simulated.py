@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.trials import Voices
 from voxseek.common.arrays import Bytes, Doubles, Floats, Ints, unit
-from voxseek.model.parts import Scorer, Statistics
+from voxseek.model.interfaces import Scorer, Statistics
 from voxseek.neural.prints import direction, joined
 from voxseek.runtime.jit import kernel
 

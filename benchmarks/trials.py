@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Ints, Mask, unit
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows, Slots
 from voxseek.scoring.ranking import Ranking, rank

@@ -8,7 +8,7 @@ import numpy as np
 from voxseek.common.arrays import unit
 from voxseek.common.component import Component
 from voxseek.common.units import FRAMES_PER_SECOND
-from voxseek.model.parts import Statistics
+from voxseek.model.interfaces import Statistics
 from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows
 from voxseek.training.scorer import fit_scorer
 

@@ -13,7 +13,7 @@ from voxseek.common.units import RATE
 from voxseek.features.frames import Frames
 from voxseek.model.ace import survivor_count
 from voxseek.model.file import Model
-from voxseek.model.parts import Statistics
+from voxseek.model.interfaces import Statistics
 from voxseek.paper.adaptation import map_adapted
 from voxseek.paper.costs import Costs, tree_speedup, two_phase_speedup
 from voxseek.paper.frame_scoring import FrameScorer

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from voxseek.common.spans import Span, duration, merged, overlap
 from voxseek.features.frames import Frames
-from voxseek.model.parts import Alignment
+from voxseek.model.interfaces import Alignment
 from voxseek.voices.blocks import cut
 from voxseek.voices.cluster_rows import EMBEDDING, block_rows, summed
 from voxseek.voices.clustering import candidate_pairs, prior_adjusted

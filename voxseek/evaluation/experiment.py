@@ -15,7 +15,7 @@ from voxseek.evaluation.results import MethodResult
 from voxseek.evaluation.trials import MOST_PAIRED, Trials, TrialSide
 from voxseek.features.frames import Frames
 from voxseek.model.file import Model
-from voxseek.model.parts import Statistics
+from voxseek.model.interfaces import Statistics
 from voxseek.paper.event_system import EventOptions, EventSystem, chosen_dictionary
 from voxseek.paper.extra import imported
 from voxseek.paper.fusion import mean_fusion

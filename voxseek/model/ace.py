@@ -11,8 +11,8 @@ from voxseek.errors import InvalidInput
 from voxseek.model.codec import Codec
 from voxseek.model.cohort import AsNorm, Cohort, ImpostorTail, as_norm
 from voxseek.model.fast_scan import read_only
+from voxseek.model.interfaces import Scorer, Statistics
 from voxseek.model.lookup import Lookup
-from voxseek.model.parts import Scorer, Statistics
 from voxseek.model.prints import (
     HEAD_BYTES,
     Head,

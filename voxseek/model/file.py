@@ -16,7 +16,7 @@ import numpy as np
 from voxseek.common.component import Component
 from voxseek.errors import InvalidModel
 from voxseek.features.frames import FrontEnd
-from voxseek.model.parts import Diarizer, Scorer, Ubm
+from voxseek.model.interfaces import Diarizer, Scorer, Ubm
 
 FORMAT = 1
 

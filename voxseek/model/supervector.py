@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Floats, Ints
 from voxseek.common.component import Component
-from voxseek.model.parts import Statistics
+from voxseek.model.interfaces import Statistics
 from voxseek.runtime.jit import kernel
 
 ROOT_FLOOR = np.float32(0.01)  # keeps the square root of a pooled output from being steep at zero

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import Frames
 from voxseek.model.gmm import Gmm
+from voxseek.model.interfaces import Alignment, Statistics, Ubm
 from voxseek.model.network import FrameNetwork, patches_of
-from voxseek.model.parts import Alignment, Statistics, Ubm
 from voxseek.runtime.jit import kernel
 
 _KEPT = 6  # Gaussians per frame

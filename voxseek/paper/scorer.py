@@ -9,7 +9,7 @@ import numpy as np
 
 from voxseek.common.arrays import Bytes, Floats, Ints, Mask
 from voxseek.errors import InvalidInput
-from voxseek.model.parts import Scorer, Statistics
+from voxseek.model.interfaces import Scorer, Statistics
 from voxseek.paper.ace import ace_ratios, kept_gaussians
 from voxseek.paper.adaptation import AdaptedGmms, WhitenedStats, expected, map_adapted
 from voxseek.paper.compression import GmmCodec

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import Frames
-from voxseek.model.parts import Alignment, Statistics, Ubm
+from voxseek.model.interfaces import Alignment, Statistics, Ubm
 from voxseek.paper.adaptation import WhitenedStats
 from voxseek.paper.front_end import LINEAR, MEL
 from voxseek.paper.speech import EventDictionary, Speech

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Floats, Ints, Mask
-from voxseek.model.parts import Query
+from voxseek.model.interfaces import Query
 from voxseek.scan.cosine import CosineQuery
 
 Scanned = Query | CosineQuery

@@ -10,7 +10,7 @@ from statistics import NormalDist
 import numpy as np
 
 from voxseek.common.arrays import Doubles, Floats, Ints, Mask
-from voxseek.model.parts import Query
+from voxseek.model.interfaces import Query
 
 # Deviates, and the log10 odds against another person reaching them. Up to 2 this is the normal curve.
 # Real voices have a heavier tail, which goes on as a straight line.

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from voxseek.common.arrays import Bytes, Floats, Ints, Mask, unit
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.scan.slots import Slots
 from voxseek.scoring.calibration import cohort_deviates
 from voxseek.scoring.people import ace_likeness

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 
 from voxseek.common.arrays import Bytes, Floats
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 
 _AT_ONCE = 128
 _MOST_DIMENSIONS = 8192  # Longer vectors are thinned, which bounds time and memory.

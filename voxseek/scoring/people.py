@@ -3,7 +3,7 @@
 import numpy as np
 
 from voxseek.common.arrays import Bytes, Floats, Ints
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.runtime.jit import kernel
 from voxseek.scoring.calibration import ONE_PERSON, cohort_deviates
 from voxseek.scoring.pairs import Pairs

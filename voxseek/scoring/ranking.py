@@ -8,7 +8,7 @@ import numpy as np
 from voxseek.common.arrays import Doubles, Floats, Ints, Mask, unit
 from voxseek.common.selection import best_of
 from voxseek.model.ace import survivor_count
-from voxseek.model.parts import Query, Scorer
+from voxseek.model.interfaces import Query, Scorer
 from voxseek.scan.cosine import CosineQuery
 from voxseek.scan.slots import EMPTY, Slots
 from voxseek.scoring.calibration import chance, odds

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Doubles, Floats, Ints, unit
-from voxseek.model.parts import Query, Scorer
+from voxseek.model.interfaces import Query, Scorer
 from voxseek.scan.slots import Rows, Slots
 from voxseek.scoring.calibration import WANTED_BY_ACE, Sample, Scored, calibrated, person_weights
 from voxseek.scoring.fusion import Fusion

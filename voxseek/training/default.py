@@ -9,7 +9,7 @@ from voxseek.audio.synthetic import utterance
 from voxseek.features.cepstra import Cepstra, clip_frames
 from voxseek.model.file import Model
 from voxseek.model.gmm import fit_gmm
-from voxseek.model.parts import Scorer, Ubm
+from voxseek.model.interfaces import Scorer, Ubm
 from voxseek.model.supervector import Supervector
 from voxseek.model.ubm import GmmUbm, align
 from voxseek.training.augmentation import Augmenter

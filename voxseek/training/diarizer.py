@@ -9,7 +9,7 @@ import numpy as np
 from voxseek.audio.synthetic import utterance
 from voxseek.common.arrays import Floats, Ints
 from voxseek.features.frames import FrontEnd
-from voxseek.model.parts import Diarizer, Ubm
+from voxseek.model.interfaces import Diarizer, Ubm
 from voxseek.training.augmentation import Augmenter
 from voxseek.training.embedding import fit_embedding, fit_pooling, pieces_of
 from voxseek.training.lists import Clip

@@ -9,7 +9,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
 
 from voxseek.common.arrays import Floats, Ints
-from voxseek.model.parts import Alignment
+from voxseek.model.interfaces import Alignment
 from voxseek.voices.blocks import sliced
 from voxseek.voices.clustering import PIECE, renumbered
 from voxseek.voices.embedding import BlockEmbedding, Pooling

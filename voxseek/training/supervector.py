@@ -6,8 +6,8 @@ import numpy as np
 
 from voxseek.common.arrays import Floats
 from voxseek.features.cepstra import CEPSTRA
+from voxseek.model.interfaces import Alignment
 from voxseek.model.network import FrameNetwork
-from voxseek.model.parts import Alignment
 from voxseek.model.supervector import EmbeddingLayer, MapAdaptation, Supervector, pooled_statistics
 from voxseek.training.compensation import fit_compensation
 from voxseek.training.examples import Examples

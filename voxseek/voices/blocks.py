@@ -7,7 +7,7 @@ import numpy as np
 
 from voxseek.common.arrays import Ints
 from voxseek.features.frames import Frames
-from voxseek.model.parts import Alignment
+from voxseek.model.interfaces import Alignment
 
 _FRAMES = 40
 _PAUSE_FRAMES = 16  # no block spans a longer gap, since turns change in pauses

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.common.arrays import Floats, Ints
-from voxseek.model.parts import Alignment, DiarizedVoice, Diarizer, Ubm
+from voxseek.model.interfaces import Alignment, DiarizedVoice, Diarizer, Ubm
 from voxseek.voices.blocks import Blocks, concatenated, cut, sliced
 from voxseek.voices.cluster_rows import LOUDNESS, SPEECH, WEIGHT, block_rows, centroids, summed
 from voxseek.voices.clustering import PIECE, cluster_blocks

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Floats, Ints
 from voxseek.common.component import Component
-from voxseek.model.parts import Alignment
+from voxseek.model.interfaces import Alignment
 from voxseek.runtime.jit import kernel
 from voxseek.voices.blocks import Blocks
 

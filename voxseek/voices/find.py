@@ -9,10 +9,10 @@ from voxseek.common.spans import Span, duration
 from voxseek.common.units import RATE
 from voxseek.features.frames import Frames, FrontEnd
 from voxseek.model.file import Model
-from voxseek.model.parts import Statistics, Ubm, Voice
+from voxseek.model.interfaces import DiarizedVoice, Statistics, Ubm
 
 
-def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) -> list[Voice]:
+def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) -> list[DiarizedVoice]:
     """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first."""
     channels: list[_Channel] = []
     length = 0
@@ -43,7 +43,7 @@ class _Channel:
     def feed(self, samples: Floats) -> None:
         self._pass_on(self._frames.feed(samples))
 
-    def finish(self) -> list[Voice]:
+    def finish(self) -> list[DiarizedVoice]:
         self._pass_on(self._frames.finish())
         return self._voices.finish()
 
@@ -52,7 +52,7 @@ class _Channel:
             self._voices.feed(self._ubm.align(frames))
 
 
-def _placed(voice: Voice, offset: float, seconds: float) -> Voice:
+def _placed(voice: DiarizedVoice, offset: float, seconds: float) -> DiarizedVoice:
     """Cut a voice's spans to the audio's length and move them to the recording's clock."""
 
     def moved(spans: list[Span]) -> list[Span]:

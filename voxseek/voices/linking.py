@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxseek.common.arrays import Floats, Ints, Mask
-from voxseek.model.parts import Statistics
+from voxseek.model.interfaces import Statistics
 from voxseek.voices.cluster_rows import FRAMES, SPEECH, WEIGHT, summed
 from voxseek.voices.clustering import MergeScorer, merge_step, prior_adjusted
 

@@ -12,7 +12,7 @@ from voxseek.common.units import RATE
 from voxseek.errors import Unavailable
 from voxseek.features.envelope import EnvelopeMeter
 from voxseek.model.file import Model
-from voxseek.model.parts import Voice
+from voxseek.model.interfaces import DiarizedVoice
 from voxseek.runtime.sandbox import heartbeat
 from voxseek.services.shared.model_cache import model_at
 from voxseek.voices.find import find_voices
@@ -26,7 +26,7 @@ class PrintedVoice:
     print: bytes
 
     @classmethod
-    def of(cls, voice: Voice, model: Model) -> "PrintedVoice":
+    def of(cls, voice: DiarizedVoice, model: Model) -> "PrintedVoice":
         return cls(voice.channel, voice.segments, voice.surest, model.scorer.encode(voice.statistics))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from voxseek.common.spans import duration, merged
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.neural import prints as neural_prints
 from voxseek.services.jobs.analysis import Analysis, Hearing, PrintedVoice
 from voxseek.store import recordings, speakers, state, voices

@@ -15,7 +15,7 @@ from voxseek.errors import InvalidInput, NotEnoughSpeech
 from voxseek.features.envelope import EnvelopeMeter, why_no_speech
 from voxseek.inputs import Audio, Part, existing_file, whole_clip
 from voxseek.model.file import Model
-from voxseek.model.parts import Voice
+from voxseek.model.interfaces import DiarizedVoice
 from voxseek.runtime.sandbox import Decoder, InProcess
 from voxseek.voices.find import find_voices
 
@@ -37,7 +37,7 @@ def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
             yield block if part.channel is None else block[part.channel : part.channel + 1]
 
 
-def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> list[Voice]:
+def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> list[DiarizedVoice]:
     """The voices in a part of a clip, most talk first. There is at least one."""
     meter = EnvelopeMeter()
     with closing(_fit_for(source, decoder).stream(clip_blocks, source, part)) as blocks:
@@ -46,7 +46,7 @@ def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> l
         raise NotEnoughSpeech(why_no_speech(bytes(meter.levels)))
     if part.channel is None:
         return voices
-    return [Voice(part.channel, voice.segments, voice.statistics, voice.surest) for voice in voices]
+    return [DiarizedVoice(part.channel, voice.segments, voice.statistics, voice.surest) for voice in voices]
 
 
 def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:

@@ -7,7 +7,7 @@ from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
 from voxseek.errors import AudioGone, Conflict, InvalidInput, NotEnoughSpeech
 from voxseek.inputs import Audio, Part, Search
-from voxseek.model.parts import Voice
+from voxseek.model.interfaces import DiarizedVoice
 from voxseek.results import QueryVoice
 from voxseek.services.search import speaker_file, speaker_query
 from voxseek.services.search.clips import Source, clip_source, clip_voices
@@ -97,7 +97,7 @@ def stored_voices(core: Core, recording_id: str, part: Part) -> tuple[Row, list[
 
 def main_voice(
     core: Core, views: Sequence[View], source: Source, part: Part, *, but: str | None = None
-) -> tuple[Voice, SpeakerQuery, int]:
+) -> tuple[DiarizedVoice, SpeakerQuery, int]:
     """The voice that talks most in a clip and is not ignored, its evidence, and the number of voices."""
     found = clip_voices(core.decoder, source, part, views[0].model)
     known = roster(core, views)

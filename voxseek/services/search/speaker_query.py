@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from voxseek.common.arrays import Floats, Mask
 from voxseek.errors import AudioGone, UnreadableAudio
-from voxseek.model.parts import Query, Statistics, Voice
+from voxseek.model.interfaces import DiarizedVoice, Query, Statistics
 from voxseek.neural.prints import direction
 from voxseek.scoring.ranking import Ranking, rank
 from voxseek.services.search.clips import Source, speech_of
@@ -54,7 +54,7 @@ class SpeakerQuery:
         return dict(zip(ranking.slots.tolist(), pairs, strict=True))
 
 
-def from_clip(core: Core, views: Sequence[View], source: Source, voice: Voice) -> SpeakerQuery:
+def from_clip(core: Core, views: Sequence[View], source: Source, voice: DiarizedVoice) -> SpeakerQuery:
     """`voice` was found with the first view's model."""
     evidence = SpeakerQuery(voice.statistics.seconds, {views[0].model_id: [voice.statistics]})
     for view in views[1:]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from voxseek.common.arrays import Floats, unit
 from voxseek.features.rebroadcast import same_audio
-from voxseek.model.parts import Scorer
+from voxseek.model.interfaces import Scorer
 from voxseek.services.shared.core import Core
 from voxseek.store import recordings
 from voxseek.store.database import Row, batches

@@ -31,7 +31,7 @@ class Alignment:
 
 @dataclass(frozen=True)
 class Statistics:
-    """All that a print needs to know of some frames. Statistics add across segments and clips."""
+    """Baum-Welch statistics: all that a print needs to know of some frames. They add across segments."""
 
     counts: Floats  # [G], sum of posteriors
     sums: Floats  # [G, D], posterior-weighted sum of the describing features
@@ -55,10 +55,9 @@ class DiarizedVoice:
     surest: list[Span]  # about 12 s of the clearest speech, spread over the recording
 
 
-Voice = DiarizedVoice
-
-
 class Ubm(Component):
+    """A universal background model."""
+
     @abstractmethod
     def align(self, frames: Frames) -> Alignment: ...
 
@@ -81,7 +80,7 @@ class Diarizer(Component):
 
 
 class Query(Protocol):
-    """A wanted voice, ready to score prints. It can be pickled, and scoring is thread-safe."""
+    """A target speaker, ready to score prints. It can be pickled, and scoring is thread-safe."""
 
     def rough(self, tiles: Bytes) -> Floats:
         """Phase 1: [tiles, scan_bytes, width] -> [tiles * width] scores that order prints roughly."""
@@ -90,7 +89,7 @@ class Query(Protocol):
         """Phase 2: [n, print_bytes] -> [n] normalised scores."""
 
     def chance(self, scores: Floats) -> Doubles:
-        """The share of other people who would score as high, going by the model's own cohort."""
+        """The share of impostors who would score as high, going by the model's own cohort."""
 
 
 class Scorer(Component):
@@ -112,7 +111,7 @@ class Scorer(Component):
 
     @abstractmethod
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> Query:
-        """Add up the evidence of one person's samples, each statistics or a stored print."""
+        """Enrol one person from their samples, each statistics or a stored print."""
 
     @abstractmethod
     def joined(self, prints: Sequence[bytes]) -> bytes:
