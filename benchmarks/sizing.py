@@ -60,7 +60,7 @@ def grow_scan_index(scan_index: ScanIndex, scorer: AceScorer, count: int) -> Non
     with scan_index.writing() as writer:
         for prints in distractors(scorer, count - first, seed=1):
             attributes = np.zeros(len(prints), ATTRIBUTES)
-            attributes["role"], attributes["heard"] = RECORDED, True
+            attributes["role"], attributes["embedded"] = RECORDED, True
             neural = rng.integers(-127, 128, (len(prints), NEURAL_BYTES), np.int8)
             writer.put(first + np.arange(len(prints)), Rows(prints, neural, attributes))
             first += len(prints)
@@ -102,7 +102,7 @@ def searching(scan_index: ScanIndex, scorer: AceScorer) -> dict[str, float]:
 
     def searcher() -> None:
         np.packbits(scan_index.attribute("role") == RECORDED)
-        reference(scan_index, scorer, "heard")
+        reference(scan_index, scorer, "embedded")
 
     def nearest(query: CosineQuery) -> None:
         scan_index.exact(query, scan_index.survivors(query, allowed, count // 100))

@@ -38,7 +38,7 @@ class Voices:
 
     def rows(self) -> Rows:
         attributes = np.zeros(len(self), ATTRIBUTES)
-        attributes["role"], attributes["heard"] = RECORDED, self.neural.any(axis=1)
+        attributes["role"], attributes["embedded"] = RECORDED, self.neural.any(axis=1)
         return Rows(self.prints, self.neural, attributes)
 
 

@@ -52,7 +52,7 @@ def prints_of(vectors):
 def random_rows(seed, count, print_bytes, neural_bytes):
     rng = np.random.default_rng(seed)
     attributes = np.zeros(count, ATTRIBUTES)
-    attributes["role"], attributes["heard"] = RECORDED, rng.random(count) < 0.8
+    attributes["role"], attributes["embedded"] = RECORDED, rng.random(count) < 0.8
     attributes["recording"], attributes["seconds"] = rng.integers(2**40, size=count), rng.random(count)
     neural = rng.integers(-128, 128, (count, neural_bytes), np.int8)
     return Rows(rng.integers(0, 256, (count, print_bytes), np.uint8), neural, attributes)

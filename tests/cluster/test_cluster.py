@@ -154,7 +154,7 @@ def test_shards_choose_as_one_scan_index_does_when_the_best_lie_on_one(alone, sh
         alone.services.opener.open().scan_indexes.views(),
         sharded.services.opener.open().scan_indexes.views(),
     )
-    for name in ("role", "heard", "draw", "recording", "recorded_at"):
+    for name in ("role", "embedded", "hash", "recording", "recorded_at"):
         np.testing.assert_array_equal(many.slots.attribute(name), one.slots.attribute(name))
     slots = np.arange(len(one.slots.attribute("role")))
     rows = one.slots.read(slots[5:6])

@@ -10,7 +10,7 @@ from voxseek import Archive
 from voxseek.cluster import connection
 from voxseek.errors import InvalidInput
 from voxseek.settings import Settings
-from voxseek.store.change_log import Share
+from voxseek.store.change_log import Partition
 
 POSTGRES = "postgresql://127.0.0.1/voices"
 
@@ -18,10 +18,10 @@ POSTGRES = "postgresql://127.0.0.1/voices"
 @given(st.integers(1, 9), st.integers(0, 40_000))
 def test_shares_deal_out_every_slot_once_and_leave_no_gaps(count, length):
     slots, dealt = np.arange(length), []
-    for share in (Share(number, count) for number in range(count)):
-        own = slots[share.holds(slots)]
-        assert np.array_equal(share.places(own), np.arange(len(own)))
-        dealt.append(share.slots(np.arange(len(own))))
+    for partition in (Partition(number, count) for number in range(count)):
+        own = slots[partition.holds(slots)]
+        assert np.array_equal(partition.places(own), np.arange(len(own)))
+        dealt.append(partition.slots(np.arange(len(own))))
     assert np.array_equal(np.sort(np.concatenate(dealt)), slots)
 
 

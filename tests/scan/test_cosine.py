@@ -24,7 +24,7 @@ def test_sketches_order_prints_much_as_their_cosines_do(dimension, seed):
     prints = prints_of(rng.standard_normal((320, dimension)))
     query = CosineQuery(unit(rng.standard_normal(dimension)))
     exact = query.exact(prints)
-    np.testing.assert_allclose(exact, unit(prints.view(np.int8)) @ query.direction, atol=2e-3)
+    np.testing.assert_allclose(exact, unit(prints.view(np.int8)) @ query.embedding, atol=2e-3)
     assert np.corrcoef(rough(query, prints), exact)[0, 1] > 0.9
 
 

@@ -37,9 +37,9 @@ def opened(folder, threads=2, print_bytes=PRINT):
     return ScanIndex(folder, print_bytes=print_bytes, scan_bytes=SCAN, neural_bytes=NEURAL, threads=threads)
 
 
-def put(scan_index, slots, revision):
+def put(index, slots, revision):
     rows = random_rows(revision, len(slots), PRINT, NEURAL)
-    with scan_index.writing() as writer:
+    with index.writing() as writer:
         writer.put(np.asarray(slots), rows)
         writer.advance(revision)
     return rows
@@ -51,19 +51,19 @@ def empty_rows(count):
     )
 
 
-def assert_holds(scan_index, rows):
+def assert_holds(index, rows):
     count = len(rows.prints)
-    found = scan_index.read(np.arange(count))
+    found = index.read(np.arange(count))
     np.testing.assert_array_equal(found.prints, rows.prints)
     np.testing.assert_array_equal(found.neural, rows.neural)
     np.testing.assert_array_equal(found.attributes, rows.attributes)
-    slots, scores = scan_index.best_rough(Leading(), np.ones(count, bool), count)
+    slots, scores = index.best_rough(Leading(), np.ones(count, bool), count)
     np.testing.assert_array_equal(slots, np.arange(count))
     np.testing.assert_array_equal(scores, Leading().exact(rows.prints))
 
 
 def in_another_process(folder, code):
-    preamble = "import sys; from tests.scan.test_index import *; scan_index = opened(Path(sys.argv[1]))\n"
+    preamble = "import sys; from tests.scan.test_index import *; index = opened(Path(sys.argv[1]))\n"
     command = [sys.executable, "-c", preamble + code, str(folder)]
     return subprocess.Popen(command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, text=True)
 
@@ -79,11 +79,11 @@ def test_any_changes_read_back_by_row_and_by_tile(batches):
     expected, length = empty_rows(3 * WIDTH + 1), 0
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(opened(Path(folder))) as scan_index,
+        closing(opened(Path(folder))) as index,
         closing(opened(Path(folder))) as reader,
     ):
         for revision, batch in enumerate(batches, 1):
-            with scan_index.writing() as writer:
+            with index.writing() as writer:
                 for clearing, slots in batch:
                     slots = np.array(slots, np.int64)
                     rows = (
@@ -119,46 +119,42 @@ def test_scans_agree_with_sorting(large, threads, filtered):
         "longer": np.ones(80_000, bool),
         "none": slots < 0,
     }[filtered]
-    scan_index, inside = opened(folder, threads), np.flatnonzero(allowed[:70_000])
+    index, inside = opened(folder, threads), np.flatnonzero(allowed[:70_000])
     scores = Leading().exact(rows.prints[inside])
     best = np.sort(inside[np.argsort(-scores, kind="stable")[:200]])
-    np.testing.assert_array_equal(scan_index.survivors(Leading(), allowed, 200), best)
-    np.testing.assert_array_equal(scan_index.exact(Leading(), inside[::-1]), scores[::-1])
+    np.testing.assert_array_equal(index.survivors(Leading(), allowed, 200), best)
+    np.testing.assert_array_equal(index.exact(Leading(), inside[::-1]), scores[::-1])
 
     query = CosineQuery(np.random.default_rng(0).standard_normal(NEURAL, np.float32) * 1e-3)
-    cosines = rows.neural[inside] @ query.direction / np.linalg.norm(rows.neural[inside], axis=1)
-    np.testing.assert_allclose(scan_index.exact(query, inside), cosines, atol=1e-6)
-    assert np.isin(inside[np.argsort(-cosines)[:20]], scan_index.survivors(query, allowed, 2000)).all()
+    cosines = rows.neural[inside] @ query.embedding / np.linalg.norm(rows.neural[inside], axis=1)
+    np.testing.assert_allclose(index.exact(query, inside), cosines, atol=1e-6)
+    assert np.isin(inside[np.argsort(-cosines)[:20]], index.survivors(query, allowed, 2000)).all()
 
 
-def test_facts_are_contiguous_and_read_only(large):
+def test_attributes_are_contiguous_and_read_only(large):
     folder, rows = large
-    scan_index = opened(folder)
+    index = opened(folder)
     for name in ATTRIBUTES.names:
-        np.testing.assert_array_equal(scan_index.attribute(name), rows.attributes[name])
-        assert scan_index.attribute(name).flags.c_contiguous
-        assert not scan_index.attribute(name).flags.writeable
-    assert scan_index.attribute("draw")[69_999] == zlib.crc32(rows.prints[69_999])
+        np.testing.assert_array_equal(index.attribute(name), rows.attributes[name])
+        assert index.attribute(name).flags.c_contiguous
+        assert not index.attribute(name).flags.writeable
+    assert index.attribute("hash")[69_999] == zlib.crc32(rows.prints[69_999])
 
 
 def test_reading_a_new_scan_index_makes_nothing(tmp_path):
-    scan_index, allowed = opened(tmp_path / "cache"), np.ones(3, bool)
-    assert scan_index.revision == len(scan_index.attribute("role")) == 0
-    assert (
-        len(scan_index.survivors(Leading(), allowed, 2))
-        == len(scan_index.best_rough(Leading(), allowed, 2)[0])
-        == 0
-    )
-    assert len(scan_index.survivors(CosineQuery(np.ones(NEURAL, np.float32)), allowed, 2)) == 0
-    assert not scan_index.read(np.array([7])).prints.any()
+    index, allowed = opened(tmp_path / "cache"), np.ones(3, bool)
+    assert index.revision == len(index.attribute("role")) == 0
+    assert len(index.survivors(Leading(), allowed, 2)) == len(index.best_rough(Leading(), allowed, 2)[0]) == 0
+    assert len(index.survivors(CosineQuery(np.ones(NEURAL, np.float32)), allowed, 2)) == 0
+    assert not index.read(np.array([7])).prints.any()
     assert not (tmp_path / "cache").exists()
 
 
 def test_clearing_leaves_no_byte_behind(tmp_path):
-    scan_index = opened(tmp_path)
-    put(scan_index, range(900), 1)
-    put(scan_index, range(900, 5000), 2)
-    with scan_index.writing() as writer:
+    index = opened(tmp_path)
+    put(index, range(900), 1)
+    put(index, range(900, 5000), 2)
+    with index.writing() as writer:
         writer.clear(np.arange(5000))
     assert [path.name for path in tmp_path.iterdir() if any(path.read_bytes())] == ["header"]
 
@@ -172,25 +168,25 @@ def test_a_small_scan_index_is_small_and_private(tmp_path):
 
 
 def test_one_voice_writes_one_row_or_one_tile(tmp_path, monkeypatch):
-    scan_index, written, write = opened(tmp_path), [], Files.write
-    put(scan_index, range(50_000), 1)
+    index, written, write = opened(tmp_path), [], Files.write
+    put(index, range(50_000), 1)
     monkeypatch.setattr(Files, "write", lambda *args: (written.append(args[3].nbytes), write(*args)))
-    put(scan_index, [50_000], 2)
+    put(index, [50_000], 2)
     assert 0 < sum(written) < 100
-    with scan_index.writing() as writer:
+    with index.writing() as writer:
         writer.clear(np.array([5]))
     assert sum(written) < 200 + (SCAN + NEURAL // 4) * WIDTH
 
 
-@pytest.mark.parametrize("kind", ["header", "*prints-1", "*neural-0", "*tiles-0", "*facts*"])
+@pytest.mark.parametrize("kind", ["header", "*prints-1", "*neural-0", "*tiles-0", "*attributes*"])
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 9)])
 def test_a_damaged_scan_index_starts_again(tmp_path, kind, damage):
-    with closing(opened(tmp_path)) as scan_index:
-        put(scan_index, range(3000), 7)
+    with closing(opened(tmp_path)) as index:
+        put(index, range(3000), 7)
     damage(next(tmp_path.glob(kind)))
-    scan_index = opened(tmp_path)
-    assert scan_index.revision == len(scan_index.attribute("role")) == 0
-    assert_holds(scan_index, put(scan_index, range(10), 1))
+    index = opened(tmp_path)
+    assert index.revision == len(index.attribute("role")) == 0
+    assert_holds(index, put(index, range(10), 1))
     assert len(list(tmp_path.glob("*-prints-*"))) == 1
 
 
@@ -205,21 +201,21 @@ def test_a_flipped_header_bit_or_another_print_size_starts_again(tmp_path):
 
 @posix_only
 def test_a_writer_notices_files_removed_while_mapped(tmp_path):
-    scan_index = opened(tmp_path)
-    put(scan_index, range(10), 7)
-    assert scan_index.revision == 7
+    index = opened(tmp_path)
+    put(index, range(10), 7)
+    assert index.revision == 7
     next(tmp_path.glob("*prints-0")).unlink()
-    with scan_index.writing():
-        assert scan_index.revision == 0
+    with index.writing():
+        assert index.revision == 0
 
 
 def test_a_write_that_fails_at_any_point_can_be_replayed(tmp_path, monkeypatch):
     write, failures = Files.write, 0
     slots = np.array([5, *range(1000, 2 * WIDTH + 5)])
     while True:
-        scan_index, budget = opened(tmp_path / str(failures)), iter(range(failures))
+        index, budget = opened(tmp_path / str(failures)), iter(range(failures))
         expected = empty_rows(2 * WIDTH + 5)
-        first = put(scan_index, range(1000), 1)
+        first = put(index, range(1000), 1)
 
         def failing(*args, budget=budget):
             if next(budget, None) is None:
@@ -229,25 +225,23 @@ def test_a_write_that_fails_at_any_point_can_be_replayed(tmp_path, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(Files, "write", failing)
             try:
-                put(scan_index, slots, 2)
+                put(index, slots, 2)
                 break
             except OSError:
                 failures += 1
-        assert (scan_index.revision, len(scan_index.attribute("role"))) == (1, 1000)
-        second = put(scan_index, slots, 2)
+        assert (index.revision, len(index.attribute("role"))) == (1, 1000)
+        second = put(index, slots, 2)
         for name in ("prints", "neural", "attributes"):
             getattr(expected, name)[:1000] = getattr(first, name)
             getattr(expected, name)[slots] = getattr(second, name)
-        assert_holds(scan_index, expected)
+        assert_holds(index, expected)
     assert failures > 20
 
 
 def test_every_changed_file_is_on_disk_before_the_revision_moves(tmp_path, monkeypatch):
-    scan_index, flushed = opened(tmp_path), {}
-    monkeypatch.setattr(
-        os, "fsync", lambda file: flushed.update({os.fstat(file).st_ino: scan_index.revision})
-    )
-    put(scan_index, range(3000), 1)
+    index, flushed = opened(tmp_path), {}
+    monkeypatch.setattr(os, "fsync", lambda file: flushed.update({os.fstat(file).st_ino: index.revision}))
+    put(index, range(3000), 1)
     assert flushed == {path.stat().st_ino: 0 for path in tmp_path.glob("*-*")}
 
 
@@ -269,27 +263,26 @@ for _ in range({times}):
 """
 
 
-def assert_holds_appended(scan_index):
-    parts = [random_rows(revision, 300, PRINT, NEURAL) for revision in range(scan_index.revision)]
+def assert_holds_appended(index):
+    parts = [random_rows(revision, 300, PRINT, NEURAL) for revision in range(index.revision)]
     fields = [
         np.concatenate([getattr(part, name) for part in parts]) for name in ("prints", "neural", "attributes")
     ]
-    assert_holds(scan_index, Rows(*fields))
+    assert_holds(index, Rows(*fields))
 
 
 def test_writers_take_turns_across_processes_and_threads_while_one_reads(tmp_path):
-    scan_index = opened(tmp_path)
+    index = opened(tmp_path)
     with in_another_process(tmp_path, APPEND.format(times=20)) as other, ThreadPoolExecutor() as pool:
         other.stdout.readline()
         appending = [
-            pool.submit(exec, APPEND.format(times=10), globals() | {"scan_index": scan_index})
-            for _ in range(2)
+            pool.submit(exec, APPEND.format(times=10), globals() | {"index": index}) for _ in range(2)
         ]
         for _ in other.stdout:
-            assert_holds_appended(scan_index)
+            assert_holds_appended(index)
     assert [future.result() for future in appending] == [None, None]
-    assert scan_index.revision == 40
-    assert_holds_appended(scan_index)
+    assert index.revision == 40
+    assert_holds_appended(index)
 
 
 def test_a_killed_writer_leaves_all_that_its_revision_claims(tmp_path):
@@ -297,10 +290,10 @@ def test_a_killed_writer_leaves_all_that_its_revision_claims(tmp_path):
         for _ in range(15):
             other.stdout.readline()
         other.kill()
-    scan_index = opened(tmp_path)
-    with scan_index.writing():
-        assert scan_index.revision >= 15
-    assert_holds_appended(scan_index)
+    index = opened(tmp_path)
+    with index.writing():
+        assert index.revision >= 15
+    assert_holds_appended(index)
 
 
 @posix_only

@@ -20,7 +20,7 @@ from voxseek.scan.contents import FIELDS
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import Rows, Scanned
 from voxseek.store import state
-from voxseek.store.change_log import Share, cache_name, follow
+from voxseek.store.change_log import Partition, cache_name, follow
 from voxseek.store.database import Database, Url
 
 _POLL_SECONDS = 0.5
@@ -29,7 +29,7 @@ _LAST_SEARCHES_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class Plan:
+class ShardPlan:
     """What the shards of one scan have in common."""
 
     name: str
@@ -49,10 +49,10 @@ class Shard:
     Every request names the revision that it needs. Until the scan index holds that, it gets no answer.
     """
 
-    def __init__(self, plan: Plan, number: int) -> None:
-        self._plan, self._share = plan, Share(number, len(plan.nodes))
+    def __init__(self, plan: ShardPlan, number: int) -> None:
+        self._plan, self._partition = plan, Partition(number, len(plan.nodes))
         self._folder = disks.shard_folder(plan.name_of(number))
-        self._scan_index = ScanIndex(self._folder, **plan.sizes, threads=core_count())
+        self._index = ScanIndex(self._folder, **plan.sizes, threads=core_count())
         self._database = Database(plan.url)
         self._wanted, self._moved = threading.Event(), threading.Condition()
         self._holding = False
@@ -62,46 +62,46 @@ class Shard:
             target=self._live, args=[ray.get_runtime_context().current_actor], daemon=True
         ).start()
 
-    def plan(self) -> Plan:
+    def plan(self) -> ShardPlan:
         return self._plan
 
     def attributes(self, revision: int, places: Ints) -> tuple[int, dict[str, NDArray[Any]]]:
         """The scan index's own revision, and each field at these places. Those past the end are empty."""
-        with self._at(revision) as scan_index:
+        with self._at(revision) as index:
             found = {}
             for name, kind in FIELDS.items():
-                values, found[name] = scan_index.attribute(name), np.zeros(len(places), kind)
+                values, found[name] = index.attribute(name), np.zeros(len(places), kind)
                 inside = places < len(values)
                 found[name][inside] = values[places[inside]]
-            return scan_index.revision, found
+            return index.revision, found
 
     def best_rough(self, revision: int, query: Scanned, allowed: Bytes, count: int) -> tuple[Ints, Floats]:
-        with self._at(revision) as scan_index:
-            return scan_index.best_rough(query, np.unpackbits(allowed).view(np.bool_), count)
+        with self._at(revision) as index:
+            return index.best_rough(query, np.unpackbits(allowed).view(np.bool_), count)
 
     def exact(self, revision: int, places: Ints, query: Scanned) -> Floats:
-        with self._at(revision) as scan_index:
-            return scan_index.exact(query, places)
+        with self._at(revision) as index:
+            return index.exact(query, places)
 
     def read(self, revision: int, places: Ints) -> Rows:
-        with self._at(revision) as scan_index:
-            return scan_index.read(places)
+        with self._at(revision) as index:
+            return index.read(places)
 
     @contextmanager
     def _at(self, revision: int) -> Iterator[ScanIndex]:
-        def level() -> bool:
-            return self._holding and self._scan_index.revision >= revision
+        def caught_up() -> bool:
+            return self._holding and self._index.revision >= revision
 
-        if not level():
+        if not caught_up():
             self._wanted.set()
             with self._moved:
-                self._moved.wait_for(level, _WAIT_SECONDS)
-        if level():
-            yield self._scan_index
-            if level():  # A scan index whose folder was removed meanwhile has read as empty.
+                self._moved.wait_for(caught_up, _WAIT_SECONDS)
+        if caught_up():
+            yield self._index
+            if caught_up():  # A scan index whose folder was removed meanwhile has read as empty.
                 return
         raise Unavailable(
-            f"Shard {self._share.number + 1} of {self._share.count} cannot be searched yet."
+            f"Shard {self._partition.number + 1} of {self._partition.count} cannot be searched yet."
             f" {self._trouble or 'It is loading its prints.'}"
         )
 
@@ -109,13 +109,13 @@ class Shard:
         while not self._holding:
             with self._noting_trouble(), disks.held(self._folder):
                 self._holding = True
-                self._keep_level()
+                self._follow_database()
                 time.sleep(_LAST_SEARCHES_SECONDS)
             time.sleep(_POLL_SECONDS)
         disks.sweep()
         ray.kill(handle)
 
-    def _keep_level(self) -> None:
+    def _follow_database(self) -> None:
         """Return once the archive has moved on to another model, network or history."""
         while True:
             self._wanted.clear()
@@ -125,10 +125,10 @@ class Shard:
                 if (current := in_use.get(self._plan.cache)) is None:
                     return
                 self._trouble = None
-                follow(self._scan_index, self._database, current, self._share)
+                follow(self._index, self._database, current, self._partition)
                 with self._moved:
                     self._moved.notify_all()
-                if self._share.number == 0:
+                if self._partition.number == 0:
                     self._sweep_nodes(current.erasures)
             self._wanted.wait(_POLL_SECONDS)
 
@@ -155,7 +155,7 @@ _sweep = ray.remote(num_cpus=0)(disks.sweep)
 _Actor = ray.remote(num_cpus=0, memory=2**20, max_restarts=-1, max_task_retries=-1, max_concurrency=32)(Shard)
 
 
-def shard_of(plan: Plan, number: int) -> Any:
+def shard_of(plan: ShardPlan, number: int) -> Any:
     """The cluster's actor for a shard, started if there is none. It outlives this process."""
     return _Actor.options(
         name=plan.name_of(number),

@@ -15,15 +15,15 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Bytes, Ints, Mask
 from voxseek.model.fast_scan import WIDEST, gather, read_only, tile_of
 from voxseek.scan.cosine import sketch_bytes, sketches_of
-from voxseek.scan.mapped_files import Block, blocks, mapped, runs
+from voxseek.scan.mapped_files import Extent, extents, mapped, runs
 from voxseek.scan.slots import ATTRIBUTES
 
 FORMAT = 2
 HEADER_FILE = "header"
 WIDTH = 2048  # prints in a tile
 
-# The facts, and a hash of each print by which a search samples the archive whatever the order of its slots.
-FIELDS = {name: ATTRIBUTES[name] for name in ATTRIBUTES.names or ()} | {"draw": np.dtype(np.uint32)}
+# The attributes, and a hash of each print by which a search samples the archive whatever the order of its slots.
+FIELDS = {name: ATTRIBUTES[name] for name in ATTRIBUTES.names or ()} | {"hash": np.dtype(np.uint32)}
 
 _NUMBERS = struct.Struct("<8q")
 _CHECKSUM_BYTES = 4
@@ -34,7 +34,7 @@ class Header:
     print_bytes: int
     scan_bytes: int
     neural_bytes: int
-    epoch: int = 0  # names the files; drawn anew when the scan index is rebuilt
+    epoch: int = 0  # names the files; chosen anew when the scan index is rebuilt
     length: int = 0
     revision: int = 0
     edition: int = 0  # counts the headers written, so that readers notice any change
@@ -51,38 +51,38 @@ class Header:
         return header if header.dump() == content and astuple(header)[:3] == astuple(self)[:3] else None
 
     @cached_property
-    def prints(self) -> list[Block]:
-        return blocks(f"{self.epoch:x}-prints", self.print_bytes, self.length)
+    def prints(self) -> list[Extent]:
+        return extents(f"{self.epoch:x}-prints", self.print_bytes, self.length)
 
     @cached_property
-    def neural(self) -> list[Block]:
-        return blocks(f"{self.epoch:x}-neural", self.neural_bytes, self.length)
+    def neural(self) -> list[Extent]:
+        return extents(f"{self.epoch:x}-neural", self.neural_bytes, self.length)
 
     @cached_property
-    def tiles(self) -> list[Block]:
+    def tiles(self) -> list[Extent]:
         """Only full tiles are stored, so adding a voice writes one row, not a byte in every column."""
-        return blocks(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
+        return extents(f"{self.epoch:x}-tiles", self.scan_bytes * WIDTH, self.length // WIDTH)
 
     @cached_property
-    def sketches(self) -> list[Block]:
+    def sketches(self) -> list[Extent]:
         """Tiles of the neural prints' sketches."""
         tile_bytes = sketch_bytes(self.neural_bytes) * WIDTH
-        return blocks(f"{self.epoch:x}-sketches", tile_bytes, self.length // WIDTH)
+        return extents(f"{self.epoch:x}-sketches", tile_bytes, self.length // WIDTH)
 
     @cached_property
-    def attributes(self) -> Block:
+    def attributes(self) -> Extent:
         """One file, field after field, so that each field is contiguous. One twice as large replaces it."""
         capacity = 1 << max(10, (self.length - 1).bit_length())
         slot_bytes = sum(field.itemsize for field in FIELDS.values())
-        return Block(f"{self.epoch:x}-facts-{capacity}", 0, capacity, slot_bytes)
+        return Extent(f"{self.epoch:x}-attributes-{capacity}", 0, capacity, slot_bytes)
 
     @property
-    def files(self) -> list[Block]:
+    def files(self) -> list[Extent]:
         return (
             [*self.prints, *self.neural, *self.tiles, *self.sketches, self.attributes] if self.length else []
         )
 
-    def fact_offset(self, name: str) -> int:
+    def attribute_offset(self, name: str) -> int:
         earlier = list(FIELDS.values())[: list(FIELDS).index(name)]
         return self.attributes.stop * sum(field.itemsize for field in earlier)
 
@@ -90,9 +90,9 @@ class Header:
 class Table:
     """Rows of bytes that lie in several maps."""
 
-    def __init__(self, files: list[Block], maps: dict[str, Bytes], length: int, row_bytes: int) -> None:
-        self._starts = [block.start for block in files]
-        self._parts = [maps[block.name].reshape(-1, row_bytes)[: length - block.start] for block in files]
+    def __init__(self, files: list[Extent], maps: dict[str, Bytes], length: int, row_bytes: int) -> None:
+        self._starts = [extent.start for extent in files]
+        self._parts = [maps[extent.name].reshape(-1, row_bytes)[: length - extent.start] for extent in files]
         self._length, self._row_bytes = length, row_bytes
 
     def take(self, numbers: Ints) -> Bytes:
@@ -120,7 +120,7 @@ class Tiles:
 
     def __init__(
         self,
-        files: list[Block],
+        files: list[Extent],
         maps: dict[str, Bytes],
         length: int,
         columns: int,
@@ -163,8 +163,10 @@ class Contents:
         known = earlier._maps if earlier else {}
         self._folder = folder
         self._maps: dict[str, Bytes] = {
-            block.name: known[block.name] if block.name in known else mapped(folder / block.name, block.size)
-            for block in header.files
+            extent.name: known[extent.name]
+            if extent.name in known
+            else mapped(folder / extent.name, extent.size)
+            for extent in header.files
         }
         self.header = header
         self.prints = Table(header.prints, self._maps, header.length, header.print_bytes)
@@ -177,21 +179,21 @@ class Contents:
             sketch_bytes(header.neural_bytes),
             lambda slots: sketches_of(neural.take(slots)),
         )
-        self.attributes = {name: self._fact(name) for name in FIELDS}
+        self.attributes = {name: self._attribute(name) for name in FIELDS}
 
     def intact(self) -> bool:
         """Whether the files are still on disk: a map outlives its file."""
         try:
             return all(
-                (self._folder / block.name).stat().st_size == block.size for block in self.header.files
+                (self._folder / extent.name).stat().st_size == extent.size for extent in self.header.files
             )
         except FileNotFoundError:
             return False
 
-    def _fact(self, name: str) -> NDArray[Any]:
+    def _attribute(self, name: str) -> NDArray[Any]:
         header = self.header
         if not header.length:
             return np.frombuffer(b"", FIELDS[name])
         return np.frombuffer(
-            self._maps[header.attributes.name], FIELDS[name], header.length, header.fact_offset(name)
+            self._maps[header.attributes.name], FIELDS[name], header.length, header.attribute_offset(name)
         )

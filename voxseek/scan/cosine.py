@@ -1,4 +1,4 @@
-"""The network's side of a scan: the cosine of a direction with neural prints, first with their sketches.
+"""The network's side of a scan: the cosine of an embedding with neural prints, first with their sketches.
 
 A sketch keeps two bits of each dimension, four dimensions to a byte, so it is scanned like product codes.
 """
@@ -36,23 +36,23 @@ def sketches_of(prints: Bytes) -> Bytes:
 
 @dataclass(frozen=True)
 class CosineQuery:
-    direction: Floats
+    embedding: Floats
 
     def rough(self, tiles: Bytes) -> Floats:
         """Phase 1: [tiles, sketch_bytes, width] -> [tiles * width] scores that order prints roughly."""
         return self._lookup.tile_sums(tiles, np.arange(tiles.shape[1])).astype(np.float32).ravel()
 
     def exact(self, prints: Bytes) -> Floats:
-        """Phase 2: [n, dimension] -> [n] dot products of the direction with the unit prints."""
-        if prints.shape[1] != len(self.direction):
+        """Phase 2: [n, dimension] -> [n] dot products of the embedding with the unit prints."""
+        if prints.shape[1] != len(self.embedding):
             raise ValueError(f"The neural prints have {prints.shape[1]} dimensions.")
-        largest = min(2**15 - 1, 2**24 // (len(self.direction) + 1))  # Sums of products fit 32 bits.
-        step = np.float32(np.abs(self.direction).max(initial=1e-20) / largest)
-        steps = np.rint(self.direction / step).astype(np.int16)
+        largest = min(2**15 - 1, 2**24 // (len(self.embedding) + 1))  # Sums of products fit 32 bits.
+        step = np.float32(np.abs(self.embedding).max(initial=1e-20) / largest)
+        steps = np.rint(self.embedding / step).astype(np.int16)
         dots, squares = dots_and_squares(read_only(prints.view(np.int8)), steps)
         return np.asarray(dots * step / np.sqrt(squares))
 
     @cached_property
     def _lookup(self) -> Lookup:
-        padded = np.pad(self.direction, (0, -len(self.direction) % 4)).astype(np.float32)
+        padded = np.pad(self.embedding, (0, -len(self.embedding) % 4)).astype(np.float32)
         return Lookup.of(padded.reshape(-1, 2, 2) @ _PAIRS, head_bytes=0)

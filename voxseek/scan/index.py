@@ -47,7 +47,7 @@ class ScanIndex:
 
     @property
     def revision(self) -> int:
-        """As last written by any process. Every change up to it is on the scan index."""
+        """As last written by any process. Every change up to it is in the index."""
         return self._contents().header.revision
 
     @contextmanager

@@ -22,7 +22,7 @@ _FIRST_BYTES = 2**16
 _LARGEST_BYTES = 2**27
 
 
-class Block(NamedTuple):
+class Extent(NamedTuple):
     """One file of a growing array: its items `start` to `stop`."""
 
     name: str
@@ -35,15 +35,15 @@ class Block(NamedTuple):
         return (self.stop - self.start) * self.item_bytes
 
 
-def blocks(name: str, item_bytes: int, length: int) -> list[Block]:
+def extents(name: str, item_bytes: int, length: int) -> list[Extent]:
     """The files that hold `length` items. They start small and grow fourfold, up to a limit."""
-    result: list[Block] = []
+    result: list[Extent] = []
     start = 0
     for number in count():
         if start >= length or not item_bytes:
             break
         stop = start + max(1, min(_FIRST_BYTES * 4**number, _LARGEST_BYTES) // item_bytes)
-        result.append(Block(f"{name}-{number}", start, stop, item_bytes))
+        result.append(Extent(f"{name}-{number}", start, stop, item_bytes))
         start = stop
     return result
 
@@ -78,26 +78,26 @@ class Files:
         self._folder = folder
         self._open: dict[str, BinaryIO] = {}
 
-    def open(self, block: Block) -> BinaryIO:
+    def open(self, extent: Extent) -> BinaryIO:
         """Make the file if it is missing."""
-        if block.name not in self._open:
-            file = self._open[block.name] = open_private(self._folder / block.name)
-            if file.seek(0, os.SEEK_END) != block.size:
-                file.truncate(block.size)
-        return self._open[block.name]
+        if extent.name not in self._open:
+            file = self._open[extent.name] = open_private(self._folder / extent.name)
+            if file.seek(0, os.SEEK_END) != extent.size:
+                file.truncate(extent.size)
+        return self._open[extent.name]
 
-    def write(self, block: Block, offset: int, content: NDArray[Any]) -> None:
-        file = self.open(block)
+    def write(self, extent: Extent, offset: int, content: NDArray[Any]) -> None:
+        file = self.open(extent)
         file.seek(offset)
         file.write(np.ascontiguousarray(content).reshape(-1).view(np.uint8).data)
         file.flush()
 
-    def write_items(self, parts: list[Block], ascending: Ints, items: NDArray[Any]) -> None:
-        edges = np.searchsorted(ascending, [0, *(block.stop for block in parts)])
-        for block, first, last in zip(parts, edges, edges[1:], strict=False):
+    def write_items(self, parts: list[Extent], ascending: Ints, items: NDArray[Any]) -> None:
+        edges = np.searchsorted(ascending, [0, *(extent.stop for extent in parts)])
+        for extent, first, last in zip(parts, edges, edges[1:], strict=False):
             for run in runs(ascending[first:last]):
-                offset = (int(ascending[first + run.start]) - block.start) * block.item_bytes
-                self.write(block, offset, items[first:last][run])
+                offset = (int(ascending[first + run.start]) - extent.start) * extent.item_bytes
+                self.write(extent, offset, items[first:last][run])
 
     def sync(self) -> None:
         for file in self._open.values():

@@ -17,7 +17,7 @@ EMPTY, RECORDED, SAMPLE = 0, 1, 2
 ATTRIBUTES = np.dtype(
     [
         ("role", np.uint8),  # EMPTY, a RECORDED voice of the archive, or an enrolled SAMPLE clip
-        ("heard", np.bool_),  # has a neural print
+        ("embedded", np.bool_),  # has a neural print
         ("channel", np.uint8),
         ("seconds", np.float32),
         ("recording", np.int64),  # the recording's key in the database
@@ -29,13 +29,13 @@ ATTRIBUTES = np.dtype(
 @dataclass(frozen=True)
 class Rows:
     prints: Bytes  # [n, print_bytes]
-    neural: NDArray[np.int8]  # [n, neural_bytes], zero where not heard
+    neural: NDArray[np.int8]  # [n, neural_bytes], zero where not embedded
     attributes: NDArray[Any]  # [n] of ATTRIBUTES
 
 
 class Slots(Protocol):
     def attribute(self, name: str) -> NDArray[Any]:
-        """One attribute for every slot, contiguous and read-only, or "draw", a hash of each print."""
+        """One attribute for every slot, contiguous and read-only, or "hash", a hash of each print."""
 
     def survivors(self, query: Scanned, allowed: Mask, count: int) -> Ints:
         """Phase 1: the `count` allowed slots with the best rough scores, in ascending order."""

@@ -72,11 +72,11 @@ class Writer:
         if not len(ascending) or ascending[-1] < before.length:
             return
         grown = replace(before, length=int(ascending[-1]) + 1)
-        for block in set(grown.files) - set(before.files):
-            self._files.open(block)
+        for extent in set(grown.files) - set(before.files):
+            self._files.open(extent)
         if grown.attributes != before.attributes:
             for name, values in self._current().attributes.items():
-                self._files.write(grown.attributes, grown.fact_offset(name), values)
+                self._files.write(grown.attributes, grown.attribute_offset(name), values)
         self._header = grown
         skipped = np.ones(grown.length - before.length, np.bool_)
         skipped[ascending[ascending >= before.length] - before.length] = False
@@ -94,10 +94,13 @@ class Writer:
         self._stale_tiles.update(np.unique(ascending // WIDTH).tolist())
         self._files.write_items(header.prints, ascending, rows.prints)
         self._files.write_items(header.neural, ascending, rows.neural)
-        draws = np.fromiter(map(zlib.crc32, np.ascontiguousarray(rows.prints)), np.uint32)
-        draws[rows.attributes["role"] == EMPTY] = 0
+        hashes = np.fromiter(map(zlib.crc32, np.ascontiguousarray(rows.prints)), np.uint32)
+        hashes[rows.attributes["role"] == EMPTY] = 0
         for name in reversed(FIELDS):  # The role, which makes a slot searchable, goes last.
-            offset, values = header.fact_offset(name), draws if name == "draw" else rows.attributes[name]
+            offset, values = (
+                header.attribute_offset(name),
+                hashes if name == "hash" else rows.attributes[name],
+            )
             for run in stretches:
                 self._files.write(
                     header.attributes, offset + int(ascending[run.start]) * values.itemsize, values[run]
@@ -129,7 +132,7 @@ class Writer:
         self._published = self._header
 
     def _remove_unused(self) -> None:
-        used = {block.name for block in self._header.files}
+        used = {extent.name for extent in self._header.files}
         for kind in ("prints", "neural", "tiles", "sketches", "attributes"):
             for path in self._folder.glob(f"*-{kind}-*"):
                 if path.name not in used:

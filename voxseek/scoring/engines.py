@@ -114,7 +114,7 @@ class NeuralEngine(Engine):
 
     def __init__(self, sources: Sequence[Source], sample: Reference) -> None:
         self._sources, self._space = sources, sample.fusion.space
-        heard = np.concatenate([source.holder.attribute("heard")[source.slots] for source in sources])
+        heard = np.concatenate([source.holder.attribute("embedded")[source.slots] for source in sources])
         placed = self._space.placed(unit(sample.rows.neural))
         super().__init__(sample.fusion.weight, heard, placed, placed[strangers_among(sample.fusion.people)])
 
@@ -132,7 +132,7 @@ class NeuralEngine(Engine):
 
 def engines_of(sources: Sequence[Source], *, neural: bool) -> list[Engine]:
     """Prints of different models are never compared, but all neural prints are of one network."""
-    heard = [found for one in sources if neural and (found := reference(one.holder, one.scorer, "heard"))]
+    heard = [found for one in sources if neural and (found := reference(one.holder, one.scorer, "embedded"))]
     best = max(heard, key=lambda sample: len(sample.rows.prints), default=None)
     networks: list[Engine] = []
     if best and best.fusion.people.max() >= _PEOPLE_TRUSTED[0] and best.fusion.weight > 0:

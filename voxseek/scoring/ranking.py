@@ -54,11 +54,11 @@ def rank(
     rescored = len(survivors)
     watch.lap("rescore")
 
-    heard_sample = None if direction is None or not searched else reference(slots, scorer, "heard")
+    heard_sample = None if direction is None or not searched else reference(slots, scorer, "embedded")
     if direction is not None and heard_sample and searched > listed:
         cosine = CosineQuery(heard_sample.fusion.space.scanned(direction))
         watch.lap("calibrate")
-        is_heard = slots.attribute("heard")[: len(allowed)]
+        is_heard = slots.attribute("embedded")[: len(allowed)]
         eligible = allowed[: len(is_heard)] & is_heard
         near = np.flatnonzero(eligible) if passed == searched else slots.survivors(cosine, eligible, passed)
         nearest = near[best_of(slots.exact(cosine, near), listed)]
@@ -67,8 +67,8 @@ def rank(
         chosen = np.union1d(chosen, nearest)
 
     rows = slots.read(chosen)
-    ace, draws = query.exact(rows.prints), slots.attribute("draw").take(chosen, mode="clip")
-    heard = rows.attributes["heard"] & (heard_sample is not None)
+    ace, draws = query.exact(rows.prints), slots.attribute("hash").take(chosen, mode="clip")
+    heard = rows.attributes["embedded"] & (heard_sample is not None)
     unheard = ~heard & (rows.attributes["role"] != EMPTY)
     # Each kind of voice is set against its own kind, so a score means the same chance for both.
     deviates = np.full(len(chosen), -np.inf)

@@ -68,8 +68,8 @@ _latest: WeakKeyDictionary[Slots, dict[str, _Drawn]] = WeakKeyDictionary()
 
 
 def reference(slots: Slots, scorer: Scorer, attribute: str) -> Reference | None:
-    """The sample of the voices whose `fact` ("role" or "heard") is set, if there are any."""
-    draws, latest = slots.attribute("draw"), _latest.setdefault(slots, {})
+    """The sample of the voices whose `fact` ("role" or "embedded") is set, if there are any."""
+    draws, latest = slots.attribute("hash"), _latest.setdefault(slots, {})
     drawn = latest.get(attribute)
     known = drawn.sample if drawn and drawn.sample.pairs.scorer is scorer else None
     if drawn and known and drawn.draws() is draws:
@@ -78,7 +78,7 @@ def reference(slots: Slots, scorer: Scorer, attribute: str) -> Reference | None:
     if not len(chosen):
         return None
     # Draws stand for the ACE prints, but a voice keeps its draw when another network hears it.
-    rows = slots.read(chosen) if attribute == "heard" else None
+    rows = slots.read(chosen) if attribute == "embedded" else None
     key = draws[chosen].tobytes() + (rows.neural.tobytes() if rows else b"")
     if known is None or known.key != key:
         known = Reference(known.pairs if known else Pairs(scorer), key, rows or slots.read(chosen))

@@ -1,4 +1,4 @@
-"""Keeping a scan index, or one shard of it, level with the database's log of changes."""
+"""Keeping a scan index, or one shard of it, up to date with the database's change log."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from voxseek.store.tables import slots as log
 
 
 @dataclass(frozen=True)
-class Share:
+class Partition:
     """The slots of one of `count` shards. Whole tiles are dealt out in turn, so filters still skip them."""
 
     number: int = 0
@@ -29,14 +29,14 @@ class Share:
         return log.c.slot // WIDTH % self.count == self.number if self.count > 1 else sa.true()
 
     def places(self, slots: Ints) -> Ints:
-        """Where its slots lie on the shard's own scan index. Their order is kept."""
+        """Where its slots lie in the shard's own scan index. Their order is kept."""
         return slots // (WIDTH * self.count) * WIDTH + slots % WIDTH
 
     def slots(self, places: Ints) -> Ints:
         return (places // WIDTH * self.count + self.number) * WIDTH + places % WIDTH
 
 
-WHOLE = Share()
+WHOLE = Partition()
 
 
 def cache_name(current: Row) -> str:
@@ -44,18 +44,18 @@ def cache_name(current: Row) -> str:
     return f"{current.cache_id}-{current.model}-{current.neural_id or 'ace'}"
 
 
-def follow(scan_index: ScanIndex, database: Database, current: Row, share: Share = WHOLE) -> None:
+def follow(index: ScanIndex, database: Database, current: Row, partition: Partition = WHOLE) -> None:
     """Apply the changes that a scan index has not seen, up to `current.revision` at least."""
-    if scan_index.revision >= current.revision:
+    if index.revision >= current.revision:
         return
-    with scan_index.writing() as writer, database.read() as connection:
-        if scan_index.revision >= current.revision:
+    with index.writing() as writer, database.read() as connection:
+        if index.revision >= current.revision:
             return
-        for page in voices.changes(connection, current.model, scan_index.revision, share.in_log()):
+        for page in voices.changes(connection, current.model, index.revision, partition.in_log()):
             if freed := [change.slot for change in page if change.print is None]:
-                writer.clear(share.places(np.array(freed)))
+                writer.clear(partition.places(np.array(freed)))
             if held := [change for change in page if change.print is not None]:
-                writer.put(share.places(np.array([change.slot for change in held])), _rows(held, current))
+                writer.put(partition.places(np.array([change.slot for change in held])), _rows(held, current))
         writer.advance(current.revision)
 
 
@@ -65,15 +65,16 @@ def _rows(changes: Sequence[Row], current: Row) -> Rows:
     )
     attributes = np.zeros(len(changes), ATTRIBUTES)
     attributes["role"] = np.where(samples, SAMPLE, RECORDED)
-    attributes["heard"] = [made_by is not None and made_by == current.neural_id for made_by in neural_ids]
+    attributes["embedded"] = [made_by is not None and made_by == current.neural_id for made_by in neural_ids]
     attributes["channel"], attributes["seconds"], attributes["recording"] = channels, seconds, recordings
     attributes["recorded_at"] = np.array(dates, float)
     blank = bytes(current.neural_bytes)
-    heard = b"".join(
-        content if is_heard else blank for content, is_heard in zip(neural, attributes["heard"], strict=True)
+    embeddings = b"".join(
+        content if is_embedded else blank
+        for content, is_embedded in zip(neural, attributes["embedded"], strict=True)
     )
     return Rows(
         np.frombuffer(b"".join(prints), np.uint8).reshape(len(changes), -1),
-        np.frombuffer(heard, np.int8).reshape(len(changes), current.neural_bytes),
+        np.frombuffer(embeddings, np.int8).reshape(len(changes), current.neural_bytes),
         attributes,
     )
