@@ -26,7 +26,7 @@ _SPARE_SHARE, _SPARE_SLOTS = 1.25, 64  # what a shard is first asked for, beyond
 
 
 class Shards:
-    """Implements `Slots`. It keeps the attributes, which filters need, and leaves the prints to the shards."""
+    """Implements `Slots`. It keeps the attributes, for filters, and leaves the prints to the shards."""
 
     def __init__(self, database: Database, url: Url, current: Row, sizes: dict[str, int]) -> None:
         self._database, self._url, self._sizes = database, url, sizes

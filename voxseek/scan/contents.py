@@ -22,7 +22,7 @@ FORMAT = 2
 HEADER_FILE = "header"
 WIDTH = 2048  # prints in a tile
 
-# The attributes, and a hash of each print by which a search samples the archive whatever the order of its slots.
+# By the hash of each print, a search samples the archive whatever the order of its slots.
 FIELDS = {name: ATTRIBUTES[name] for name in ATTRIBUTES.names or ()} | {"hash": np.dtype(np.uint32)}
 
 _NUMBERS = struct.Struct("<8q")
