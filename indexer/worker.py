@@ -29,10 +29,11 @@ def worker(attached: bool, **settings: Any) -> None:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
+    if attached:
+        threading.Thread(target=_stop_with_parent, args=[_take_stdin(), stop], daemon=True).start()
     with Archive(serving=True, **settings) as archive:
         if attached:
             logging.getLogger("voxseek.services.shared.networks").disabled = True  # The server says it once.
-            threading.Thread(target=_stop_with_parent, args=[stop], daemon=True).start()
         else:
             announce(archive)
         archive.services.operations.start_network()
@@ -44,6 +45,17 @@ def worker(attached: bool, **settings: Any) -> None:
                 pass
 
 
-def _stop_with_parent(stop: threading.Event) -> None:
-    os.read(0, 1)
+def _take_stdin() -> int:
+    """Move standard input to a descriptor of our own, and leave the null device in its place.
+
+    On Windows, loading SciPy's BLAS touches standard input, and hangs while a thread is reading it.
+    """
+    pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return pipe
+
+
+def _stop_with_parent(pipe: int, stop: threading.Event) -> None:
+    os.read(pipe, 1)
     stop.set()

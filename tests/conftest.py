@@ -25,17 +25,16 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def need(found, what):
-    """Skip where an outside program is missing, except in CI, which installs them all."""
+    """Skip where an outside program or data set is missing, except in CI, which has them all."""
     if not found:
-        (pytest.fail if os.environ.get("TEST_EVERYTHING") else pytest.skip)(f"{what} is not installed")
+        (pytest.fail if os.environ.get("TEST_EVERYTHING") else pytest.skip)(f"{what} is missing")
     return found
 
 
 @pytest.fixture(scope="session")
 def speech_folder():
     folder = Path(__file__).parents[2] / "shared" / "speech"
-    if not folder.is_dir():
-        pytest.skip("there is no real speech in ../shared/speech")
+    need(folder.is_dir(), "The real speech of ../shared/speech")
     return folder
 
 

@@ -65,10 +65,39 @@ class Cluster:
 
 
 @contextmanager
-def new_database(server_url):
+def new_database(server_url, options=""):
     name = f"voxseek_{secrets.token_hex(6)}"
     with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+        connection.execute(f"CREATE DATABASE {name} {options}")
     yield sa.make_url(server_url).set(database=name).render_as_string(hide_password=False)
     with psycopg.connect(server_url, autocommit=True) as connection:
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def pgbouncer(url):
+    """The URL of the same database behind PgBouncer, in transaction mode with two server connections."""
+    server, port = sa.make_url(url), free_port()
+    with psycopg.connect(url) as connection:
+        target = {key: getattr(connection.info, key) for key in ("host", "port", "user", "password")}
+    target = " ".join(f"{key}='{value}'" for key, value in target.items() if value)
+    user = "postgres" if os.geteuid() == 0 else None  # It refuses root.
+    with tempfile.TemporaryDirectory(prefix="voxseek-pgbouncer-") as folder:
+        settings = Path(folder) / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n{server.database} = {target}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+            "default_pool_size = 2\nserver_round_robin = 1\nlog_connections = 0\nlog_disconnections = 0\n"
+        )
+        if user:
+            shutil.chown(folder, user)
+        with subprocess.Popen([pgbouncer_program(), settings], user=user, stderr=subprocess.PIPE) as process:
+            try:
+                assert any(b"process up" in line for line in process.stderr), "PgBouncer did not start."
+                yield f"postgresql://any@127.0.0.1:{port}/{server.database}"
+            finally:
+                process.kill()
+
+
+def pgbouncer_program():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")

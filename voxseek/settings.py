@@ -72,6 +72,8 @@ class Settings(Input):
     def load(cls, **given: Any) -> Self:
         """What is given wins over the environment, and that over the defaults."""
         inherited = {name: text for name in cls.model_fields if (text := os.environ.get(variable(name)))}
+        if inherited.get("port", "").startswith("tcp://"):  # Kubernetes sets it for a service named voxseek.
+            del inherited["port"]
         return cls.checked(**inherited | {name: value for name, value in given.items() if value is not None})
 
     def environment(self) -> dict[str, str]:

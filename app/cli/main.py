@@ -2,8 +2,10 @@
 
 import gc
 import importlib
+import io
 import logging
 import os
+import sys
 from typing import Any
 
 import click
@@ -58,6 +60,11 @@ class _Commands(click.Group):
 def main(context: click.Context) -> None:
     """Find where a person speaks in an audio archive."""
     gc.set_threshold(50_000)  # The default walks every module again and again while they are imported.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a code page that few names fit.
+            stream.reconfigure(
+                encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
+            )
     logging.basicConfig(format="%(message)s")
     if context.invoked_subcommand in ("recordings", "speakers"):
         os.umask(0o077)  # What they export is as private as the archive.

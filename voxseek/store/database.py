@@ -1,13 +1,15 @@
 """Connections and transactions, with the same meaning on SQLite and PostgreSQL."""
 
+import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pydantic_core
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -29,6 +31,14 @@ _BEGIN_WRITE = {
     " SET LOCAL idle_in_transaction_session_timeout = '{idle}s'; SELECT pg_advisory_xact_lock(7460953);",
 }
 _BEGIN_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 10,
+    "client_encoding": "utf8",
+    "prepare_threshold": None,  # Behind PgBouncer, the next transaction may get another connection.
+}
+# SQLSTATEs that only the server's operator can mend: no privilege, read-only, a character it cannot store.
+_REFUSALS = ("42501", "25006", "22P05")
 
 
 class _Now(FunctionElement[float]):
@@ -70,22 +80,25 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self.file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         self.location = str(self.file or url.set(query={}).render_as_string(hide_password=True))
-        if self.file and (kind := network_filesystem(self.file)):
-            raise InvalidInput(
-                f"{self.file} is on a network filesystem ({kind}), where SQLite loses data."
-                " Put --data on a local disk, or use PostgreSQL with --database."
+        if self.file:
+            _refuse_unfit_sqlite(self.file)
+        try:
+            self._engine = sa.create_engine(
+                url,
+                isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, in the mode that they need.
+                hide_parameters=True,  # Prints and names stay out of error messages.
+                json_deserializer=pydantic_core.from_json,  # Several times faster on a page of segments.
+                pool_size=8,
+                max_overflow=32,
+                pool_pre_ping=self.file is None,
+                connect_args={"timeout": _WAIT_SECONDS} if self.file else _POSTGRESQL_OPTIONS,
             )
-        self._engine = sa.create_engine(
-            url,
-            isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, in the mode that they need.
-            hide_parameters=True,  # Prints and names stay out of error messages.
-            json_deserializer=pydantic_core.from_json,  # Several times faster on a page of segments.
-            pool_size=8,
-            max_overflow=32,
-            pool_pre_ping=self.file is None,
-            connect_args={"timeout": _WAIT_SECONDS} if self.file else {"connect_timeout": 10},
-        )
-        self._writing = threading.Lock()
+        except ImportError as error:
+            raise Unavailable(
+                'PostgreSQL needs its client library: install libpq, or `pip install "psycopg[binary]"`.'
+            ) from error
+        self._threads_lock = threading.Lock()
+        self._processes_lock = FileLock(f"{self.file}.lock", mode=0o600) if self.file else None
         if self.file:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
 
@@ -97,7 +110,8 @@ class Database:
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             outage = isinstance(error, (sa.exc.OperationalError, sa.exc.TimeoutError))
-            if not outage and not getattr(error, "connection_invalidated", False):
+            refused = getattr(getattr(error, "orig", None), "sqlstate", None) in _REFUSALS
+            if not outage and not refused and not getattr(error, "connection_invalidated", False):
                 raise
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise Unavailable(f"The database cannot be used right now: {cause}") from error
@@ -112,41 +126,77 @@ class Database:
     @contextmanager
     def write(self, *, migrating: bool = False, durable: bool = True) -> Iterator[sa.Connection]:
         """A write that is not `durable` spares the wait for the disk. A power cut may undo it, as a whole."""
-        # SQLite's own wait for the lock sleeps and polls; threads of one process can do better.
-        if not self._writing.acquire(timeout=_WAIT_SECONDS):
-            raise Unavailable("The database cannot be used right now: another write is taking too long.")
-        try:
-            with self.read() as connection, connection.begin():
-                if migrating and self.file:
-                    connection.detach()
-                    # With them on, rebuilding a table deletes the rows that refer to it.
-                    connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-                if self.file:
-                    connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-                begin = _BEGIN_WRITE[connection.dialect.name].format(idle=0 if migrating else 10)
-                connection.exec_driver_sql(begin)
-                if not self.file and not durable:
-                    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
-                yield connection
-        finally:
-            self._writing.release()
+        with (
+            self._write_lock(-1 if migrating else _WAIT_SECONDS),
+            self.read() as connection,
+            connection.begin(),
+        ):
+            if migrating and self.file:
+                connection.detach()
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                # With them on, rebuilding a table deletes the rows that refer to it.
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+            if self.file:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.exec_driver_sql(
+                _BEGIN_WRITE[connection.dialect.name].format(idle=0 if migrating else 10)
+            )
+            if not self.file and not durable:
+                connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+            yield connection
 
     def scrub(self) -> bool:
         """Empty SQLite's WAL, which keeps deleted bytes. False if another connection stood in the way."""
         if not self.file:
             return True
-        with self.read() as connection:
+        with suppress(Unavailable), self._write_lock(0.2), self.read() as connection:
             connection.exec_driver_sql("PRAGMA busy_timeout = 200")  # Writers queue up behind this wait.
             try:
                 return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
             finally:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+        return False
+
+    @contextmanager
+    def _write_lock(self, seconds: float) -> Iterator[None]:
+        """Held around every write and checkpoint. A negative time waits for ever.
+
+        SQLite's own lock is not enough: a commit checkpoints after giving it up, and up to 3.51.2 a
+        checkpoint that races another connection's write can corrupt the database (the WAL-reset bug).
+        """
+        busy = Unavailable("The database cannot be used right now: another write is taking too long.")
+        with ExitStack() as held:
+            if not self._threads_lock.acquire(timeout=seconds):  # Unlike processes, threads need not poll.
+                raise busy
+            held.callback(self._threads_lock.release)
+            try:
+                if self._processes_lock:
+                    held.enter_context(self._processes_lock.acquire(seconds, poll_interval=0.002))
+            except Timeout:
+                raise busy from None
+            except OSError as error:
+                raise Unavailable(f"The database cannot be used right now: {error}") from error
+            yield
 
     def close(self) -> None:
         self._engine.dispose()
 
 
+def _refuse_unfit_sqlite(file: Path) -> None:
+    if sqlite3.sqlite_version_info < (3, 35):  # The first with RETURNING.
+        raise Unavailable(
+            f"Voxseek needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. Install it in"
+            " a Python that brings its own, as from `uv venv --managed-python` or conda-forge."
+        )
+    if kind := network_filesystem(file):
+        raise InvalidInput(
+            f"{file} is on a network filesystem ({kind}), where SQLite loses data."
+            " Put --data on a local disk, or use PostgreSQL with --database."
+        )
+
+
 def _configure_sqlite(connection: Any, _record: Any) -> None:
-    for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
+    # On macOS, only `fullfsync` gets past the disk's own cache.
+    for setting in ("synchronous = FULL", "fullfsync = ON", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {setting}")
     connection.create_function("lower", 1, str.lower, deterministic=True)  # Its own knows only ASCII.
