@@ -46,7 +46,8 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
             note("These labels are from several recordings. Choose one with --hit-recording ID.")
 
         writers = {"csv": exports.as_csv, "rttm": exports.as_rttm, "audacity": exports.as_audacity}
-        click.echo(writers[style](result.hits).encode(), nl=False)
+        encoding = "utf-8-sig" if style == "csv" else "utf-8"  # Excel reads UTF-8 only after a BOM.
+        click.echo(writers[style](result.hits).encode(encoding), nl=False)
 
 
 def print_hits(result: "SearchResult", offset: int = 0) -> None:

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,13 @@ def test_a_worker_stops_with_its_parent_but_leaves_no_read_pending_on_standard_i
         assert worker.poll() is None
         worker.stdin.close()
         assert worker.wait(60) == 0
+
+
+@pytest.mark.parametrize("category", ["DeprecationWarning", "FutureWarning", "UserWarning"])
+def test_a_deprecation_fails_the_tests_in_any_process_if_the_call_is_ours(category):
+    call = f"import warnings; warnings.warn('It is deprecated.', {category})"
+    with pytest.raises(Warning):
+        exec(call, {"__name__": "voxseek.audio.decode"})
+    for module, status in (("voxseek.audio.decode", 1), ("library", 0)):
+        script = f"exec({call!r}, {{'__name__': {module!r}}})"
+        assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == status

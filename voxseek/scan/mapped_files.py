@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Ints
+from voxseek.runtime.durable import sync_file
 
 _FIRST_BYTES = 2**16
 _LARGEST_BYTES = 2**27
@@ -101,7 +102,7 @@ class Files:
 
     def sync(self) -> None:
         for file in self._open.values():
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
         self.close()
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from voxseek.common.limits import refuse_above
+from voxseek.runtime.durable import sync_file
 from voxseek.store.state import new_id
 
 # An upload that has not grown for this long has no process behind it any more.
@@ -28,7 +29,7 @@ def sync_folder(folder: Path) -> None:
     if sys.platform != "win32":  # NTFS journals names by itself, and a folder cannot be opened.
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
 
@@ -63,7 +64,7 @@ class Upload:
 
         If that fails, it may still have committed. The marker then stays, and `sweep` finds out.
         """
-        os.fsync(self._file.fileno())
+        sync_file(self._file.fileno())
         sync_folder(self.path.parent)
         self._kept = True
         yield

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from voxseek.errors import AudioGone, Conflict, InvalidInput
+from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
 from voxseek.store import audit, jobs, recordings, state
 from voxseek.store.audio import AudioStore, private, sync_folder
@@ -37,7 +38,7 @@ class Backups(Service):
                         missing = self._pack_audio(copy, bundle)
                     bundle.write(folder / _DATABASE, _DATABASE, zipfile.ZIP_DEFLATED, 1)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             draft.replace(destination)
         finally:
             draft.unlink(missing_ok=True)
@@ -88,7 +89,7 @@ class Backups(Service):
                 ):
                     shutil.copyfileobj(packed, file, 2**20)
                     file.flush()
-                    os.fsync(file.fileno())
+                    sync_file(file.fileno())
                 sync_folder(store.path(name).parent)
             copy_tables(source, target)
             state.change(target, cache_id=state.new_id())

@@ -1,6 +1,5 @@
 """The scan caches: one scan index of prints for each model in use, kept level with the database."""
 
-import os
 import shutil
 import threading
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from voxseek.cluster import connection as cluster
 from voxseek.common.arrays import Mask
 from voxseek.errors import InvalidModel
 from voxseek.model.file import Model
+from voxseek.runtime.durable import sync_file
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import Slots
 from voxseek.services.shared.model_cache import model_at
@@ -62,7 +62,7 @@ class ScanIndexes:
                 with self._database.read() as connection, open(draft, "wb", opener=private) as file:
                     file.write(state.model_content(connection, model_id))
                     file.flush()
-                    os.fsync(file.fileno())
+                    sync_file(file.fileno())
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)
