@@ -1,0 +1,1 @@
+"""The accuracy tables of the manual, from speech that a reader has."""
