@@ -66,6 +66,7 @@ def main(context: click.Context) -> None:
                 encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
             )
     logging.basicConfig(format="%(message)s")
+    logging.getLogger("voxseek.neural").setLevel(logging.INFO)  # A download's progress.
     if context.invoked_subcommand in ("recordings", "speakers"):
         os.umask(0o077)  # What they export is as private as the archive.
     if context.invoked_subcommand not in ("train", "evaluate", "recurring"):

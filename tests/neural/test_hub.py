@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -9,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.clips import clip
+from tests.processes import VOXSEEK
 from tests.tiny_network import write_network
 from voxseek.errors import InvalidModel
 from voxseek.neural.source import load_network
@@ -56,13 +59,16 @@ class Hub(ThreadingHTTPServer):
 
     def load(self, spec, *, patience=60, **settings):
         """All that a process prints when it loads `spec`."""
+        return self.run(sys.executable, "-c", LOAD, spec, patience, **settings)
+
+    def run(self, *command, **settings):
         kept = {
             name: value
             for name, value in os.environ.items()
             if not name.startswith(("HF_", "HUGGING")) and "proxy" not in name.lower()
         }
         own = {"HF_ENDPOINT": f"http://127.0.0.1:{self.server_port}", "HF_HOME": str(self.folder / "home")}
-        command = [sys.executable, "-c", LOAD, spec, str(patience)]
+        command = list(map(str, command))
         done = subprocess.run(command, env=kept | own | settings, capture_output=True, text=True, check=True)
         return (done.stdout + done.stderr).splitlines()
 
@@ -85,6 +91,20 @@ def test_auto_fetches_the_pinned_file_anonymously_and_only_once(hub):
     hub.requests.clear()
     assert hub.load("auto") == [DEFAULT_FILE]
     assert hub.requests == []
+
+
+def test_only_a_first_start_shows_the_downloads_progress(hub, tmp_path):
+    (tmp_path / "clip.wav").write_bytes(clip(0))
+
+    def progress():
+        lines = hub.run(
+            *VOXSEEK, "index", tmp_path / "clip.wav", "--data", tmp_path / "data", "--neural", "auto"
+        )
+        return [re.search(r"(\S+) of (\S+)", line).groups() for line in lines if DEFAULT_FILE[-30:] in line]
+
+    first, *_, (done, total) = progress()
+    assert (first, done) == (("0.00B", total), total)
+    assert progress() == []
 
 
 def test_another_repository_gets_the_users_token_and_works_from_the_cache(hub):

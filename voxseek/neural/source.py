@@ -47,9 +47,10 @@ def _fetched(spec: str, public: bool) -> Path:
         raise InvalidModel(f"{spec} must read hf:OWNER/NAME/FILE or hf:OWNER/NAME@REVISION/FILE.")
     name, _, revision = parts[1].partition("@")
     repository, file, revision = f"{parts[0]}/{name}", parts[2], revision or "main"
-    for switch in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
-        os.environ.setdefault(switch, "1")  # Read when huggingface_hub is imported.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when huggingface_hub is imported.
     import huggingface_hub as hub
+
+    from voxseek.neural.download_log import LoggedProgress
 
     token = False if public else None
     try:
@@ -59,6 +60,8 @@ def _fetched(spec: str, public: bool) -> Path:
         # One attempt: left to itself, the download retries an absent hub for minutes.
         url = hub.hf_hub_url(repository, file, revision=revision)
         hub.get_hf_file_metadata(url, token=token, timeout=HUB_SECONDS)
-        return Path(hub.hf_hub_download(repository, file, revision=revision, token=token))
+        return Path(
+            hub.hf_hub_download(repository, file, revision=revision, token=token, tqdm_class=LoggedProgress)
+        )
     except Exception as error:  # The hub, its HTTP client and its Xet client each have their own errors.
         raise Unavailable(f"Cannot download {repository}/{file}: {first_line(error)}") from error
