@@ -55,7 +55,7 @@ def test_the_api_and_two_workers_index_and_search(tmp_path, postgres_url):
     assert json.loads(instruction("ENTRYPOINT")) == ["voxseek"]
     assert f"data:{image['VOXSEEK_DATA']}" in SERVICES["api"]["volumes"]
     assert SERVICES["worker"]["volumes"] == SERVICES["api"]["volumes"]
-    del image["NUMBA_CACHE_DIR"]  # It would compile every kernel again.
+    del image["NUMBA_CACHE_DIR"], image["XDG_CACHE_HOME"]  # They would compile every kernel again.
     # What Docker would supply: the volume, a free port, and the address behind the host name `database`.
     docker = {
         "VOXSEEK_DATA": str(tmp_path / "volume"),
