@@ -6,6 +6,8 @@ from alembic import op
 revision = "0002"
 down_revision = "0001"
 
+KEY = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
 _WESPEAKER = (
     "hf:Wespeaker/wespeaker-voxceleb-resnet34-LM@f0c48c298fd835726c27956a5d617bad7115627e"
     "/voxceleb_resnet34_LM.onnx"
@@ -14,9 +16,73 @@ _WESPEAKER = (
 
 def upgrade() -> None:
     _name_the_old_default_network()
+    _know_recordings_by_their_sound()
+    _keep_refusals()
 
 
 def _name_the_old_default_network() -> None:
     """In format 1 "auto" meant WeSpeaker's ResNet34, and an archive keeps the network of its prints."""
     archive = sa.table("archive", sa.column("neural_source"))
     op.execute(archive.update().where(archive.c.neural_source == "auto").values(neural_source=_WESPEAKER))
+
+
+def _know_recordings_by_their_sound() -> None:
+    """Digests and erasure marks stay as they are, since an upgrade opens no file."""
+    op.add_column(
+        "recordings", sa.Column("replaced", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.add_column("recordings", sa.Column("uploaded_as", sa.Text()))
+    op.add_column("recordings", sa.Column("tagged_at", sa.Double()))
+    op.add_column("recordings", sa.Column("sheet_metadata", sa.JSON(), nullable=False, server_default="{}"))
+    op.add_column("erased_files", sa.Column("sound", sa.Text()))
+    op.create_table(
+        "places",
+        sa.Column("key", KEY, autoincrement=False, nullable=False),
+        *_of_a_recording("places"),
+        sa.Column("path", sa.LargeBinary(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("changed", sa.BigInteger(), nullable=False),
+        sa.Column("missing", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_places")),
+    )
+    op.execute(
+        "INSERT INTO places (key, recording_key, path, size, changed, missing)"
+        " SELECT key, key, path, file_size, file_changed, offline FROM recordings WHERE path IS NOT NULL"
+    )
+    op.execute("UPDATE recordings SET uploaded_as = name WHERE file_size IS NULL AND NOT is_sample")
+    op.create_index(op.f("ix_places_recording_key"), "places", ["recording_key"])
+    op.create_index(op.f("ix_places_path"), "places", ["path"], postgresql_using="hash")
+    op.create_table(
+        "earlier_sounds",
+        *_of_a_recording("earlier_sounds"),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("description", sa.JSON(), nullable=False),
+        sa.Column("spans", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("recording_key", "digest", name=op.f("pk_earlier_sounds")),
+    )
+    op.create_index(op.f("ix_earlier_sounds_digest"), "earlier_sounds", ["digest"])
+
+
+def _of_a_recording(table: str) -> list[sa.schema.SchemaItem]:
+    name = op.f(f"fk_{table}_recording_key")
+    return [
+        sa.Column("recording_key", KEY, autoincrement=False, nullable=False),
+        sa.ForeignKeyConstraint(["recording_key"], ["recordings.key"], name=name, ondelete="CASCADE"),
+    ]
+
+
+def _keep_refusals() -> None:
+    op.create_table(
+        "refusals",
+        sa.Column("key", KEY, autoincrement=False, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("path", sa.LargeBinary()),
+        sa.Column("file_state", sa.Text()),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
+        sa.Column("listed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_refusals")),
+    )
+    op.create_index(op.f("ix_refusals_listed_key"), "refusals", ["listed", "key"])
+    op.create_index(op.f("ix_refusals_path"), "refusals", ["path"], postgresql_using="hash")

@@ -84,12 +84,53 @@ recordings = sa.Table(
     sa.Column("file_size", sa.BigInteger),
     sa.Column("file_changed", sa.BigInteger),
     _required("offline", sa.Boolean, default=False),
+    _required("replaced", sa.Boolean, server_default=sa.false()),  # its prints are of an earlier sound
+    sa.Column("uploaded_as", sa.Text),  # the name that an upload came with
+    sa.Column("tagged_at", sa.Double),  # the date in its file's tags
+    _required("sheet_metadata", sa.JSON, server_default="{}"),  # as sheets last set it
     sa.Column("seconds", sa.Double),
     sa.Column("channels", sa.Integer),
     _required("damage", sa.JSON, default=[]),
     sa.Column("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
     sa.Index(None, "is_sample", "status", "key"),
+)
+
+# Where a recording's sound was found. A path has one row, and may be too long for a B-tree.
+places = sa.Table(
+    "places",
+    metadata,
+    _key(),
+    _owner("recording", index=True),
+    _required("path", sa.LargeBinary),
+    _required("size", sa.BigInteger),
+    _required("changed", sa.BigInteger),
+    _required("missing", sa.Boolean, default=False),
+    sa.Index(None, "path", postgresql_using="hash"),
+)
+
+earlier_sounds = sa.Table(
+    "earlier_sounds",
+    metadata,
+    _owner("recording", primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True, index=True),
+    _required("description", sa.JSON),  # columns of the recording
+    _required("spans", sa.JSON),  # of its voices, labels and alerts
+)
+
+refusals = sa.Table(
+    "refusals",
+    metadata,
+    _key(),
+    _required("at", sa.Double),
+    _required("name", sa.Text),
+    sa.Column("path", sa.LargeBinary),  # null for an upload
+    sa.Column("file_state", sa.Text),  # the verdict holds while this stays the same
+    _required("cause", sa.Text),
+    _required("failed", sa.Boolean),  # false for a file in a folder that is no audio
+    _required("listed", sa.Boolean),
+    sa.Index(None, "listed", "key"),
+    sa.Index(None, "path", postgresql_using="hash"),
 )
 
 # One row for each metadata pair. Digests keep the index small whatever the length of a value.
@@ -182,8 +223,10 @@ alerts = sa.Table(
     _required("expected_false", sa.Double),
 )
 
-# Digests of the content and path of erased recordings, which a later import leaves out.
-erased_files = sa.Table("erased_files", metadata, sa.Column("digest", sa.Text, primary_key=True))
+# Digests of erased sounds, and of the state of files that hold them, which a later import leaves out.
+erased_files = sa.Table(
+    "erased_files", metadata, sa.Column("digest", sa.Text, primary_key=True), sa.Column("sound", sa.Text)
+)
 
 api_keys = sa.Table(
     "api_keys",
