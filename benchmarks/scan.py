@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.distractors import distractors
 from voxseek.common.arrays import Bytes, Floats, Ints
 from voxseek.common.selection import best_of
-from voxseek.evaluation.metrics import Metrics
+from voxseek.evaluation.metrics import TrialMetrics
 from voxseek.evaluation.trials import Trials, list_trials
 from voxseek.model.ace import AceScorer, survivor_count
 from voxseek.model.codec import CENTROIDS, GROUP, Codec
@@ -59,7 +59,7 @@ def compression(dev: Dev, scorer: AceScorer) -> dict[str, float]:
     own = head_of(dev.prints)
     standard = dev.vectors @ dev.vectors.T * own.weight - own.offset
     whole, compressed = (
-        Metrics(dev.trials, scores[dev.trials.enrolled, dev.trials.tested]).figures().map
+        TrialMetrics(dev.trials, scores[dev.trials.enrolled, dev.trials.tested]).figures().map
         for scores in (
             (standard + standard.T) / 2,
             np.array([scorer.query_of(vector).exact(dev.prints) for vector in dev.vectors]),

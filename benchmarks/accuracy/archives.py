@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -21,7 +22,7 @@ Placed = tuple[int, Floats, Clip | None]  # the first sample, the sound, and the
 
 _MP3 = {"bitrate_mode": "CONSTANT", "compression_level": 0.84}  # 32 kbit/s
 # The condition of `Augmenter`, the file's ending and rate, and options for soundfile.
-_CHANNELS = {
+_CHANNELS: dict[str, tuple[str | None, str, int, dict[str, Any]]] = {
     "clean": (None, "flac", RATE, {}),
     "noisy": ("rough", "mp3", RATE, _MP3),
     "telephone": ("telephone", "wav", 8000, {"subtype": "ULAW"}),
@@ -115,4 +116,4 @@ def _in_turn(
 
 def _levelled(clip: Clip) -> Floats:
     samples = clip.samples()
-    return samples / (samples.std() + np.float32(1e-9))
+    return samples / np.float32(samples.std() + 1e-9)

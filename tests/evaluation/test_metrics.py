@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 from sklearn.metrics import average_precision_score, roc_curve
 
-from voxseek.evaluation.metrics import Metrics, accepted_at_equal_error
+from voxseek.evaluation.metrics import TrialMetrics, accepted_at_equal_error
 from voxseek.evaluation.results import MethodResult
 from voxseek.evaluation.trials import list_trials
 from voxseek.training.lists import Clip
@@ -43,21 +43,21 @@ def test_figures_are_scikit_learns_with_or_without_ties(seed, decimals):
     precision = np.mean([average_precision_score(trials.target[q], scores[q]) for q in queries])
     first = np.mean([trials.target[q][scores[q] == scores[q].max()].mean() for q in queries])
     wanted = *error_rates(trials.target, scores), precision, first
-    assert Metrics(trials, scores).figures() == pytest.approx(wanted, abs=1e-6)
+    assert TrialMetrics(trials, scores).figures() == pytest.approx(wanted, abs=1e-6)
 
 
 def test_the_extremes():
     trials = paired(4, 2)
     perfect = trials.target.astype(np.float32)
-    assert Metrics(trials, perfect).figures() == (0, 0, 1, 1)
-    assert Metrics(trials, -perfect).figures().eer == 1
-    assert Metrics(trials, perfect * 0).figures() == pytest.approx((0.5, 0.1, 1 / 7, 1 / 7))
+    assert TrialMetrics(trials, perfect).figures() == (0, 0, 1, 1)
+    assert TrialMetrics(trials, -perfect).figures().eer == 1
+    assert TrialMetrics(trials, perfect * 0).figures() == pytest.approx((0.5, 0.1, 1 / 7, 1 / 7))
 
 
 def test_normal_scores_give_the_normal_error_rate():
     trials = paired(30, 12)
     scores = normal_scores(trials, 0)
-    assert Metrics(trials, scores).figures().eer == pytest.approx(norm.cdf(-1), abs=0.01)
+    assert TrialMetrics(trials, scores).figures().eer == pytest.approx(norm.cdf(-1), abs=0.01)
     accepted = accepted_at_equal_error(trials, scores)
     assert accepted[~trials.target].mean() == pytest.approx(1 - accepted[trials.target].mean(), abs=0.002)
 
@@ -68,7 +68,7 @@ def test_a_draw_counts_each_speaker_as_often_as_drawn():
     counts = np.random.default_rng(0).multinomial(8, [1 / 8] * 8)
     first, second = counts[trials.enrolled // 3], counts[trials.tested // 3]
     wanted = error_rates(trials.target, scores, np.where(trials.target, first, first * second))
-    assert Metrics(trials, scores).bootstrap(1)[0, :2] == pytest.approx(wanted)
+    assert TrialMetrics(trials, scores).bootstrap(1)[0, :2] == pytest.approx(wanted)
 
 
 def test_intervals_widen_when_whole_speakers_are_hard():

@@ -15,7 +15,7 @@ from voxseek.paper.front_end import LINEAR, MEL, EtsiFrontEnd
 SPEECH = utterance(1, 14)
 
 
-def heard(samples, cuts=(), front_end=None):
+def extracted(samples, cuts=(), front_end=None):
     stream = (front_end or EtsiFrontEnd()).stream()
     pieces = [*map(stream.feed, np.split(samples, sorted(cuts))), stream.finish()]
     return np.concatenate([p.index for p in pieces]), np.concatenate([p.aligning for p in pieces])
@@ -89,7 +89,7 @@ def test_normalisation_over_300_frames(frame, start):
 @settings(max_examples=10, deadline=None)
 @given(st.lists(st.integers(0, len(SPEECH)), max_size=8))
 def test_how_samples_are_cut_changes_nothing(cuts):
-    (index, features), (whole_index, whole) = heard(SPEECH, cuts), heard(SPEECH)
+    (index, features), (whole_index, whole) = extracted(SPEECH, cuts), extracted(SPEECH)
     assert np.array_equal(index, whole_index)
     assert features[:, LINEAR] == pytest.approx(whole[:, LINEAR], abs=1e-3)
     assert np.mean(features[:, MEL] != whole[:, MEL]) < 1e-3  # Rounding may swap two ranks.
@@ -98,7 +98,9 @@ def test_how_samples_are_cut_changes_nothing(cuts):
 @pytest.mark.parametrize("warping", [True, False])
 def test_the_level_is_taken_off(warping):
     front_end = EtsiFrontEnd(warping=warping)
-    (index, loud), (quiet_index, quiet) = (heard(SPEECH * gain, front_end=front_end) for gain in (1, 0.25))
+    (index, loud), (quiet_index, quiet) = (
+        extracted(SPEECH * gain, front_end=front_end) for gain in (1, 0.25)
+    )
     assert np.array_equal(index, quiet_index)
     assert np.abs(loud - quiet).mean() < 1e-3
     assert np.abs(loud.mean(axis=0)).max() < 0.5
@@ -106,9 +108,9 @@ def test_the_level_is_taken_off(warping):
 
 def test_only_speech_gives_frames():
     hiss = np.random.default_rng(0).normal(0, 0.001, 16_000 * 10).astype(np.float32)
-    assert len(heard(hiss)[0]) == len(heard(hiss * 0)[0]) == len(heard(hiss[:10])[0]) == 0
+    assert len(extracted(hiss)[0]) == len(extracted(hiss * 0)[0]) == len(extracted(hiss[:10])[0]) == 0
     hiss[16_000 * 4 : 16_000 * 7] += SPEECH[: 16_000 * 3]
-    index, features = heard(hiss)
+    index, features = extracted(hiss)
     assert len(index) > 200
     assert index.min() >= 397
     assert index.max() <= 701

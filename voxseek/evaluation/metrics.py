@@ -41,7 +41,7 @@ class DetCurve:
         return float(np.min(MISS_COST * self.misses + FALSE_ACCEPT_COST * self.false_accepts))
 
 
-class Metrics:
+class TrialMetrics:
     """The figures of one method's scores, as they are or on bootstrap samples of the speakers."""
 
     def __init__(self, trials: Trials, scores: Floats) -> None:
@@ -90,7 +90,7 @@ def intervals(bootstrap: Doubles) -> dict[str, Interval]:
 
 
 def accepted_at_equal_error(trials: Trials, scores: Floats) -> Mask:
-    eer = Metrics(trials, scores).curve().eer
+    eer = TrialMetrics(trials, scores).curve().eer
     return np.asarray(scores > np.quantile(scores[~trials.target], 1 - eer))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from voxseek.common.arrays import Doubles, Floats, Mask
-from voxseek.evaluation.metrics import Figures, Interval, Metrics, intervals
+from voxseek.evaluation.metrics import Figures, Interval, TrialMetrics, intervals
 from voxseek.evaluation.trials import Trials
 
 _ROUNDS = 1000
@@ -23,8 +23,8 @@ class MethodResult:
     unscored: int
 
     @cached_property
-    def metrics(self) -> Metrics:
-        return Metrics(self.trials, self.scores)
+    def metrics(self) -> TrialMetrics:
+        return TrialMetrics(self.trials, self.scores)
 
     @cached_property
     def figures(self) -> Figures:

@@ -149,10 +149,10 @@ def _distortion(points: Floats) -> float:
 
 
 @kernel
-def _split(points: Floats, draws: NDArray[np.float64]) -> tuple[Floats, int]:
+def _split(points: Floats, picks: NDArray[np.float64]) -> tuple[Floats, int]:
     """2-means from two random points. Moves the left half to the front; returns the plane and its size."""
     count, dimension = points.shape
-    first, second = int(draws[0] * count), int(draws[1] * count)
+    first, second = int(picks[0] * count), int(picks[1] * count)
     for _ in range(count):
         if (points[first] != points[second]).any():
             break

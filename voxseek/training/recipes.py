@@ -10,7 +10,7 @@ from voxseek.model.file import Model
 from voxseek.training.lists import Clip, read_list
 
 
-class Recipe(Protocol):
+class _Trainer(Protocol):
     def __call__(self, clips: Sequence[Clip], *, seed: int, report: Callable[[str], None]) -> Model: ...
 
 
@@ -28,5 +28,5 @@ def train(list_path: Path, *, recipe: str = "default", seed: int = 0, report: Ca
     if seed < 0:
         raise InvalidInput(f"The seed is {seed}, and must be 0 or more.")
     module, function = RECIPES[recipe]
-    chosen: Recipe = getattr(import_module(module), function)
+    chosen: _Trainer = getattr(import_module(module), function)
     return chosen(read_list(list_path), seed=seed, report=report)
