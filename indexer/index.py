@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from voxseek.commandline.flags import ARCHIVE, announce, flags
+from voxseek.commandline.terminal import escaped
 
 if TYPE_CHECKING:
     from voxseek.services.ingest.importing import Imported
@@ -51,7 +52,7 @@ def index(
         announce(archive)
         work_through(archive, run.backlog, run.register)
         report = run.report()
-    click.echo((report.model_dump_json() if as_json else "\n".join(_lines(report))).encode())
+    click.echo("\n".join(map(escaped, [report.model_dump_json()] if as_json else _lines(report))).encode())
     if report.failed:
         raise click.ClickException(f"{len(report.failed):,} could not be indexed.")
 
@@ -98,12 +99,7 @@ def _listed(title: str, entries: Sequence[tuple[str, str]], most: int = _EXAMPLE
     if entries:
         yield f"{title} ({len(entries):,}):"
     for reason, subjects in by_reason.items():
-        yield f"  {_escaped(reason)}"
-        yield from (f"    {_escaped(subject)}" for subject in subjects[:most])
+        yield f"  {reason}"
+        yield from (f"    {subject}" for subject in subjects[:most])
         if len(subjects) > most:
             yield f"    and {len(subjects) - most:,} more, which --json lists"
-
-
-def _escaped(text: str) -> str:
-    """A file's name can hold line breaks and terminal escapes."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

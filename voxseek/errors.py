@@ -28,6 +28,10 @@ class TooLarge(VoxseekError):
     code, status = "too_large", 413
 
 
+class TooSlow(VoxseekError):
+    code, status = "too_slow", 408
+
+
 class InvalidModel(VoxseekError):
     code, status = "invalid_model", 422
 

@@ -27,6 +27,10 @@ When = datetime | date | str
 RecordingStatus = Literal["queued", "indexing", "ready", "failed"]
 Scope = Literal["search", "write", "admin"]
 
+_RECORDING_YEARS = range(1800, 3000)
+_QUOTED_PROBLEMS = 5
+_QUOTED_LENGTH = 120
+
 
 def _storable(text: str) -> str:
     if re.search("[\0\ud800-\udfff]", text):
@@ -66,6 +70,27 @@ def _moment(value: Any) -> datetime:
         raise ValueError("write it like 2024-05-31 or 2024-05-31T14:30:00Z (in a URL, + is %2B)") from None
 
 
+def _plausible(moment: datetime) -> datetime:
+    if moment.year not in _RECORDING_YEARS:
+        raise ValueError(f"the year must be from {_RECORDING_YEARS[0]} to {_RECORDING_YEARS[-1]}")
+    return moment
+
+
+def _at_most_keys(most: int) -> BeforeValidator:
+    """Pydantic checks every entry before it checks their number."""
+
+    def check(pairs: Any) -> Any:
+        if isinstance(pairs, Mapping) and len(pairs) > most:
+            raise ValueError(f"a recording takes at most {limits.METADATA_KEYS} keys")
+        return pairs
+
+    return BeforeValidator(check)
+
+
+def _optional_date(value: Any) -> Any:
+    return value if value == "" else _plausible(_moment(value))
+
+
 Text = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_storable)]
 Name = Annotated[
     str, Field(min_length=1, max_length=200), AfterValidator(_storable), AfterValidator(_addressable)
@@ -77,15 +102,29 @@ MetadataKey = Annotated[
     str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_storable)
 ]
 MetadataValue = Annotated[str, Field(max_length=limits.METADATA_VALUE_LENGTH), AfterValidator(_storable)]
-Metadata = Annotated[dict[MetadataKey, MetadataValue], Field(max_length=limits.METADATA_KEYS)]
+Metadata = Annotated[
+    dict[MetadataKey, MetadataValue],
+    Field(max_length=limits.METADATA_KEYS),
+    _at_most_keys(limits.METADATA_KEYS),
+]
 
 
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's findings as one line."""
-    return "; ".join(
-        f"{'.'.join(map(str, problem['loc']))}: {problem['msg'].removeprefix('Value error, ')}"
+    lines = [
+        f"{_shortened('.'.join(map(str, problem['loc'])))}: {problem['msg'].removeprefix('Value error, ')}"
         for problem in problems
-    )
+    ]
+    return _first_few(lines, "; ")
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _QUOTED_LENGTH else f"{text[:_QUOTED_LENGTH]}..."
+
+
+def _first_few(items: list[str], separator: str) -> str:
+    rest = len(items) - _QUOTED_PROBLEMS
+    return separator.join(items[:_QUOTED_PROBLEMS]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 class Input(BaseModel):
@@ -98,9 +137,8 @@ class Input(BaseModel):
     @classmethod
     def checked(cls, /, **fields: Any) -> Self:
         if unknown := fields.keys() - cls.model_fields.keys():
-            raise InvalidInput(
-                f"Unknown: {', '.join(sorted(unknown))}. Known: {', '.join(cls.model_fields)}."
-            )
+            named = _first_few(sorted(map(_shortened, unknown)), ", ")
+            raise InvalidInput(f"Unknown: {named}. Known: {', '.join(cls.model_fields)}.")
         try:
             return cls(**{name: value for name, value in fields.items() if value is not None})
         except ValidationError as error:
@@ -112,14 +150,21 @@ class NewRecording(Input):
         default=None, description="Default: the file's name."
     )
     id: Name | None = Field(default=None, description="Your own id for it.")
-    recorded_at: Moment | None = Field(default=None, description="Default: the date in the file's tags.")
+    recorded_at: Annotated[Moment, AfterValidator(_plausible)] | None = Field(
+        default=None, description="Default: the date in the file's tags."
+    )
     metadata: Metadata = {}
 
 
 class RecordingChange(Input):
     name: Annotated[Text, Field(min_length=1), AfterValidator(_visible)] | None = None
-    recorded_at: Moment | Literal[""] | None = Field(default=None, description="Empty removes the date.")
-    metadata: dict[MetadataKey, MetadataValue | None] = Field(default={}, description="Null removes a key.")
+    recorded_at: Annotated[datetime | Literal[""], BeforeValidator(_optional_date)] | None = Field(
+        default=None, description="Empty removes the date."
+    )
+    # It may remove every key, and set as many.
+    metadata: Annotated[dict[MetadataKey, MetadataValue | None], _at_most_keys(2 * limits.METADATA_KEYS)] = (
+        Field(default={}, description="Null removes a key.")
+    )
 
 
 class Filter(Input):
@@ -132,6 +177,10 @@ class Filter(Input):
         if self.after and self.before and self.after >= self.before:
             raise InvalidInput("after must come earlier than before.")
         return self
+
+    @property
+    def by_date(self) -> bool:
+        return bool(self.after or self.before)
 
 
 class Erasure(Filter):

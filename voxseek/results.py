@@ -6,6 +6,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from voxseek.inputs import RecordingStatus, Scope
 
+_UNDATED = "Recordings that `after` or `before` left out because they have no date."
+
+
+def undated_notice(count: int) -> str:
+    which = "recording that has" if count == 1 else "recordings that have"
+    return f"The date filter left out {count:,} {which} no date."
+
 
 class Result(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -49,6 +56,7 @@ class Recording(Result):
 class RecordingPage(Result):
     recordings: list[Recording]
     next: str | None
+    undated: int = Field(default=0, description=_UNDATED)
 
 
 class Waveform(Result):
@@ -87,6 +95,7 @@ class QueryVoice(Talk):
 class SearchResult(Result):
     hits: list[Hit]
     next_offset: int | None
+    undated: int = Field(default=0, description=_UNDATED)
     query: QueryVoice | None = Field(description="The part of the clip or recording that was searched for.")
     notices: list[str]
     speech_seconds: float
@@ -164,6 +173,7 @@ class Alert(Talk):
 class Feed(Result):
     alerts: list[Alert]
     next: str = Field(description="The cursor to ask with next time, also when nothing is new.")
+    more: bool = Field(default=False, description="`limit` cut this page short.")
     lapsed: list[str] = Field(description="Watched speakers with no usable sample left, who raise no alert.")
 
 
@@ -177,6 +187,7 @@ class Person(Result):
 class Recurring(Result):
     people: list[Person]
     total: int
+    undated: int = Field(default=0, description=_UNDATED)
     engines: list[str]
 
 
@@ -184,6 +195,7 @@ class Affected(Result):
     recordings: int
     ids: list[str] = Field(description="The first thousand.")
     dry_run: bool = False
+    undated: int = Field(default=0, description=_UNDATED)
 
 
 class Queue(Result):

@@ -40,18 +40,27 @@ def query(request: Request, model: type[Input]) -> dict[str, Any]:
 
 async def json_body(request: Request, model: type[Input]) -> dict[str, Any]:
     content = bytearray()
-    async for chunk in chunks(request):
-        content += chunk
-        if len(content) > _JSON_BYTES:
-            raise TooLarge(f"The body is larger than the limit of {_JSON_BYTES // 2**20} MB.")
+    with request.app.state.service.admit("change") as transfer:
+        async for chunk in chunks(request, transfer):
+            content += chunk
+            if len(content) > _JSON_BYTES:
+                raise TooLarge(f"The body is larger than the limit of {_JSON_BYTES // 2**20} MB.")
     try:
-        fields = json.loads(content)
+        fields = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The body is not JSON: {error}") from None
     if not isinstance(fields, dict):
         raise InvalidInput("The body must be a JSON object.")
     fields |= {name: cleared for name, cleared in _CLEARED.items() if fields.get(name, cleared) is None}
     return model.checked(**fields).model_dump(exclude_unset=True)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        if fields.setdefault(name, value) is not value and fields[name] != value:
+            raise InvalidInput(f"{name} is given twice, with different values.")
+    return fields
 
 
 def documented(

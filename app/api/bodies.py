@@ -12,11 +12,12 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from voxseek.archive import Archive
 from voxseek.common import limits
-from voxseek.errors import InvalidInput
+from voxseek.errors import InvalidInput, TooLarge
 from voxseek.store.audio import Upload
 
+from .admission import Transfer
+
 _IN_MEMORY = 2**21
-_STALL_SECONDS = 60
 _FORM_OVERHEAD = 2**16
 
 
@@ -52,27 +53,27 @@ class SpooledClip:
 
 
 @asynccontextmanager
-async def clips(request: Request, archive: Archive, *fields: str) -> AsyncIterator[list[Path | bytes]]:
-    with ExitStack() as stack:
-        sinks = {field: stack.enter_context(closing(SpooledClip(archive))) for field in fields}
-        await receive(request, sinks, limits.QUERY_BYTES)
+async def clips(request: Request, *fields: str) -> AsyncIterator[list[Path | bytes]]:
+    """Admit a query, and receive its audio."""
+    service = request.app.state.service
+    with service.admit("query") as transfer, ExitStack() as stack:
+        sinks = {field: stack.enter_context(closing(SpooledClip(service.archive))) for field in fields}
+        await receive(request, transfer, sinks, limits.QUERY_BYTES)
         yield [sink.source for sink in sinks.values()]
 
 
-async def chunks(request: Request) -> AsyncIterator[bytes]:
-    """The body. A sender that falls silent does not keep its place."""
+async def chunks(request: Request, transfer: Transfer) -> AsyncIterator[bytes]:
     stream = request.stream()
     while True:
-        with anyio.move_on_after(_STALL_SECONDS) as waiting:
+        with transfer.waiting_for_client():
             chunk = await anext(stream, None)
-        if waiting.cancelled_caught:
-            raise InvalidInput(f"The request stalled for {_STALL_SECONDS} s.")
         if chunk is None:
             return
+        transfer.moved(len(chunk))
         yield chunk
 
 
-async def receive(request: Request, sinks: Mapping[str, Sink], max_bytes: int) -> None:
+async def receive(request: Request, transfer: Transfer, sinks: Mapping[str, Sink], max_bytes: int) -> None:
     max_bytes, size = max_bytes * len(sinks), 0
     limits.refuse_above(max_bytes, int(request.headers.get("content-length", 0)) - _FORM_OVERHEAD)
     kind, options = parse_options_header(request.headers.get("content-type"))
@@ -84,7 +85,7 @@ async def receive(request: Request, sinks: Mapping[str, Sink], max_bytes: int) -
     if form is None and len(sinks) > 1:
         raise InvalidInput(f"Send the multipart fields {' and '.join(sinks)}.")
     write, pending = (form or next(iter(sinks.values()))).write, bytearray()
-    async for chunk in chunks(request):
+    async for chunk in chunks(request, transfer):
         size += len(chunk)
         limits.refuse_above(max_bytes, size - _FORM_OVERHEAD)
         pending += chunk
@@ -100,7 +101,7 @@ class _Form:
     """Passes each multipart field straight to its sink."""
 
     def __init__(self, boundary: bytes, sinks: Mapping[str, Sink]) -> None:
-        self.ended = False
+        self.ended, self._header_bytes = False, 0
         self._waiting, self._fields = dict(sinks), " and ".join(sinks)
         self._name = self._value = self._disposition = b""
         self._sink: Sink | None = None
@@ -122,10 +123,17 @@ class _Form:
             self._parser.write(chunk)
 
     def _header_name(self, data: bytes, start: int, end: int) -> None:
+        self._count_header(end - start)
         self._name += data[start:end]
 
     def _header_value(self, data: bytes, start: int, end: int) -> None:
+        self._count_header(end - start)
         self._value += data[start:end]
+
+    def _count_header(self, size: int) -> None:
+        self._header_bytes += size
+        if self._header_bytes > _FORM_OVERHEAD:
+            raise TooLarge(f"The multipart headers are larger than the limit of {_FORM_OVERHEAD // 1024} KB.")
 
     def _header_end(self) -> None:
         if self._name.lower() == b"content-disposition":

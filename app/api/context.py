@@ -1,7 +1,6 @@
 """What routes share: the archive, who may use it, and how much may run at once."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, ParamSpec, TypeVar
 
@@ -10,11 +9,12 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from voxseek.archive import Archive
-from voxseek.errors import Forbidden, Overloaded, Unauthorized
+from voxseek.errors import Forbidden, Unauthorized
 from voxseek.inputs import Scope
 from voxseek.services.admin.access import SCOPES
 from voxseek.store.audit import actor
 
+from .admission import Admission
 from .arguments import refuse_undeclared
 from .gate import is_exposed
 from .metrics import Metrics
@@ -27,18 +27,7 @@ class ApiContext:
     def __init__(self, archive: Archive) -> None:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
-        self._admitted = {"upload": 0, "query": 0, "playback": 0}
-
-    @contextmanager
-    def admit(self, kind: str) -> Iterator[None]:
-        """Refuse at once what cannot be served soon. A flood of one kind leaves the others alone."""
-        if self._admitted[kind] >= self.archive.settings.max_requests:
-            raise Overloaded("The service is busy. Try again in a moment.")
-        self._admitted[kind] += 1
-        try:
-            yield
-        finally:
-            self._admitted[kind] -= 1
+        self.admit = Admission(archive.settings.max_requests).admit
 
     async def compute(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Run work that fills a core. More at once would only make each slower, and take memory."""

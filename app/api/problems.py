@@ -15,7 +15,13 @@ from voxseek.inputs import explain
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
+_DETAIL_LENGTH = 2000
+_HEADERS = {
+    408: {"Connection": "close"},
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "5"},
+}
 
 
 class Problem(BaseModel):
@@ -26,7 +32,9 @@ class Problem(BaseModel):
 
 
 def problem(status: int, code: str, detail: str) -> Response:
-    detail = detail.encode(errors="replace").decode()  # It may quote whatever the caller sent.
+    detail = (
+        detail[:_DETAIL_LENGTH].encode(errors="replace").decode()
+    )  # It may quote whatever the caller sent.
     body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return Response(body.model_dump_json(), status, _HEADERS.get(status), MEDIA_TYPE)
 

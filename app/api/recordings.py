@@ -42,10 +42,10 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
     """Store audio and queue it. Once this answers, the audio is safe on disk."""
     options, archive = query(request, UploadOptions), service.archive
     wait = options.pop("wait", False)
-    with service.admit("upload"):
+    with service.admit("upload") as transfer:
         await run_in_threadpool(archive.services.recordings.refuse_when_queue_is_full)
         with closing(archive.services.recordings.receive()) as upload:
-            await receive(request, {"file": upload}, limits.RECORDING_BYTES)
+            await receive(request, transfer, {"file": upload}, limits.RECORDING_BYTES)
             recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
     pause = 0.005
     while wait and not await request.is_disconnected():
@@ -88,7 +88,8 @@ def erase(id: str, service: Served) -> None:
 )
 def excerpt(id: str, request: Request, service: Served) -> Response:
     """Audio that a browser can play."""
-    return Playback(service, service.archive.services.recordings.stream_excerpt(id, **query(request, Part)))
+    part = service.archive.services.recordings.stream_excerpt(id, **query(request, Part))
+    return Playback(service, request, part)
 
 
 @router.get("/recordings/{id}/waveform", dependencies=SEARCH, openapi_extra=documented(WaveformOptions))

@@ -28,9 +28,8 @@ def model_file(content: bytes) -> Response:
 async def search(request: Request, service: Served) -> SearchResult:
     """Find a person, given as audio, a speaker model, `voice`, `speaker` or `recording`."""
     options = query(request, Search)
-    with service.admit("query"):
-        async with clips(request, service.archive, "file") as (audio,):
-            result = await service.compute(service.archive.search, audio or None, **options)
+    async with clips(request, "file") as (audio,):
+        result = await service.compute(service.archive.search, audio or None, **options)
     service.metrics.observe(result)
     return result
 
@@ -39,17 +38,15 @@ async def search(request: Request, service: Served) -> SearchResult:
 async def identify(request: Request, service: Served) -> Identified:
     """For each voice in the audio or in `recording`, rank the enrolled speakers."""
     options = query(request, Identification)
-    with service.admit("query"):
-        async with clips(request, service.archive, "file") as (audio,):
-            return await service.compute(service.archive.identify, audio or None, **options)
+    async with clips(request, "file") as (audio,):
+        return await service.compute(service.archive.identify, audio or None, **options)
 
 
 @router.post("/compare", openapi_extra=documented(files=("first", "second")))
 async def compare(request: Request, service: Served) -> Comparison:
     """Do two clips hold the same person?"""
-    with service.admit("query"):
-        async with clips(request, service.archive, "first", "second") as (first, second):
-            return await service.compute(service.archive.compare, first, second)
+    async with clips(request, "first", "second") as (first, second):
+        return await service.compute(service.archive.compare, first, second)
 
 
 @router.get("/recurring", openapi_extra=documented(Recurrence))

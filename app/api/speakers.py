@@ -60,9 +60,8 @@ def forget(name: str, service: Served) -> None:
 async def enrol(name: str, request: Request, service: Served) -> Enrolled:
     """Enrol audio, or a `voice` of the archive, under a name."""
     options = query(request, Enrolment)
-    with service.admit("query"):
-        async with clips(request, service.archive, "file") as (audio,):
-            return await service.compute(service.archive.enrol, name, audio or None, **options)
+    async with clips(request, "file") as (audio,):
+        return await service.compute(service.archive.enrol, name, audio or None, **options)
 
 
 @router.delete("/speakers/{name}/samples/{id}", dependencies=WRITE)
@@ -77,9 +76,9 @@ def remove_sample(name: str, id: str, service: Served) -> Speaker:
     response_class=Response,
     responses={status: {"content": {"audio/wav": {}}} for status in (200, 206)},
 )
-def sample_audio(name: str, id: str, service: Served) -> Response:
+def sample_audio(name: str, id: str, request: Request, service: Served) -> Response:
     """The speech that was kept of an enrolled clip."""
-    return Playback(service, service.archive.services.speakers.stream_sample_audio(name, id))
+    return Playback(service, request, service.archive.services.speakers.stream_sample_audio(name, id))
 
 
 @router.post("/speakers/{name}/rejections", dependencies=WRITE, openapi_extra=documented(Rejection))

@@ -1,8 +1,10 @@
 """Flags made from the engine's input models, so that they read and are checked as in the API."""
 
+import re
 import sys
 from collections.abc import Callable
-from typing import Any
+from pathlib import PurePath
+from typing import IO, Any
 
 import click
 
@@ -10,6 +12,27 @@ from voxseek.commandline.flags import F
 from voxseek.inputs import Audio, Input
 
 CLIP = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+
+class NewFile(click.File):
+    """A file to write that does not exist yet, or - for standard output. Its name must not mislead."""
+
+    def __init__(self, *, wav: bool) -> None:
+        super().__init__("xb", lazy=True)
+        self._wav = wav
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> IO[Any]:
+        suffix = PurePath(value).suffix.lower()
+        if self._wav and re.fullmatch(r"\.[0-9]?[a-z][a-z0-9]*", suffix) and suffix not in (".wav", ".wave"):
+            self.fail(f"the audio is written as WAV, so name it .wav, not {suffix}.", param, ctx)
+        if value == "-" and sys.stdout.isatty():
+            self.fail("this is not text, so send it to a file or a pipe, not the terminal.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+def out_option(*, wav: bool) -> Callable[[F], F]:
+    text = f"A new {'WAV ' if wav else ''}file, or - for standard output."
+    return click.option("--out", type=NewFile(wav=wav), required=True, help=text)
 
 
 def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from voxseek.commandline.terminal import escaped
+
 _INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, writable=True, path_type=Path)
 
@@ -51,7 +53,7 @@ def evaluate(
     from voxseek.model.file import load_model, packaged_model
 
     def report(message: str) -> None:
-        click.echo(message, err=True)
+        click.echo(escaped(message, keep="\n"), err=True)
 
     for path in filter(None, [scores, plot]):
         if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):

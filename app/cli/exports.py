@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 
+from voxseek.commandline.terminal import escaped
 from voxseek.common.tables import spreadsheet_safe
 from voxseek.results import Hit, Place
 
 from .naming import distinct_names
-from .output import plain
 
 _COLUMNS = (
     "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at path"
@@ -22,9 +22,9 @@ def as_csv(hits: Sequence[Hit]) -> str:
     keys = sorted({key for _, _, place in _places(hits) for key in place.metadata})
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*_COLUMNS.split(), *(f"meta.{key}" for key in keys)])
+    writer.writerow([*_COLUMNS.split(), *(_cell(f"meta.{key}") for key in keys)])
     for rank, hit, place in _places(hits):
-        names = map(spreadsheet_safe, (place.name, place.recording_id, place.voice_id))
+        names = map(_cell, (place.name, place.recording_id, place.voice_id))
         where = [rank, *names, place.channel]
         verdict = [hit.score, f"{hit.expected_false:.3g}", str(hit.match).lower()]
         about = [
@@ -32,7 +32,7 @@ def as_csv(hits: Sequence[Hit]) -> str:
             place.recorded_at.isoformat() if place.recorded_at else "",
             place.path or "",
         ]
-        about = list(map(spreadsheet_safe, about + [place.metadata.get(key, "") for key in keys]))
+        about = list(map(_cell, about + [place.metadata.get(key, "") for key in keys]))
         writer.writerows([*where, part.start, part.end, *verdict, *about] for part in place.segments)
     return text.getvalue()
 
@@ -41,7 +41,7 @@ def as_rttm(hits: Sequence[Hit]) -> str:
     """RTTM splits at spaces, and counts channels from 1."""
 
     def word(text: str) -> str:
-        return re.sub(r"\s", "_", plain(text))
+        return escaped(re.sub(r"\s", "_", text))
 
     files = recording_names(hits, lambda name: word(_EXTENSION.sub("", name)))
     return "".join(
@@ -56,7 +56,7 @@ def as_audacity(hits: Sequence[Hit]) -> str:
     names = recording_names(hits)
     return "".join(
         f"{part.start:.3f}\t{part.end:.3f}\t"
-        f"{plain(names[place.recording_id])}: hit {rank}{'' if hit.match else ', no match'}\n"
+        f"{escaped(names[place.recording_id])}: hit {rank}{'' if hit.match else ', no match'}\n"
         for rank, hit, place in _places(hits)
         for part in place.segments
     )
@@ -64,6 +64,10 @@ def as_audacity(hits: Sequence[Hit]) -> str:
 
 def recording_names(hits: Sequence[Hit], written: Callable[[str], str] = str) -> dict[str, str]:
     return distinct_names((place for _, _, place in _places(hits)), written)
+
+
+def _cell(text: str) -> str:
+    return spreadsheet_safe(escaped(text.replace("\r\n", "\n"), keep="\n\t"))
 
 
 def _places(hits: Sequence[Hit]) -> Iterator[tuple[int, Hit, Place]]:

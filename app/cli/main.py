@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from voxseek.commandline.repeats import refuse_repeats
+from voxseek.commandline.terminal import EscapingFormatter, escaped
 from voxseek.errors import VoxseekError
 
 _COMMANDS = {
@@ -45,13 +47,25 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(_COMMANDS[cmd_name], __package__), cmd_name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if name and command:
+            refuse_repeats(ctx, name, command, rest)
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly.
         except (VoxseekError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+            raise click.ClickException(escaped(error)) from error
+        except click.ClickException as error:
+            if not isinstance(error, click.exceptions.NoArgsIsHelpError):
+                error.message = escaped(error.message)
+            raise
 
 
 @click.group("voxseek", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -65,8 +79,10 @@ def main(context: click.Context) -> None:
             stream.reconfigure(
                 encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace"
             )
-    logging.basicConfig(format="%(message)s")
     logging.getLogger("voxseek.neural").setLevel(logging.INFO)  # A download's progress.
+    handler = logging.StreamHandler()
+    handler.setFormatter(EscapingFormatter())
+    logging.basicConfig(handlers=[handler])
     if context.invoked_subcommand in ("recordings", "speakers"):
         os.umask(0o077)  # What they export is as private as the archive.
     if context.invoked_subcommand not in ("train", "evaluate", "recurring"):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from voxseek.commandline.flags import announce, with_archive
+from voxseek.commandline.terminal import escaped
 from voxseek.inputs import Paging, Scope
 
 from . import output
@@ -42,7 +43,7 @@ def status(archive: "Archive", as_json: bool) -> None:
         "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} prints)" for one in found.models),
     }
     for name, text in lines.items():
-        click.echo(f"{name + ':':15}{text}")
+        click.echo(escaped(f"{name + ':':15}{text}"))
 
 
 @click.group()

@@ -1,34 +1,40 @@
 """How commands print. Users' text stays text: it can hold no terminal escape and break no line."""
 
-import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
+from voxseek.commandline.terminal import escaped
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from voxseek.results import Segment
 
+_PAUSE_SECONDS = 2.0  # A table shows a voice's segments as one turn across a pause up to this long.
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API answers.")
 
 
-def plain(text: object) -> str:
-    return re.sub("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", " ", str(text))
-
-
 def note(text: str) -> None:
-    click.echo(plain(text), err=True)
+    click.echo(escaped(text), err=True)
+
+
+def note_undated(count: int) -> None:
+    from voxseek.results import undated_notice
+
+    if count:
+        note(undated_notice(count))
 
 
 def print_json(result: "BaseModel") -> None:
-    click.echo(result.model_dump_json().encode())
+    click.echo(escaped(result.model_dump_json()).encode())
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
-    cells = [["" if cell is None else plain(cell) for cell in row] for row in rows]
+    cells = [["" if cell is None else escaped(cell) for cell in row] for row in rows]
     if not cells:
         note(empty)
         return
@@ -47,8 +53,12 @@ def clock(seconds: float) -> str:
 
 
 def times(segments: Sequence["Segment"], most: int = 4) -> str:
-    shown = ", ".join(f"{clock(part.start)}-{clock(part.end)}" for part in segments[:most])
-    return shown + (f" and {len(segments) - most} more" if len(segments) > most else "")
+    turns: list[tuple[float, float]] = []
+    for part in segments:
+        start = turns.pop()[0] if turns and part.start - turns[-1][1] <= _PAUSE_SECONDS else part.start
+        turns.append((start, part.end))
+    shown = ", ".join(f"{clock(start)}-{clock(end)}" for start, end in turns[:most])
+    return shown + (f" and {len(turns) - most} more" if len(turns) > most else "")
 
 
 def _width(text: str) -> int:

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from voxseek.commandline.flags import announce, with_archive
+from voxseek.commandline.terminal import escaped
 from voxseek.inputs import Filter, Listing, NewRecording, Part, RecordingChange
 
 from . import output
-from .arguments import CLIP, audio, fields_of, given
-from .output import clock, note, plain, print_json, print_table, times
+from .arguments import CLIP, audio, fields_of, given, out_option
+from .output import clock, note, note_undated, print_json, print_table, times
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
@@ -28,6 +29,7 @@ def recordings() -> None:
 def list_recordings(archive: "Archive", as_json: bool, **options: Any) -> None:
     """List recordings, oldest first."""
     page = archive.recordings(**given(options))
+    note_undated(page.undated)
     if as_json:
         print_json(page)
         return
@@ -84,9 +86,7 @@ def update(archive: "Archive", id: str, remove_meta: tuple[str, ...], as_json: b
 
 @recordings.command()
 @click.argument("id")
-@click.option(
-    "--out", type=click.File("xb", lazy=True), required=True, help="A new WAV file, or - for standard output."
-)
+@out_option(wav=True)
 @fields_of(Part)
 @with_archive()
 def excerpt(archive: "Archive", id: str, out: BinaryIO, **options: Any) -> None:
@@ -97,9 +97,7 @@ def excerpt(archive: "Archive", id: str, out: BinaryIO, **options: Any) -> None:
 
 @recordings.command("model")
 @click.argument("voice")
-@click.option(
-    "--out", type=click.File("xb", lazy=True), required=True, help="A new file, or - for standard output."
-)
+@out_option(wav=False)
 @with_archive()
 def voice_model(archive: "Archive", voice: str, out: BinaryIO) -> None:
     """Write a VOICE as a speaker model, to search with later or elsewhere."""
@@ -135,14 +133,17 @@ def erase(archive: "Archive", ids: tuple[str, ...], dry_run: bool, yes: bool, **
             archive.erase(one)
     else:
         result = archive.erase_matching(**given(options))
+        note_undated(result.undated)
         if result.recordings and not dry_run:
             if not yes:
                 click.confirm(f"Erase {result.recordings:,} recordings for good?", abort=True, err=True)
             result = archive.erase_matching(dry_run=False, **given(options))
         chosen, count = result.ids, result.recordings
     for one in chosen:
-        click.echo(plain(one))
+        click.echo(escaped(one))
     note(f"{'Would erase' if dry_run else 'Erased'} {count:,}.")
+    if count > len(chosen):
+        note(f"Only the first {len(chosen):,} are listed.")
 
 
 def _print(recording: "Recording", as_json: bool) -> None:
@@ -155,9 +156,9 @@ def _print(recording: "Recording", as_json: bool) -> None:
     for name, value in given(
         facts | {f"meta.{key}": text for key, text in recording.metadata.items()}
     ).items():
-        click.echo(plain(f"{name}: {value}"))
+        click.echo(escaped(f"{name}: {value}"))
     for notice in recording.notices:
-        click.echo(notice)
+        click.echo(escaped(notice))
     rows = (
         [one.id, one.channel, one.speaker, clock(one.seconds), times(one.segments)]
         for one in recording.voices

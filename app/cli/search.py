@@ -11,7 +11,7 @@ from voxseek.inputs import Identification, Recurrence, Search
 
 from . import output
 from .arguments import audio, fields_of, given
-from .output import clock, note, print_json, print_table, times
+from .output import clock, note, note_undated, print_json, print_table, times
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
@@ -32,6 +32,8 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
         raise click.UsageError("Say whom to find: a CLIP, --speaker NAME, --voice ID or --recording ID.")
     if clip and clip != "-" and not (Path(clip).suffix or Path(clip).exists()):
         raise click.UsageError(f"{clip} is not a file. To search for a name, put --speaker before it.")
+    if as_json and style not in ("table", "json"):
+        raise click.UsageError(f"Give either --json or --format {style}.")
     result = archive.search(None if clip is None else audio(clip), **given(options))
     for notice in result.notices:
         note(notice)
@@ -48,6 +50,12 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
         writers = {"csv": exports.as_csv, "rttm": exports.as_rttm, "audacity": exports.as_audacity}
         encoding = "utf-8-sig" if style == "csv" else "utf-8"  # Excel reads UTF-8 only after a BOM.
         click.echo(writers[style](result.hits).encode(encoding), nl=False)
+    if result.next_offset is not None and result.hits:
+        rest = "more matches may follow" if result.hits[-1].match else "more follow, but none is a match"
+        note(
+            f"Cut short by --limit after {len(result.hits):,} hits: {rest}."
+            f" Raise --limit, or add --offset {result.next_offset}."
+        )
 
 
 def print_hits(result: "SearchResult", offset: int = 0) -> None:
@@ -125,6 +133,9 @@ def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
 def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
     """Group the archive's voices into people, most talk first."""
     result = archive.recurring(**given(options))
+    note_undated(result.undated)
+    if (shown := int(options["offset"] or 0) + len(result.people)) < result.total:
+        note(f"Cut short by --limit: {result.total:,} people recur. Raise --limit, or add --offset {shown}.")
     if as_json:
         print_json(result)
         return
@@ -141,6 +152,6 @@ def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
         ]
         for person in result.people
     )
-    print_table(["speaker", "recordings", "talk", "hear them in", "voice"], rows, empty="Nobody recurs.")
+    print_table(["speaker", "recordings", "talk", "listen in", "voice"], rows, empty="Nobody recurs.")
     if result.people:
         note("Name one with `voxseek speakers enrol NAME --voice VOICE`.")

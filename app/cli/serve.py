@@ -53,6 +53,8 @@ def serve(**given: Any) -> None:
         uvicorn.run(
             "voxseek.app.api.application:app_from_environment",
             factory=True,
+            http="voxseek.app.api.connection:BoundedProtocol",
+            ws="none",
             host=settings.host,
             port=settings.port,
             workers=settings.processes,

@@ -10,17 +10,12 @@ from voxseek.errors import VoxseekError
 from voxseek.inputs import Paging, Part, SpeakerChange, SpeakerListing
 
 from . import output
-from .arguments import CLIP, audio, fields_of, given
+from .arguments import CLIP, audio, fields_of, given, out_option
 from .output import clock, note, print_json, print_table, times
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
     from voxseek.results import Speaker
-
-
-_OUT = click.option(
-    "--out", type=click.File("xb", lazy=True), required=True, help="A new file, or - for standard output."
-)
 
 
 @click.group()
@@ -137,7 +132,7 @@ def forget(archive: "Archive", name: str) -> None:
 
 @speakers.command("model")
 @click.argument("name")
-@_OUT
+@out_option(wav=False)
 @with_archive()
 def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
     """Write a speaker model, to search with later or elsewhere."""
@@ -148,7 +143,7 @@ def speaker_model(archive: "Archive", name: str, out: BinaryIO) -> None:
 @speakers.command("sample-audio")
 @click.argument("name")
 @click.argument("sample")
-@_OUT
+@out_option(wav=True)
 @with_archive()
 def sample_audio(archive: "Archive", name: str, sample: str, out: BinaryIO) -> None:
     """Write an enrolled clip as WAV, by its SAMPLE id in `speakers show`."""
@@ -174,7 +169,7 @@ def feed(archive: "Archive", as_json: bool, **options: Any) -> None:
     )
     print_table(["found (UTC)", "speaker", "recording", "talks at", "voice"], rows, empty="Nothing new.")
     _note_lapsed(result.lapsed)
-    note(f"Next time, add --cursor {result.next}")
+    note(f"{'There are more:' if result.more else 'Next time,'} add --cursor {result.next}")
 
 
 def _print_speakers(listed: list["Speaker"]) -> None:

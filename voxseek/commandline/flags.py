@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from voxseek.commandline.terminal import escaped
 from voxseek.settings import Settings, variable
 
 if TYPE_CHECKING:
@@ -62,6 +63,6 @@ def with_archive(*names: str) -> Callable[[Callable[..., None]], Callable[..., N
 def announce(archive: "Archive") -> None:
     """Say which archive a command is about to fill, creating it if need be."""
     archive.create()
-    click.echo(f"Data folder: {archive.settings.data}", err=True)
+    click.echo(escaped(f"Data folder: {archive.settings.data}"), err=True)
     if archive.settings.database:
-        click.echo(f"Database: {archive.location}", err=True)
+        click.echo(escaped(f"Database: {archive.location}"), err=True)

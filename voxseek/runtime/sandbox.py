@@ -9,20 +9,28 @@ import threading
 import traceback
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from itertools import count, islice
 from typing import IO, Any, Protocol, TypeVar
 
-from voxseek.errors import UnreadableAudio, VoxseekError
+from voxseek.errors import Unavailable, UnreadableAudio, VoxseekError
 
 T = TypeVar("T")
 
 # Workers fill the cores between them, so a thread pool in each would only contend.
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1")
 _TICK = 0.25
+_KILLED = -9  # by SIGKILL, which Windows does not define
 _heartbeats = threading.local()
 
 
 class Crashed(UnreadableAudio):
     """The child died. That may be the file's doing, or the system's."""
+
+
+class Killed(Crashed, Unavailable):
+    """The system or an operator ended the child, which says nothing about the file."""
+
+    code, status = Unavailable.code, Unavailable.status
 
 
 def heartbeat(seconds: float) -> None:
@@ -59,10 +67,16 @@ class InProcess:
 
 
 class Sandbox:
-    """Child processes, started when needed and used again. Thread-safe: each call has a child to itself."""
+    """Child processes, started when needed and used again. Thread-safe: each call has a child to itself.
 
-    def __init__(self, *, patience: float, spare: int = 1, background: bool = False) -> None:
+    A call whose child dies is made again in a new one, up to `attempts` times in all.
+    """
+
+    def __init__(
+        self, *, patience: float, spare: int = 1, background: bool = False, attempts: int = 1
+    ) -> None:
         self._patience, self._spare, self._background = patience, spare, background
+        self._attempts, self._closings = attempts, 0
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
         self._lock = threading.Lock()
@@ -80,12 +94,28 @@ class Sandbox:
         """Stop every child. Calls in flight raise `Crashed`."""
         with self._lock:
             idle, self._idle = self._idle, []
+            self._closings += 1
             for child in self._busy:
                 child.process.kill()
         for child in idle:
             child.stop()
 
     def _run(
+        self, streams: bool, function: Any, arguments: Any, on_heartbeat: Callable[[float], None] | None
+    ) -> Generator[Any, None, None]:
+        closings, delivered = self._closings, 0
+        for attempt in count(1):
+            try:
+                with closing(self._attempt(streams, function, arguments, on_heartbeat)) as items:
+                    for item in islice(items, delivered, None):
+                        delivered += 1
+                        yield item
+                return
+            except Crashed:
+                if attempt == self._attempts or closings != self._closings:
+                    raise
+
+    def _attempt(
         self, streams: bool, function: Any, arguments: Any, on_heartbeat: Callable[[float], None] | None
     ) -> Generator[Any, None, None]:
         child, finished = self._take(), False
@@ -98,7 +128,7 @@ class Sandbox:
                     yield value
                 elif kind == "error":
                     raise value
-                elif kind == "pulse" and on_heartbeat:
+                elif kind == "heartbeat" and on_heartbeat:
                     on_heartbeat(value)
         finally:
             with self._lock:
@@ -151,6 +181,8 @@ class _Child:
             if self._silence > self._patience:
                 raise UnreadableAudio(f"Decoding hung: no progress in {self._patience:g} s.") from None
             code = self.process.wait()
+            if code == _KILLED:
+                raise Killed("The decoder was killed, perhaps for lack of memory. Try again.") from None
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             raise Crashed(f"Decoding crashed ({cause}).") from None
         finally:
@@ -185,7 +217,7 @@ def serve(background: bool) -> None:
         os.nice(10)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What libraries print must not end up among the replies.
-    _heartbeats.listener = lambda seconds: _write(replies, ("pulse", seconds))
+    _heartbeats.listener = lambda seconds: _write(replies, ("heartbeat", seconds))
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             streams, function, arguments = pickle.load(sys.stdin.buffer)

@@ -38,6 +38,6 @@ def add(connection: sa.Connection, speaker_key: int, voice: Row, score: float, e
 
 def feed(
     connection: sa.Connection, speaker_key: int | None, paging: Paging, *, newest_first: bool
-) -> list[Row]:
+) -> tuple[list[Row], str | None]:
     query = _FEED if speaker_key is None else _FEED.where(alerts.c.speaker_key == speaker_key)
-    return page(connection, query, paging, newest_first=newest_first)[0]
+    return page(connection, query, paging, newest_first=newest_first)

@@ -63,12 +63,27 @@ def refers_to(connection: sa.Connection, stored: str) -> bool:
 
 
 def listed(connection: sa.Connection, listing: Listing) -> tuple[list[Row], str | None]:
-    query = sa.select(recordings).where(matching(listing))
-    if listing.name:
-        query = query.where(_named_like(listing.name))
-    if listing.status:
-        query = query.where(in_status(listing.status))
+    query = sa.select(recordings).where(_listable(listing))
     return page(connection, query, listing, newest_first=listing.newest_first)
+
+
+def _listable(listing: Listing) -> sa.ColumnElement[bool]:
+    chosen = matching(listing)
+    if listing.name:
+        chosen &= _named_like(listing.name)
+    if listing.status:
+        chosen &= in_status(listing.status)
+    return chosen
+
+
+def count_undated(connection: sa.Connection, wanted: Filter) -> int:
+    """The recordings that a filter leaves out only because they have no date."""
+    if not wanted.by_date:
+        return 0
+    rest = wanted.model_copy(update={"after": None, "before": None})
+    chosen = _listable(rest) if isinstance(rest, Listing) else matching(rest)
+    query = sa.select(sa.func.count()).where(chosen, recordings.c.recorded_at.is_(None))
+    return connection.execute(query).scalar_one()
 
 
 def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:

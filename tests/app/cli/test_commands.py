@@ -11,6 +11,8 @@ from tests.clips import clip
 from tests.processes import run
 from voxseek import Archive
 from voxseek.app.cli.main import main
+from voxseek.app.cli.output import times
+from voxseek.results import Segment
 
 NAME = "=cmd|x \x1b[31m\nnews.wav"
 
@@ -91,7 +93,11 @@ def test_every_format_gives_the_same_hit_and_keeps_names_as_text(voxseek):
     assert f"0:{round(start):02}-0:{round(end):02}" in table.splitlines()[1]
 
     row = next(csv.DictReader(io.StringIO(voxseek("search query.wav --format csv"))))
-    assert (row["name"], row["meta.note"], float(row["end"])) == (f"'{NAME}", "'@SUM(A1)", end)
+    assert (row["name"], row["meta.note"], float(row["end"])) == (
+        "'=cmd|x \\u001b[31m\nnews.wav",
+        "'@SUM(A1)",
+        end,
+    )
 
     rttm = voxseek("search query.wav --format rttm").splitlines()[0].split()
     assert (len(rttm), rttm[2], float(rttm[3]), rttm[7]) == (10, "1", start, hit["voice_id"])
@@ -99,6 +105,50 @@ def test_every_format_gives_the_same_hit_and_keeps_names_as_text(voxseek):
 
     label = voxseek("search query.wav --format audacity").splitlines()[0].split("\t")
     assert (len(label), float(label[0]), float(label[1])) == (3, start, end)
+
+
+def test_no_output_holds_a_terminal_escape(voxseek, tmp_path):
+    text = "\x1b]0;title\x07\x9b2J\u202e\r."
+    (tmp_path / f"{text}.txt").write_text("notes")
+    (tmp_path / "sheet.csv").write_text(f'path,recorded_at\nquery.wav,"{text}"\n', encoding="utf-8")
+    voxseek(["recordings", "update", "other", "--name", text, "--meta", f"{text}={text}"])
+    shown = [
+        *(
+            voxseek(f"search query.wav --format {style}")
+            for style in ("table", "json", "csv", "rttm", "audacity")
+        ),
+        *map(
+            voxseek,
+            ("recordings show other", "recordings list", "index . --workers 0", "index . --workers 0 --json"),
+        ),
+        voxseek("index . --metadata sheet.csv", succeeds=False),
+        voxseek(["search", text], succeeds=False),
+    ]
+    for output in shown:
+        assert "title" in output
+        assert not set(output) & set("\x1b\x07\x9b\u202e\r"), output
+    assert text in [hit["name"] for hit in json.loads(shown[1])["hits"]]
+
+
+def test_what_a_limit_or_a_date_filter_leaves_out_is_said(voxseek):
+    def remarks(command):
+        return CliRunner().invoke(main, f"{command} --data data").stderr
+
+    assert "add --offset 1" in remarks("search query.wav --format csv --limit 1")
+    assert "Cut short" not in remarks("search query.wav --format csv --limit 2")
+    assert "2 people recur" in remarks("recurring --min-recordings 1 --limit 1")
+    for command in ("search query.wav", "recordings list", "recurring", "recordings erase --dry-run"):
+        said = remarks(f"{command} --after 2020-01-01")
+        assert ("left out 2 recordings that have no date" in said, "Metadata" in said) == (True, False)
+        assert "left out 1 recording " in remarks(f"{command} --after 2020-01-01 --meta note=@SUM(A1)")
+    for one in ("wanted", "other"):
+        voxseek(f"recordings update {one} --recorded-at 2019-01-01")
+    assert remarks("search query.wav --after 2020-01-01").startswith("No voice passes the date filter.\n")
+
+
+def test_a_table_joins_turns_across_short_pauses():
+    spans = [(0, 4), (5.5, 9), (11, 15), (20, 30)]
+    assert times([Segment(start=start, end=end) for start, end in spans]) == "0:00-0:15, 0:20-0:30"
 
 
 def test_recordings_of_one_name_are_told_apart(voxseek, tmp_path):
@@ -188,6 +238,14 @@ def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, tmp_path
         ("search query.wav --model query.wav", "not a whole model"),
         ("status --database mysql://localhost/db", "PostgreSQL"),
         ("recordings erase", "Give either"),
+        ("search --speaker a --speaker b", "--speaker is given 2 times"),
+        ("search query.wav --fold --no-fold", "--fold or --no-fold is given 2 times"),
+        ("search query.wav --json --format csv", "either --json or --format"),
+        ("recordings erase --before=2020-01-01 --before 2030-01-01 --yes", "--before is given 2 times"),
+        ("index . --data one --data other", "--data is given 2 times"),
+        ("recordings excerpt other --out x.mp4", "name it .wav"),
+        ("speakers sample-audio host 1 --out x.MP3", "name it .wav"),
+        ("recordings update other --recorded-at 0024-05-31", "from 1800 to 2999"),
     ],
 )
 def test_mistakes_get_a_message(voxseek, command, cause):

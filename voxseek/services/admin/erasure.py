@@ -28,10 +28,11 @@ class Erasures(Service):
             raise InvalidInput("Erasing by filter needs a filter: metadata, after or before.")
         with self._core.database.read() as connection:
             found = recordings.ids_matching(connection, asked)
+            undated = recordings.count_undated(connection, asked)
         if not asked.dry_run:
             _erase_all(self._core, found, "erase")
         ids = list(found.values())
-        return Affected(recordings=len(ids), ids=ids[:1000], dry_run=asked.dry_run)
+        return Affected(recordings=len(ids), ids=ids[:1000], dry_run=asked.dry_run, undated=undated)
 
     def expire(self) -> None:
         core, settings = self._core, self.settings

@@ -3,13 +3,11 @@
 import os
 import shutil
 import time
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import closing
-from functools import partial
 from typing import Unpack
 
 from voxseek.audio.decode import probe
-from voxseek.audio.excerpt import excerpt_wav
 from voxseek.common import limits
 from voxseek.errors import Conflict, InvalidInput, Overloaded, error_from
 from voxseek.features import envelope
@@ -32,6 +30,7 @@ from voxseek.runtime.sandbox import InProcess
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
+from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.sources import audio_of
 from voxseek.store import jobs, recordings, state, voices
 from voxseek.store.audio import Upload
@@ -88,7 +87,10 @@ class RecordingService(Service):
         listing = Listing.checked(**options)
         with self._core.database.snapshot() as connection:
             rows, cursor = recordings.listed(connection, listing)
-            return RecordingPage(recordings=present.recordings(connection, rows), next=cursor)
+            undated = recordings.count_undated(connection, listing)
+            return RecordingPage(
+                recordings=present.recordings(connection, rows), next=cursor, undated=undated
+            )
 
     def update(
         self,
@@ -120,9 +122,7 @@ class RecordingService(Service):
     def excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> bytes:
         return b"".join(self.stream_excerpt(recording_id, **options))
 
-    def stream_excerpt(
-        self, recording_id: str, **options: Unpack[PartOptions]
-    ) -> Generator[bytes, None, None]:
+    def stream_excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> Excerpt:
         part = Part.checked(**options)
         with self._core.database.read() as connection:
             recording = recordings.get(connection, checked_name(recording_id))
@@ -133,9 +133,7 @@ class RecordingService(Service):
         end = min(part.end or recording.seconds, recording.seconds)
         source = audio_of(self._core, recording)
         self._core.read_log.record("export", f"audio of {recording.id}")
-        return self._opener.decoder.stream(
-            partial(excerpt_wav, start=part.start, end=end, channel=part.channel), source
-        )
+        return Excerpt(self._opener.decoder, source, part.start, end, part.channel)
 
     def waveform(self, recording_id: str, *, count: int = 1000) -> Waveform:
         if not 1 <= count <= 100_000:

@@ -95,8 +95,9 @@ class RecurringPeople(Service):
         with _one_at_a_time:
             views = core.scan_indexes.views()
             allowed = [core.filters.allowed(view, wanted) for view in views]
+            undated = core.filters.count_undated(views, wanted)
             if not any(mask.any() for mask in allowed):
-                return Recurring(people=[], total=0, engines=["ace"])
+                return Recurring(people=[], total=0, undated=undated, engines=["ace"])
             census = _census(core, views, allowed)
             people, names = census.people(core)
             counted = np.concatenate(
@@ -112,6 +113,7 @@ class RecurringPeople(Service):
         return Recurring(
             people=[person for person in found if person.voices],
             total=len(groups),
+            undated=undated,
             engines=list(dict.fromkeys(engine.name for engine in census.crowd.engines)),
         )
 

@@ -1,10 +1,7 @@
 """Named speakers: enrolling them, correcting them, and watching for them."""
 
-from collections.abc import Generator
-from functools import partial
 from typing import Unpack
 
-from voxseek.audio.excerpt import excerpt_wav
 from voxseek.errors import Conflict, InvalidInput
 from voxseek.inputs import (
     Audio,
@@ -23,6 +20,7 @@ from voxseek.services.search import resolve, speaker_file, speaker_query
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.erasing import erase_unused_samples, erasing
+from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.sources import audio_of
 from voxseek.store import alerts, audit, speakers, state, voices
 from voxseek.store import recordings as stored_recordings
@@ -104,7 +102,7 @@ class Speakers(Service):
     def sample_audio(self, name: str, sample_id: str) -> bytes:
         return b"".join(self.stream_sample_audio(name, sample_id))
 
-    def stream_sample_audio(self, name: str, sample_id: str) -> Generator[bytes, None, None]:
+    def stream_sample_audio(self, name: str, sample_id: str) -> Excerpt:
         with self._core.database.snapshot() as connection:
             speaker = speakers.get(connection, checked_name(name))
             label = speakers.get_label(connection, speaker, sample_id)
@@ -113,9 +111,7 @@ class Speakers(Service):
             raise InvalidInput(f"That is no clip but a voice in the recording {clip.id!r}. Take an excerpt.")
         source = audio_of(self._core, clip)
         self._core.read_log.record("export", f"audio of sample {sample_id}", speaker_key=speaker.key)
-        return self._opener.decoder.stream(
-            partial(excerpt_wav, start=0, end=clip.seconds, channel=None), source
-        )
+        return Excerpt(self._opener.decoder, source, 0, clip.seconds)
 
     def update_speaker(
         self,
@@ -178,10 +174,10 @@ class Speakers(Service):
         paging = Paging.checked(cursor=cursor, limit=limit)
         key = None if speaker is None else self._speaker_row(speaker).key
         with self._core.database.read() as connection:
-            rows = alerts.feed(connection, key, paging, newest_first=newest_first)
+            rows, more = alerts.feed(connection, key, paging, newest_first=newest_first)
             lapsed = speakers.lapsed(connection, None if key is None else [key])
         cursor = str(rows[-1].key) if rows else paging.cursor or "0"
-        return Feed(alerts=list(map(present.alert, rows)), next=cursor, lapsed=lapsed)
+        return Feed(alerts=list(map(present.alert, rows)), next=cursor, more=more is not None, lapsed=lapsed)
 
     def _speaker_row(self, name: str) -> Row:
         with self._core.database.read() as connection:

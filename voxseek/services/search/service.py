@@ -12,7 +12,7 @@ from voxseek.audio.decode import probe
 from voxseek.errors import InvalidInput, NotEnoughSpeech, Unavailable
 from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search, SearchOptions, checked_name
 from voxseek.model.file import load_model
-from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult
+from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult, undated_notice
 from voxseek.services.search import resolve, speaker_file, speaker_query
 from voxseek.services.search.clips import clip_voices
 from voxseek.services.search.compare import compare_clips
@@ -43,13 +43,15 @@ class Searches(Service):
                 wanted.evidence.query(view, search.method)
         resolved = time.perf_counter()
         page = best_hits(core, views, wanted, search)
+        undated = core.filters.count_undated(views, search)
         ended = time.perf_counter()
         phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
         return SearchResult(
             hits=page.hits,
             next_offset=search.offset + search.limit if page.more else None,
             query=wanted.heard,
-            notices=_notices(views, wanted, search, page),
+            notices=_notices(views, wanted, search, page) + _filter_notices(search, page.searched, undated),
+            undated=undated,
             speech_seconds=round(wanted.evidence.seconds, 2),
             engines=page.engines,
             searched=page.searched,
@@ -125,6 +127,13 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
         )
     if page.ignored_matches:
         notices.append("Some matches were left out, as they are or sound like an ignored speaker.")
-    if not page.searched and (search.metadata or search.after or search.before):
-        notices.append("No voice passes the filters. Metadata must match exactly, in key and value.")
     return notices + wanted.notices
+
+
+def _filter_notices(search: Search, searched: int, undated: int) -> list[str]:
+    if undated:
+        return [undated_notice(undated)]
+    if searched or not (search.metadata or search.by_date):
+        return []
+    hint = " Metadata must match exactly, in key and value." if search.metadata else ""
+    return [f"No voice passes the {'filters' if search.metadata else 'date filter'}.{hint}"]

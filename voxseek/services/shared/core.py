@@ -85,7 +85,9 @@ class Opener:
     def __init__(self, settings: Settings, *, serving: bool) -> None:
         self.settings, self._serving = settings, serving
         self.decoder: Decoder = (
-            Sandbox(patience=settings.patience, spare=2 * settings.threads + 2) if serving else InProcess()
+            Sandbox(patience=settings.patience, spare=2 * settings.threads + 2, attempts=2)
+            if serving
+            else InProcess()
         )
         self.opened: Core | None = None
         self._opening = threading.Lock()

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,6 +32,20 @@ class Filters:
         for pair in wanted.metadata.items():
             allowed &= self._tagged(view, recordings.tag_digest(*pair), size)
         return allowed
+
+    def count_undated(self, views: Sequence[View], wanted: Filter) -> int:
+        """The recordings with voices that a filter leaves out only because they have no date."""
+        if not wanted.by_date:
+            return 0
+        count = 0
+        for view in views:
+            undated = self.allowed(view, Filter(metadata=wanted.metadata))
+            undated &= np.isnan(view.slots.attribute("recorded_at")[: len(undated)])
+            keys = view.slots.attribute("recording")[: len(undated)][undated]
+            seen = np.zeros(keys.max(initial=0) + 1, bool)  # Much faster than sorting a million keys.
+            seen[keys] = True
+            count += int(np.count_nonzero(seen))
+        return count
 
     def _tagged(self, view: View, digest: int, size: int) -> Mask:
         """The slots with one metadata pair. Once known, only slots that changed are asked for again."""

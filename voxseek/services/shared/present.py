@@ -13,11 +13,13 @@ from voxseek.store import speakers as stored_speakers
 from voxseek.store import voices as stored_voices
 from voxseek.store.database import Connection, Row
 
+# As floats, the last microseconds of the year 9999 round up to a date that Python cannot hold.
+_LAST_TIMESTAMP = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
+
 
 def moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(0, UTC) + timedelta(
-        seconds=timestamp
-    )  # Windows refuses negative timestamps.
+    since_epoch = timedelta(seconds=min(timestamp, _LAST_TIMESTAMP))
+    return datetime.fromtimestamp(0, UTC) + since_epoch  # Windows refuses negative timestamps.
 
 
 def segments(spans: Iterable[Span]) -> list[Any]:
