@@ -103,8 +103,10 @@ def test_bulk_mistakes_get_a_short_refusal(capped):
 def test_a_trickling_body_gives_up_its_place(capped, route):
     with ExitStack() as stack:
         slow = [stack.enter_context(connected(capped.url)) for _ in range(PLACES)]
+        head = f"{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\nExpect: 100-continue\r\n\r\n"
         for client in slow:
-            client.sendall(f"{route} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\n\r\n".encode())
+            client.sendall(head.encode())
+            assert client.recv(1000).startswith(b"HTTP/1.1 100")
             client.setblocking(False)
 
         def one_was_ended():
@@ -113,6 +115,7 @@ def test_a_trickling_body_gives_up_its_place(capped, route):
                 with suppress(BlockingIOError):
                     return client.recv(1000)
                 client.send(b" ")
+            return None
 
         assert eventually(one_was_ended, 30).startswith(b"HTTP/1.1 408")
         assert capped.http.request(*route.split(), content=b"{}").status_code in (404, 422)
