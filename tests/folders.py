@@ -1,6 +1,7 @@
 import os
 import sys
 from pathlib import Path
+from struct import pack
 
 import pytest
 
@@ -12,6 +13,13 @@ def put(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
+
+
+def tagged(wav, date):
+    """The same sound, with a date in its tags."""
+    text = date.encode() + bytes(2 - len(date) % 2)
+    chunk = b"LIST" + pack("<I", len(text) + 12) + b"INFOICRD" + pack("<I", len(text)) + text
+    return b"RIFF" + pack("<I", len(wav) + len(chunk) - 8) + wav[8:36] + chunk + wav[36:]
 
 
 def touch(path):
@@ -28,9 +36,8 @@ def listed(archive, folder):
 
 
 def counts(report):
-    return {
-        name: count for name in ("new", "changed", "moved", "unchanged") if (count := getattr(report, name))
-    }
+    outcomes = ("new", "changed", "moved", "copies", "unchanged")
+    return {name: count for name in outcomes if (count := getattr(report, name, 0))}
 
 
 def reasons(notices):

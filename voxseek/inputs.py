@@ -197,6 +197,7 @@ class Paging(Input):
 class Listing(Filter, Paging):
     status: RecordingStatus | None = Field(default=None, description="queued, indexing, ready or failed.")
     name: Text | None = Field(default=None, description="Only names that hold this text, in any case.")
+    offline: bool | None = Field(default=None, description="Only those whose files are out of reach.")
     newest_first: bool = False
 
 
@@ -318,6 +319,7 @@ class ListingOptions(FilterOptions, total=False):
     limit: int
     status: RecordingStatus | None
     name: str | None
+    offline: bool | None
     newest_first: bool
 
 

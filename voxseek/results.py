@@ -47,7 +47,9 @@ class Recording(Result):
     created_at: datetime
     metadata: dict[str, str]
     path: str | None = Field(description="Where the audio is, if it was indexed in place.")
-    offline: bool = Field(description="The audio at `path` was out of reach when last looked for.")
+    paths: list[str] = Field(description="Every file in reach that holds this sound.")
+    offline: bool = Field(description="None of its files was in reach when last looked for.")
+    duplicates: list[str] = Field(description="Ids of other recordings of this sound, twenty at most.")
     has_audio: bool = Field(description="False once retention has erased the audio.")
     damage: list[Segment]
     voices: list[Voice]
@@ -57,6 +59,23 @@ class RecordingPage(Result):
     recordings: list[Recording]
     next: str | None
     undated: int = Field(default=0, description=_UNDATED)
+
+
+class Refusal(Result):
+    id: str
+    name: str
+    path: str | None = Field(description="Where `index` met the file; null for an upload.")
+    cause: str
+    time: datetime
+
+
+class RefusalPage(Result):
+    refusals: list[Refusal]
+    next: str | None
+
+
+class Dismissed(Result):
+    refusals: int
 
 
 class Waveform(Result):
@@ -70,6 +89,7 @@ class Place(Talk):
     recording_id: str
     name: str
     path: str | None = Field(description="Where the audio is, if it was indexed in place.")
+    offline: bool = Field(description="None of the recording's files was in reach when last looked for.")
     voice_id: str
     recorded_at: datetime | None
     recording_seconds: float

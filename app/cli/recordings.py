@@ -127,10 +127,12 @@ def erase(archive: "Archive", ids: tuple[str, ...], dry_run: bool, yes: bool, **
     if bool(ids) == any(options.values()):
         raise click.UsageError("Give either ids, or a filter: --meta, --after or --before.")
     if ids:
-        chosen = list(dict.fromkeys(archive.recording(one).id for one in ids))
-        count = len(chosen)
+        found = {recording.id: recording for recording in map(archive.recording, ids)}
+        chosen, count = list(found), len(found)
         for one in [] if dry_run else chosen:
             archive.erase(one)
+        if left := {twin for recording in found.values() for twin in recording.duplicates} - found.keys():
+            note(f"The same sound stays in the archive as: {' '.join(sorted(left))}")
     else:
         result = archive.erase_matching(**given(options))
         note_undated(result.undated)
@@ -157,6 +159,12 @@ def _print(recording: "Recording", as_json: bool) -> None:
         facts | {f"meta.{key}": text for key, text in recording.metadata.items()}
     ).items():
         click.echo(escaped(f"{name}: {value}"))
+    for path in recording.paths[1:]:
+        click.echo(escaped(f"also at: {path}"))
+    if recording.offline:
+        click.echo("It is offline: its file is out of reach.")
+    if recording.duplicates:
+        click.echo(escaped(f"same sound as: {' '.join(recording.duplicates)}"))
     for notice in recording.notices:
         click.echo(escaped(notice))
     rows = (

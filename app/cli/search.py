@@ -64,7 +64,8 @@ def print_hits(result: "SearchResult", offset: int = 0) -> None:
     names = recording_names(result.hits)
 
     def where(at: "Place") -> list[object]:
-        return [names[at.recording_id], at.channel, at.speaker, times(at.segments), at.voice_id]
+        name = names[at.recording_id] + " (offline)" * at.offline
+        return [name, at.channel, at.speaker, times(at.segments), at.voice_id]
 
     def rows(rank: object, hit: "Hit") -> list[Sequence[object]]:
         verdict = ["yes" if hit.match else "no", f"{hit.score:.1f}", f"{hit.expected_false:.2g}"]

@@ -58,6 +58,16 @@ def with_audio_and_name(connection: sa.Connection, digest: str, name: str) -> Ro
     return _first(connection, recordings.c.digest == digest, recordings.c.name == name, RECORDED)
 
 
+def ids_sharing_digests(connection: sa.Connection, digests: Sequence[str], most: int) -> dict[str, list[str]]:
+    """For those of these digests that several recordings have, the ids of the oldest."""
+    digest = recordings.c.digest
+    shared = sa.select(digest).where(digest.in_(digests)).group_by(digest).having(sa.func.count() > 1)
+    ids = sa.select(recordings.c.id).where(RECORDED).order_by(recordings.c.key).limit(most)
+    return {
+        one: list(connection.scalars(ids.filter_by(digest=one))) for one in connection.scalars(shared).all()
+    }
+
+
 def refers_to(connection: sa.Connection, stored: str) -> bool:
     return _first(connection, recordings.c.stored == stored) is not None
 
@@ -73,6 +83,8 @@ def _listable(listing: Listing) -> sa.ColumnElement[bool]:
         chosen &= _named_like(listing.name)
     if listing.status:
         chosen &= in_status(listing.status)
+    if listing.offline is not None:
+        chosen &= recordings.c.offline == listing.offline
     return chosen
 
 

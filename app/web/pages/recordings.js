@@ -15,11 +15,18 @@ import { speakerChip } from "../parts/verdict.js";
 
 const PAGE = 50;
 const CHIPS_SHOWN = 3;
-const STATES = { ready: "Ready", queued: "Waiting", indexing: "Indexing", failed: "Failed" };
+const STATES = {
+  ready: "Ready",
+  queued: "Waiting",
+  indexing: "Indexing",
+  failed: "Failed",
+  offline: "Offline",
+};
 
 function recordingRow(recording) {
   const { id, name, voices, notices } = recording;
   const isReady = recording.status === "ready";
+  const state = isReady && recording.offline ? "offline" : recording.status;
   const about = facts(
     recording.recorded_at && day(recording.recorded_at),
     recording.seconds && length(recording.seconds),
@@ -39,9 +46,7 @@ function recordingRow(recording) {
       remark && h("p.remark", null, remark),
     ),
     speakers.length > 0 && h(".toolbar.aside", null, speakers.map(speakerChip)),
-    isReady && recording.offline
-      ? h("span.state.offline", null, "Offline")
-      : h(`span.state.${recording.status}`, null, STATES[recording.status]),
+    h(`span.state.${state}`, null, STATES[state]),
   );
 }
 
@@ -60,7 +65,7 @@ export async function recordingsPage({ query, signal }) {
   const wanted = {
     ...filterParameters(query),
     name: query.name,
-    status: query.status,
+    ...(query.status === "offline" ? { offline: true } : { status: query.status }),
     cursor: query.cursor,
     limit: PAGE,
     newest_first: true,

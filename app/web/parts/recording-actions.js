@@ -29,11 +29,13 @@ export function editRecording(recording) {
   });
 }
 
-export function eraseRecording({ id, name, path: inPlace }) {
+export function eraseRecording({ id, name, path: inPlace, duplicates }) {
   const audio = inPlace ? "The file itself stays where it is." : "So is the uploaded audio.";
+  const others = count(duplicates.length, "other recording");
+  const left = duplicates.length ? ` The same sound stays in the archive as ${others}.` : "";
   return ask({
     title: "Erase this recording?",
-    text: `The voice prints and labels of “${name}” are erased for good. ${audio}`,
+    text: `The voice prints and labels of “${name}” are erased for good. ${audio}${left}`,
     action: "Erase",
     danger: true,
     async submit() {

@@ -70,6 +70,7 @@ export function hitCard(hit, search) {
       null,
       recordingLink(hit.recording_id, hit.name),
       hit.speaker && speakerChip(hit.speaker),
+      hit.offline && h("span.state.offline", { title: "Its file is out of reach." }, "Offline"),
     );
     const about = facts(
       hit.recorded_at && day(hit.recorded_at),

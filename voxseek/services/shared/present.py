@@ -8,10 +8,13 @@ from typing import Any
 from voxseek import results
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
+from voxseek.store import places
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
 from voxseek.store import voices as stored_voices
 from voxseek.store.database import Connection, Row
+
+_DUPLICATES = 20
 
 # As floats, the last microseconds of the year 9999 round up to a date that Python cannot hold.
 _LAST_TIMESTAMP = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
@@ -38,6 +41,7 @@ def place(voice: Row) -> dict[str, Any]:
         "recording_id": voice.recording_id,
         "name": voice.name,
         "path": voice.path and path_text(voice.path),
+        "offline": voice.offline,
         "voice_id": voice.id,
         "recorded_at": None if voice.recorded_at is None else moment(voice.recorded_at),
         "recording_seconds": voice.recording_seconds,
@@ -55,6 +59,10 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
     for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
         voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
     voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
+    paths = defaultdict(list)
+    for found in places.of_recordings(connection, [row.key for row in rows]):
+        paths[found.recording_key] += [] if found.missing else [path_text(found.path)]
+    twins = stored_recordings.ids_sharing_digests(connection, [row.digest for row in rows], _DUPLICATES + 1)
     return [
         results.Recording(
             **{
@@ -67,7 +75,9 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
             created_at=moment(row.created_at),
             path=row.path and path_text(row.path),
+            paths=paths[row.key],
             offline=row.offline,
+            duplicates=[one for one in twins.get(row.digest, []) if one != row.id][:_DUPLICATES],
             has_audio=bool(row.stored or row.path),
             damage=segments(row.damage),
             voices=voices[row.key],
