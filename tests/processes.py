@@ -71,11 +71,10 @@ def serving(data, *flags, env=None, key=None):
     """`voxseek serve` on a free loopback port, with one worker unless the flags say otherwise."""
     port = free_port()
     url, log = f"http://127.0.0.1:{port}", data.with_name(f"{data.name}-{port}.log")
+    workers = [] if "--workers" in flags else ["--workers", 1]
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     with (
-        running(
-            [*VOXSEEK, "serve", "--data", data, "--port", port, "--workers", 1, *flags], log, env
-        ) as process,
+        running([*VOXSEEK, "serve", "--data", data, "--port", port, *workers, *flags], log, env) as process,
         httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as http,
         Client(url, key=key, timeout=120) as client,
     ):
