@@ -21,8 +21,8 @@ _TICK_SECONDS = 0.5
 _LOG_SECONDS = 15.0
 _PACE_SECONDS = 300.0  # the time left goes by the pace over this long
 _ANNOUNCEMENTS = {
-    "loading": "The archive is searchable now. Waiting for the neural model to load.",
-    "neural": "The archive is searchable now. Ctrl-C leaves the neural prints for a later run.",
+    "loading": "The archive is searchable now. Waiting for the networks to load.",
+    "neural": "The archive is searchable now. Ctrl-C leaves the second pass for a later run.",
 }
 
 
@@ -42,7 +42,7 @@ class ProgressLine:
         while now - self._history[0][0] > _PACE_SECONDS:
             self._history.popleft()
         line = (
-            f"{'Neural prints' if neural else 'Indexing'}: {progress.seconds_done / 3600:,.2f} of"
+            f"{'Second pass' if neural else 'Indexing'}: {progress.seconds_done / 3600:,.2f} of"
             f" {progress.seconds / 3600:,.2f} hours,"
             f" {progress.recordings_done:,} of {progress.recordings:,} files"
         )

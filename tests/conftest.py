@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
 for name in [name for name in os.environ if name.startswith("VOXSEEK_")]:
     del os.environ[name]
-os.environ["VOXSEEK_NEURAL"] = "off"
+os.environ["VOXSEEK_NEURAL"] = os.environ["VOXSEEK_SEGMENTATION"] = "off"
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 

@@ -51,6 +51,7 @@ class Recording(Result):
     offline: bool = Field(description="None of its files was in reach when last looked for.")
     duplicates: list[str] = Field(description="Ids of other recordings of this sound, twenty at most.")
     has_audio: bool = Field(description="False once retention has erased the audio.")
+    refining: bool = Field(description="It is searchable, and the networks have yet to settle its voices.")
     damage: list[Segment]
     voices: list[Voice]
 
@@ -220,7 +221,7 @@ class Affected(Result):
 
 class Queue(Result):
     indexing: int = Field(description="Recordings that wait for ACE prints, or are getting them.")
-    neural: int
+    neural: int = Field(description="Recordings that wait for the second pass or for neural prints.")
     watch: int
     oldest_seconds: float
 
@@ -229,6 +230,11 @@ class Neural(Result):
     state: str = Field(description="off, loading, ready, or why there is no network.")
     model: str | None
     voices: int = Field(description="Voices that have a print of this model.")
+
+
+class Segmentation(Result):
+    state: str = Field(description="off, loading, ready, or why there is no network.")
+    model: str | None
 
 
 class ModelUse(Result):
@@ -247,6 +253,7 @@ class Status(Result):
     queue: Queue
     engines: list[str]
     neural: Neural
+    segmentation: Segmentation
     models: list[ModelUse]
 
 

@@ -38,6 +38,9 @@ class Settings(Input):
         description="A file from `voxseek train`. Default: the archive's model, or the packaged one.",
     )
     neural: str = Field(default="auto", description="auto, off, an ONNX file or folder, or hf:REPO/FILE.")
+    segmentation: str = Field(
+        default="auto", description="The network that settles who speaks when, given like --neural."
+    )
     host: str = Field(
         default="127.0.0.1", description="Address to listen on. Any but loopback needs an API key."
     )

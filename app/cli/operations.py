@@ -36,10 +36,11 @@ def status(archive: "Archive", as_json: bool) -> None:
         "Audio indexed": f"{found.audio_hours:,.2f} hours",
         "Voices": f"{found.voices:,}",
         "Speakers": f"{found.speakers:,}",
-        "Queue": f"{queue.indexing:,} to index, {queue.neural:,} neural,"
+        "Queue": f"{queue.indexing:,} to index, {queue.neural:,} to refine,"
         f" {queue.watch:,} to watch; oldest {queue.oldest_seconds:,.0f} s",
         "Engines": ", ".join(found.engines),
         "Neural model": f"{neural.model or 'none'} ({neural.state}), {neural.voices:,} voices",
+        "Segmentation": f"{found.segmentation.model or 'none'} ({found.segmentation.state})",
         "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} prints)" for one in found.models),
     }
     for name, text in lines.items():

@@ -16,6 +16,7 @@ _WESPEAKER = (
 
 def upgrade() -> None:
     _name_the_old_default_network()
+    _add_the_second_pass()
     _know_recordings_by_their_sound()
     _keep_refusals()
 
@@ -86,3 +87,10 @@ def _keep_refusals() -> None:
     )
     op.create_index(op.f("ix_refusals_listed_key"), "refusals", ["listed", "key"])
     op.create_index(op.f("ix_refusals_path"), "refusals", ["path"], postgresql_using="hash")
+
+
+def _add_the_second_pass() -> None:
+    op.add_column("archive", sa.Column("segmentation_id", sa.Text))
+    op.add_column("archive", sa.Column("segmentation_source", sa.Text))
+    op.add_column("recordings", sa.Column("segmentation_id", sa.Text))
+    op.add_column("voices", sa.Column("inherited_arrival", sa.BigInteger))

@@ -89,5 +89,5 @@ def test_the_time_left_goes_by_hours_of_audio_once_work_has_begun():
     later = replace(start, stage="indexing", seconds_done=3600)
     assert status.line(later, 110) == "Indexing: 1.00 of 10.00 hours, 0 of 2 files, 9 min left"
     assert (
-        status.line(replace(later, stage="neural"), 111) == "Neural prints: 1.00 of 10.00 hours, 0 of 2 files"
+        status.line(replace(later, stage="neural"), 111) == "Second pass: 1.00 of 10.00 hours, 0 of 2 files"
     )

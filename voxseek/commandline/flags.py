@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ARCHIVE = ("data", "database", "model", "neural", "threads", "ray")
+ARCHIVE = ("data", "database", "model", "neural", "segmentation", "threads", "ray")
 WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints")
 
 _METAVARS = {

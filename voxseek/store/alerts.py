@@ -1,9 +1,11 @@
 """The alerts that watched speakers raise."""
 
 import time
+from collections.abc import Container
 
 import sqlalchemy as sa
 
+from voxseek.common.spans import overlap
 from voxseek.inputs import Paging
 from voxseek.store import state
 from voxseek.store.database import Row
@@ -24,16 +26,37 @@ _FEED = (
 )
 
 
-def add(connection: sa.Connection, speaker_key: int, voice: Row, score: float, expected_false: float) -> None:
-    """A recording is checked again when it gets new prints, but a voice raises one alert a speaker."""
+def add(
+    connection: sa.Connection,
+    speaker_key: int,
+    voice: Row,
+    score: float,
+    expected_false: float,
+    *,
+    matches: Container[str],
+) -> None:
+    """A recording is checked again when it gets new voices, but the same speech raises one alert a speaker.
+
+    `matches` are the ids of all its voices that now match the speaker.
+    """
     still_there = sa.exists().where(speakers.c.key == speaker_key) & sa.exists().where(
         voices.c.id == voice.id
     )
-    told = sa.exists().where(alerts.c.speaker_key == speaker_key, alerts.c.voice_id == voice.id)
-    if connection.scalar(sa.select(still_there & ~told)):
-        values = {"key": state.new_key(connection), "speaker_key": speaker_key, "at": time.time()}
-        verdict = {"score": score, "expected_false": expected_false}
-        connection.execute(alerts.insert(), values | verdict | span_of(voice))
+    place = {"speaker_key": speaker_key, "recording_key": voice.recording_key, "channel": voice.channel}
+    told = connection.execute(sa.select(alerts).filter_by(**place)).all()
+    if not connection.scalar(sa.select(still_there)) or any(alert.voice_id == voice.id for alert in told):
+        return
+    verdict = {"score": score, "expected_false": expected_false} | span_of(voice)
+    same = next(
+        (one for one in told if one.voice_id and overlap(one.segments, voice.segments) > voice.seconds / 2),
+        None,
+    )
+    if same is None:
+        connection.execute(
+            alerts.insert(), verdict | place | {"key": state.new_key(connection), "at": time.time()}
+        )
+    elif same.voice_id not in matches:  # It was about a voice that has since been told apart from this one.
+        connection.execute(alerts.update().filter_by(key=same.key).values(verdict))
 
 
 def feed(

@@ -61,20 +61,6 @@ def forget_erased(connection: sa.Connection, digests: Collection[str]) -> None:
     connection.execute(erased_files.delete().where(erased_files.c.digest.in_(digests)))
 
 
-def waiting(
-    connection: sa.Connection, kinds: Collection[str], keys: Sequence[int] | None = None
-) -> list[Row]:
-    """The recordings in reach, of these or of all, that have a job of these kinds."""
-    query = (
-        sa.select(jobs.c.recording_key.label("key"), *recordings.c["file_size", "seconds"])
-        .join_from(jobs, recordings)
-        .where(jobs.c.kind.in_(kinds), recordings.c.offline == sa.false())
-    )
-    if keys is None:
-        return list(connection.execute(query.order_by(jobs.c.recording_key)))
-    return _rows(connection, query, jobs.c.recording_key, keys)
-
-
 def on_other_models(connection: sa.Connection, model_id: str) -> dict[str, int]:
     """Counts of the recordings that have another model's prints, by the state of their audio."""
     audio = sa.case((~HAS_AUDIO, "erased"), (recordings.c.offline, "offline"), else_="in_reach")

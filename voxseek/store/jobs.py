@@ -22,10 +22,14 @@ class Lane(IntEnum):
     UPLOAD_NEURAL = 2
     BULK = 3
     BULK_NEURAL = 4
+    BOTH_NETWORKS = 5  # what a worker that lacked one of the archive's networks left undone
 
     @property
     def kind(self) -> str:
-        return ("index", "watch", "neural", "index", "neural")[self]
+        return ("index", "watch", "neural", "index", "neural", "neural")[self]
+
+
+INDEXING = (Lane.UPLOAD, Lane.BULK)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,10 @@ _NEXT = (
 )
 _OF_RECORDING = jobs.c.recording_key == sa.bindparam("recording")
 _NEXT_OF_RECORDING = _NEXT.where(_OF_RECORDING)
-_KINDS_DUE = sa.select(jobs.c.kind).where(_OF_RECORDING, jobs.c.token.is_not(None) | _DUE)
+_LANES_DUE = sa.select(jobs.c.lane).where(_OF_RECORDING, jobs.c.token.is_not(None) | _DUE)
+_REFINING = sa.select(jobs.c.recording_key).where(
+    jobs.c.recording_key.in_(sa.bindparam("keys", expanding=True)), jobs.c.kind == "neural"
+)
 _JOB = _OF_RECORDING & (jobs.c.kind == sa.bindparam("job"))
 _HELD = _JOB & (jobs.c.token == sa.bindparam("holder"))
 _LATER = NOW + sa.bindparam("seconds", type_=sa.Double)
@@ -121,14 +128,35 @@ def waiting(connection: sa.Connection) -> dict[Lane, tuple[int, float]]:
     return dict.fromkeys(Lane, (0, 0.0)) | {Lane(lane): (count, oldest) for lane, count, oldest in rows}
 
 
+def waiting_recordings(
+    connection: sa.Connection, lanes: Collection[Lane], keys: Sequence[int] | None = None
+) -> list[Row]:
+    """The recordings in reach, of these or of all, that have a job in these lanes."""
+    query = (
+        sa.select(*recordings.c["key", "file_size", "seconds"])
+        .join_from(jobs, recordings)
+        .where(jobs.c.lane.in_(list(map(int, lanes))), recordings.c.offline == sa.false())
+    )
+    if keys is None:
+        return list(connection.execute(query.order_by(jobs.c.recording_key)))
+    return [
+        row for batch in batches(keys) for row in connection.execute(query.where(_CHOSEN), {"keys": batch})
+    ]
+
+
 def has_at_least(connection: sa.Connection, lane: Lane, count: int) -> bool:
     query = sa.select(jobs.c.lane).filter_by(lane=int(lane)).offset(count - 1).limit(1)
     return connection.execute(query).first() is not None
 
 
-def kinds_due(connection: sa.Connection, recording_key: int) -> set[str]:
+def lanes_due(connection: sa.Connection, recording_key: int) -> set[Lane]:
     """A recording's jobs that are running or ready to, not those that were put off."""
-    return set(connection.scalars(_KINDS_DUE, {"recording": recording_key}))
+    return set(map(Lane, connection.scalars(_LANES_DUE, {"recording": recording_key})))
+
+
+def refining(connection: sa.Connection, recording_keys: Sequence[int]) -> set[int]:
+    """Those of the recordings that wait for a network, or are with one."""
+    return set(connection.scalars(_REFINING, {"keys": recording_keys}))
 
 
 def _apply(connection: sa.Connection, change: sa.Update | sa.Delete, held: Claim, **values: float) -> bool:

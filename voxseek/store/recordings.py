@@ -118,8 +118,8 @@ def ids_on_other_models(connection: sa.Connection, model_id: str) -> dict[int, s
     return ids_where(connection, recordings.c.model_id != model_id, HAS_AUDIO)
 
 
-def ids_without_network(connection: sa.Connection, neural_id: str) -> dict[int, str]:
-    lacking = recordings.c.neural_id.is_distinct_from(neural_id)
+def ids_without_network(connection: sa.Connection, column: str, network_id: str) -> dict[int, str]:
+    lacking = recordings.c[column].is_distinct_from(network_id)
     return ids_where(connection, lacking, recordings.c.status == "ready", HAS_AUDIO)
 
 

@@ -131,6 +131,12 @@ def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Ro
     return list(connection.execute(query.order_by(labels.c.key)))
 
 
+def labels_in(connection: sa.Connection, recording_key: int) -> list[Row]:
+    """What users said of the voices that a recording has now."""
+    query = sa.select(labels).join(voices, labels.c.voice_id == voices.c.id)
+    return list(connection.execute(query.where(labels.c.recording_key == recording_key)))
+
+
 def get_label(connection: sa.Connection, speaker: Row, sample_id: str) -> Row:
     found = next((row for row in labels_of(connection, [speaker.key]) if str(row.key) == sample_id), None)
     if found is None:

@@ -46,6 +46,8 @@ archive = sa.Table(
     sa.Column("neural_id", sa.Text),
     sa.Column("neural_source", sa.Text),
     _required("neural_bytes", sa.Integer, default=0),
+    sa.Column("segmentation_id", sa.Text),
+    sa.Column("segmentation_source", sa.Text),
 )
 
 models = sa.Table(
@@ -93,6 +95,7 @@ recordings = sa.Table(
     _required("damage", sa.JSON, default=[]),
     sa.Column("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
+    sa.Column("segmentation_id", sa.Text),  # null while its voices are the first pass's
     sa.Index(None, "is_sample", "status", "key"),
 )
 
@@ -161,6 +164,7 @@ voices = sa.Table(
     _required("print", sa.LargeBinary),
     sa.Column("neural_id", sa.Text, index=True),
     sa.Column("neural_print", sa.LargeBinary),
+    sa.Column("inherited_arrival", sa.BigInteger),  # stands in for its key where a watch asks how new it is
     sa.UniqueConstraint("model_id", "slot"),
 )
 

@@ -23,6 +23,7 @@ _SPEAKER = (
 _PLACED = sa.select(
     voices,
     _SPEAKER.label("speaker"),
+    sa.func.coalesce(voices.c.inherited_arrival, voices.c.key).label("arrival"),
     recordings.c.id.label("recording_id"),
     recordings.c.seconds.label("recording_seconds"),
     *recordings.c["name", "metadata", "recorded_at", "is_sample"],

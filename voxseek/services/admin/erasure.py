@@ -56,7 +56,7 @@ def _expire_audio(core: Core, cutoff: float) -> bool:
     """Erase a batch of old uploads that have every print. False when none is left."""
     with core.database.read() as connection:
         archive, any_due = state.read(connection), bool(retention.finished_uploads(connection, cutoff, 1))
-    network = core.networks.load(archive)
+    network = core.networks.embedding.load(archive)
     # A network that is still on its way to becoming the archive's will want the audio.
     if not any_due or core.networks.loading or (network and network.id != archive.neural_id):
         return False

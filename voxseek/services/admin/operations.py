@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from voxseek.model.file import load_model, model_id
-from voxseek.results import Affected, ModelUse, Neural, Queue, Status
+from voxseek.results import Affected, ModelUse, Neural, Queue, Segmentation, Status
 from voxseek.runtime.sandbox import InProcess, Runner
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Service, model_content
@@ -26,6 +26,7 @@ class Operations(Service):
                 counts.neural_prints(connection, archive.neural_id),
             )
         network = core.networks.for_prints_of(archive)
+        core.networks.segmentation.adopted(archive)
 
         def waiting(kind: str) -> int:
             return sum(depth for lane, (depth, _) in lanes.items() if lane.kind == kind)
@@ -43,7 +44,12 @@ class Operations(Service):
                 oldest_seconds=round(max(age for _, age in lanes.values()), 1),
             ),
             engines=["ace", "neural"] if network else ["ace"],
-            neural=Neural(state=core.networks.describe(archive), model=archive.neural_id, voices=embedded),
+            neural=Neural(
+                state=core.networks.embedding.describe(archive), model=archive.neural_id, voices=embedded
+            ),
+            segmentation=Segmentation(
+                state=core.networks.segmentation.describe(archive), model=archive.segmentation_id
+            ),
             models=[
                 ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
                 for row in in_use
@@ -65,10 +71,10 @@ class Operations(Service):
         self._core.scan_indexes.views()
 
     def start_network(self) -> None:
-        """Load the neural model now, not when it is first needed."""
+        """Load the networks now, not when they are first needed."""
         with self._core.database.read() as connection:
             archive = state.read(connection)
-        self._core.networks.load(archive)
+        self._core.networks.start(archive)
 
     def tidy(self) -> None:
         """Finish what other processes, or killed ones, left undone. Cheap enough to call every second."""

@@ -23,7 +23,7 @@ from voxseek.services.shared.core import Core, Service
 from voxseek.services.shared.local_files import File
 from voxseek.services.shared.present import path_text
 from voxseek.services.shared.sources import is_unchanged
-from voxseek.store import files, state
+from voxseek.store import files, jobs, state
 from voxseek.store.database import Row, batches
 
 _BATCH_FILES, _BATCH_SECONDS = 256, 1.0
@@ -93,7 +93,7 @@ class Import:
         outcomes = self._register.outcomes
         with self._core.database.snapshot() as connection:
             rows = files.outcomes(connection, list(outcomes))
-            queued = sum(row.key in outcomes for row in files.waiting(connection, ["index"]))
+            queued = sum(row.key in outcomes for row in jobs.waiting_recordings(connection, jobs.INDEXING))
             absent = files.outcomes(connection, [row.key for row in self._absent])
         was_at = {row.key: row.path for row in self._absent}
         offline = [row.path or was_at[row.key] for row in absent if row.offline]

@@ -27,6 +27,7 @@ from voxseek.inputs import (
 )
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
 from voxseek.runtime.sandbox import InProcess
+from voxseek.services.jobs.adoption import offer_networks
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
@@ -69,15 +70,23 @@ class RecordingService(Service):
 
     def settled(self, recording_id: str) -> Recording | None:
         """The recording once it has every print that it can get now, else None. Raises if it failed."""
-        with self._core.database.snapshot() as connection:
+        core = self._core
+        loading = core.networks.loading
+        if self.settings.workers and not core.networks.off:  # Its worker may not have got that far.
+            offer_networks(core)
+        with core.database.snapshot() as connection:
             recording = recordings.get(connection, recording_id)
             if recording.status == "failed":
                 raise error_from(recording.error_code, recording.error)
             if recording.status != "ready":
                 return None
-            archive, pending = state.read(connection), jobs.kinds_due(connection, recording.key)
+            archive, due = state.read(connection), jobs.lanes_due(connection, recording.key)
             result = present.recordings(connection, [recording])[0]
-        return None if "neural" in pending and self._core.networks.for_prints_of(archive) else result
+        return (
+            None
+            if due.intersection(core.networks.lanes(archive)) or loading or core.networks.loading
+            else result
+        )
 
     def recording(self, recording_id: str) -> Recording:
         with self._core.database.snapshot() as connection:

@@ -1,9 +1,11 @@
 """The work on a recording's audio. It needs no database, so it can run in a sandbox or on another machine."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from voxseek.audio.decode import open_audio, read_spans
 from voxseek.common.arrays import Floats
@@ -17,6 +19,12 @@ from voxseek.runtime.sandbox import heartbeat
 from voxseek.services.shared.model_cache import model_at
 from voxseek.voices.find import find_voices
 
+if TYPE_CHECKING:
+    from voxseek.neural.network import Network
+    from voxseek.neural.segmentation import Segmenter
+
+N = TypeVar("N", "Network", "Segmenter")
+
 
 @dataclass(frozen=True)
 class PrintedVoice:
@@ -24,10 +32,17 @@ class PrintedVoice:
     segments: list[Span]
     surest: list[Span]
     print: bytes
+    neural_print: bytes | None = None
 
     @classmethod
     def of(cls, voice: DiarizedVoice, model: Model) -> "PrintedVoice":
-        return cls(voice.channel, voice.segments, voice.surest, model.scorer.encode(voice.statistics))
+        return cls(
+            voice.channel,
+            voice.segments,
+            voice.surest,
+            model.scorer.encode(voice.statistics),
+            getattr(voice, "neural_print", None),
+        )
 
 
 @dataclass(frozen=True)
@@ -40,18 +55,25 @@ class Analysis:
     voices: list[PrintedVoice]
 
 
-@dataclass(frozen=True)
-class Hearing:
-    prints: list[bytes]
-    groups: list[list[int]]  # the voices that the network takes for one person
+class NetworkSpec(NamedTuple):
+    source: str
+    id: str
 
 
 def start() -> None:
     """Calling this in a new process makes it import what the work needs."""
 
 
-def analyse(source: Path, model_path: Path) -> Analysis:
+def analyse(
+    source: Path,
+    model_path: Path,
+    segmentation: NetworkSpec | None = None,
+    embedding: NetworkSpec | None = None,
+) -> Analysis:
+    """Diarize a recording and make its prints: the first pass, or with `segmentation` the second."""
     model, meter = model_at(model_path), EnvelopeMeter()
+    segmenter = _segmenter(segmentation) if segmentation else None
+    network = _network(embedding) if embedding else None
 
     def reported(blocks: Iterable[Floats]) -> Iterator[Floats]:
         for block in meter.passing(blocks):
@@ -59,33 +81,39 @@ def analyse(source: Path, model_path: Path) -> Analysis:
             yield block
 
     with open_audio(source) as audio:
-        voices = [PrintedVoice.of(voice, model) for voice in find_voices(reported(audio), model)]
+        found = find_voices(
+            reported(audio), model, **({"segmenter": segmenter, "network": network} if segmenter else {})
+        )
+        voices = [PrintedVoice.of(voice, model) for voice in found]
         return Analysis(
             audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices
         )
 
 
-def hear(
-    source: Path, wanted: Sequence[tuple[int, Sequence[Span]]], neural_source: str, neural_id: str
-) -> Hearing:
-    """Make the neural print of each (channel, spans)."""
-    from voxseek.neural.joining import same_voice_groups
+def embed(source: Path, wanted: Sequence[tuple[int, Sequence[Span]]], embedding: NetworkSpec) -> list[bytes]:
+    """The neural print of each (channel, spans)."""
+    network, prints = _network(embedding), []
+    for speech in read_spans(source, wanted):
+        heartbeat(0)
+        prints.append(network.embed(speech))
+    return prints
+
+
+@lru_cache(maxsize=1)
+def _network(spec: NetworkSpec) -> "Network":
     from voxseek.neural.source import load_network
 
-    if neural_id not in _networks:
-        _networks.clear()
-        loaded = load_network(neural_source, threads=1)
-        _networks[loaded.id] = loaded.embed
-    if neural_id not in _networks:
-        raise Unavailable(f"The neural model {neural_source} has changed. Restart to use the new one.")
-
-    def embed(samples: Floats) -> bytes:
-        heartbeat(0)
-        return _networks[neural_id](samples)
-
-    samples = read_spans(source, wanted)
-    prints = [embed(speech) for speech in samples]
-    return Hearing(prints, same_voice_groups(embed, samples, prints, [channel for channel, _ in wanted]))
+    return _unchanged(load_network(spec.source, threads=1), spec)
 
 
-_networks: dict[str, Callable[[Floats], bytes]] = {}
+@lru_cache(maxsize=1)
+def _segmenter(spec: NetworkSpec) -> "Segmenter":
+    from voxseek.neural.segmentation import load_segmenter
+
+    return _unchanged(load_segmenter(spec.source, threads=1), spec)
+
+
+def _unchanged(loaded: N, spec: NetworkSpec) -> N:
+    if loaded.id != spec.id:
+        raise Unavailable(f"The model {spec.source} has changed. Restart to use the new one.")
+    return loaded

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Core
-from voxseek.store import files
+from voxseek.store import files, jobs
+from voxseek.store.jobs import Lane
 
 _WINDOW = 200
 _POLL_SECONDS = (0.02, 0.5)
@@ -27,10 +28,10 @@ class Progress:
 
 
 class _Tally:
-    """The recordings that wait for some kinds of job, and their length."""
+    """The recordings that wait for a job in some lanes, and their length."""
 
-    def __init__(self, *kinds: str) -> None:
-        self.kinds = kinds
+    def __init__(self, lanes: Sequence[Lane]) -> None:
+        self.lanes = lanes
         self.waiting: dict[int, tuple[int, float | None]] = {}  # size and length
         self.order: list[int] = []  # a heap of their keys
         self.done, self.seconds_done = 0, 0.0
@@ -69,14 +70,14 @@ class Backlog:
 
     def __init__(self, core: Core, keys: Container[int] | None = None, *, stage: str = "indexing") -> None:
         self._core, self._keys, self._stage = core, keys, stage
-        self._tally = _Tally("index")
+        self._tally = _Tally(jobs.INDEXING)
         self._lock = threading.Lock()
         self.indexed_seconds = 0.0
 
     def expect(self, lengths: Mapping[int, tuple[int, float | None]]) -> None:
         """Count in these recordings, given with their size and stated length, if they were queued."""
         with self._core.database.read() as connection:
-            queued = files.waiting(connection, ["index"], list(lengths))
+            queued = jobs.waiting_recordings(connection, jobs.INDEXING, list(lengths))
         with self._lock:
             for row in queued:
                 self._tally.add(row.key, *lengths[row.key])
@@ -120,14 +121,14 @@ class Backlog:
         while self._core.networks.loading:
             self._stage = "loading"
             time.sleep(_POLL_SECONDS[1])
-        if any(lane.kind == "neural" for lane in worker.lanes()):
-            drain("neural", _Tally("neural"))
-        drain("done", _Tally("watch"))
+        if neural := [lane for lane in worker.lanes() if lane.kind == "neural"]:
+            drain("neural", _Tally(neural))
+        drain("done", _Tally([Lane.WATCH]))
 
     def _refill(self, tally: _Tally) -> bool:
         """Count in what was queued earlier, or by others."""
         with self._core.database.read() as connection:
-            queued = files.waiting(connection, tally.kinds)
+            queued = jobs.waiting_recordings(connection, tally.lanes)
         with self._lock:
             for row in queued:
                 if self._keys is None or row.key in self._keys:
@@ -139,7 +140,9 @@ class Backlog:
         while head := [heapq.heappop(tally.order) for _ in tally.order[:_WINDOW]]:
             try:
                 with self._core.database.read() as connection:
-                    ended = set(head) - {row.key for row in files.waiting(connection, tally.kinds, head)}
+                    ended = set(head) - {
+                        row.key for row in jobs.waiting_recordings(connection, tally.lanes, head)
+                    }
                     outcomes = files.outcomes(connection, list(ended))
                 lengths = {row.key: row.seconds for row in outcomes if not (row.error or row.offline)}
                 for key in ended:

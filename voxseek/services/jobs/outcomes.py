@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from voxseek.common.spans import duration, merged
+from voxseek.common.spans import duration, overlap
 from voxseek.model.interfaces import Scorer
-from voxseek.neural import prints as neural_prints
-from voxseek.services.jobs.analysis import Analysis, Hearing, PrintedVoice
+from voxseek.services.jobs.analysis import Analysis, PrintedVoice
 from voxseek.store import recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
 
@@ -16,29 +15,36 @@ from voxseek.store.database import Connection, Row
 _STAYED_COSINE, _MOVED_COSINE = 0.45, 0.6
 
 
-def voice_columns(recording_key: int, voice: PrintedVoice, voice_id: str | None = None) -> dict[str, Any]:
+def voice_columns(recording_key: int, voice: PrintedVoice, neural_id: str | None = None) -> dict[str, Any]:
     return {
-        "id": voice_id or state.new_id(),
+        "id": state.new_id(),
         "recording_key": recording_key,
         "channel": voice.channel,
         "seconds": duration(voice.segments),
         "segments": voice.segments,
         "surest": voice.surest,
         "print": voice.print,
+        "neural_id": neural_id if voice.neural_print else None,
+        "neural_print": voice.neural_print,
+        "inherited_arrival": None,
     }
 
 
 def store_analysis(
-    connection: Connection, key: int, analysis: Analysis, model_id: str, scorer: Scorer
+    connection: Connection, key: int, analysis: Analysis, model_id: str, scorer: Scorer, neural_id: str | None
 ) -> None:
     recording = recordings.by_key(connection, key)
     earlier = voices.of_recordings(connection, [key]) if recording.model_id else []
-    new = [voice_columns(key, voice) for voice in analysis.voices]
+    new = [voice_columns(key, voice, neural_id) for voice in analysis.voices]
     for old in reversed(earlier):  # Of two with one heir, the one who talks most passes on its id.
         edited = old.model_id == model_id
         heir = _heir(old, analysis.voices, scorer if edited else None)
         if heir:
-            new[analysis.voices.index(heir)] |= {"id": old.id, "key": old.key}
+            new[analysis.voices.index(heir)] |= {
+                "id": old.id,
+                "key": old.key,
+                "inherited_arrival": old.arrival,
+            }
         if edited:
             place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
             speakers.move(connection, old.id, **place)
@@ -63,39 +69,53 @@ def store_analysis(
         damage=analysis.damage,
         recorded_at=tagged_at if recording.recorded_at is None else recording.recorded_at,
         model_id=model_id,
-        neural_id=None,
+        neural_id=neural_id,
     )
 
 
-def store_hearing(
-    connection: Connection, heard: Sequence[Row], hearing: Hearing, neural_id: str, scorer: Scorer
+def store_second_pass(
+    connection: Connection, recording: Row, found: Sequence[PrintedVoice], neural_id: str | None
 ) -> None:
-    """Store the neural prints, and make one voice of each group. `heard` comes most talk first."""
-    key = heard[0].recording_key
-    named = {voice.id: voice.speaker for voice in voices.of_recordings(connection, [key])}
-    groups = []
-    for group in hearing.groups:
-        names = {named[heard[position].id] for position in group} - {None}
-        groups += [[position] for position in group] if len(names) > 1 else [group]  # Users know better.
-    for group in groups:
-        members, prints = (
-            [heard[position] for position in group],
-            [hearing.prints[position] for position in group],
-        )
-        values: dict[str, Any] = {"neural_print": prints[0]}
-        if len(group) > 1:
-            segments = merged((span for voice in members for span in voice.segments), gap=0.05)
-            values = {
-                "neural_print": neural_prints.joined(prints, [voice.seconds for voice in members]),
-                "print": scorer.joined([voice.print for voice in members]),
-                "segments": segments,
-                "seconds": duration(segments),
-            }
-            voices.remove(connection, [voice.key for voice in members[1:]])
-        voices.update(connection, members[0].key, neural_id=neural_id, **values)
-    voices.touch(connection, key)
-    speakers.relink(connection, key)
-    recordings.update(connection, key, neural_id=neural_id, offline=False)
+    """Replace a recording's voices, except where that would undo what users said of them."""
+    earlier = voices.of_recordings(connection, [recording.key])
+    heirs = {old.id: speakers.covering(old.channel, old.segments, found) for old in earlier}
+    said = speakers.labels_in(connection, recording.key)
+    overruled = [
+        voice for voice in found if _contradicts([one for one in said if heirs[one.voice_id] is voice])
+    ]
+    named = {label.voice_id for label in said if label.confirmed}
+    replaced = [
+        old
+        for old in earlier
+        if not (heirs[old.id] in overruled or (heirs[old.id] is None and old.id in named))
+    ]
+    # Their speech is no newer than it was, so they raise no alert for a watch that began in between.
+    arrival = min((old.arrival for old in earlier), default=recording.key)
+    new = []
+    for voice in found:
+        if voice not in overruled:
+            ancestors = [old for old in replaced if heirs[old.id] is voice]
+            closest = max(
+                ancestors,
+                key=lambda old: (old.id in named, overlap(old.segments, voice.segments)),
+                default=None,
+            )
+            kept = {"id": closest.id, "key": closest.key} if closest else {}
+            new.append(voice_columns(recording.key, voice, neural_id) | kept | {"inherited_arrival": arrival})
+    voices.remove(connection, [old.key for old in replaced])
+    voices.add(connection, recording.model_id, new)
+    speakers.relink(connection, recording.key)
+
+
+def _contradicts(labels: Sequence[Row]) -> bool:
+    """Whether users told apart the voices that these labels are on."""
+    return any(
+        one.confirmed
+        and one.voice_id != other.voice_id
+        and (one.speaker_key != other.speaker_key) == other.confirmed
+        for one in labels
+        for other in labels
+    )
 
 
 def _heir(old: Row, voices: Sequence[PrintedVoice], scorer: Scorer | None) -> PrintedVoice | None:

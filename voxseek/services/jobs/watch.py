@@ -38,7 +38,7 @@ def find(core: Core, recording: Row) -> list[Alarm]:
     by_slot, alarms = {voice.slot: voice for voice in found}, []
     for speaker in watched:
         wanted = speaker_query.from_voices(core, [view], speaker_query.samples_of(core, speaker.key))
-        new = [voice.slot for voice in found if voice.key > speaker.watched_from]
+        new = [voice.slot for voice in found if voice.arrival > speaker.watched_from]
         for slot, (score, chance) in wanted.chances(view, new).items():
             if chance * voices_a_day <= speaker.watch and not _rejected(core, speaker, by_slot[slot]):
                 alarms.append(Alarm(speaker.key, by_slot[slot], score, chance * voices_a_day))
@@ -47,7 +47,8 @@ def find(core: Core, recording: Row) -> list[Alarm]:
 
 def store(alarms: Sequence[Alarm], connection: Connection) -> None:
     for alarm in alarms:
-        alerts.add(connection, *alarm)
+        matches = {one.voice.id for one in alarms if one.speaker_key == alarm.speaker_key}
+        alerts.add(connection, *alarm, matches=matches)
 
 
 def _rejected(core: Core, speaker: Row, voice: Row) -> bool:

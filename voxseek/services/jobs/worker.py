@@ -3,23 +3,23 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from voxseek.common.spans import Span
 from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
 from voxseek.runtime.sandbox import Crashed, Runner
-from voxseek.services.jobs import analysis, outcomes, watch
+from voxseek.services.jobs import analysis
+from voxseek.services.jobs.adoption import offer_networks
+from voxseek.services.jobs.indexing import Commit, Job, check_watches, index, queue_watch, refine
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.sources import audio_of, file_of
-from voxseek.store import jobs, recordings, speakers, state, voices
+from voxseek.store import jobs, recordings, state
 from voxseek.store.database import Connection, Row
 from voxseek.store.jobs import Claim, Lane
 
 log = logging.getLogger(__name__)
 
-Commit = Callable[[Connection], None]
+_STEPS = {"index": index, "neural": refine, "watch": check_watches}
 
 # A lane that has waited this long gets one job, so that none starves.
 _STARVING_SECONDS = 5.0
@@ -38,7 +38,7 @@ class Worker:
         self._core, self._runner, self._stopping = core, runner, stopping
         self._served = dict.fromkeys(Lane, time.monotonic())
         self._idle, self._started = True, False
-        self.progress = 0.0  # seconds of audio done in the indexing job at hand
+        self.progress = 0.0  # seconds of audio done in the job at hand
 
     def work(self) -> bool:
         """Do the next job, if there is one."""
@@ -62,32 +62,9 @@ class Worker:
 
     def lanes(self) -> list[Lane]:
         """The lanes that this process can serve."""
-        if self._core.settings.neural == "off":
-            return [lane for lane in Lane if lane.kind != "neural"]
-        with self._core.database.read() as connection:
-            archive = state.read(connection)
         networks = self._core.networks
-        network = networks.load(archive)
-        if network and networks.offered != network.id:
-            archive, networks.offered = self._adopt(network.id, network.dimension), network.id
-        hears = network is not None and network.id == archive.neural_id
-        return [lane for lane in Lane if hears or lane.kind != "neural"]
-
-    def _adopt(self, neural_id: str, dimension: int) -> Row:
-        """Make this network the archive's, and queue every recording that it has yet to hear."""
-        networks = self._core.networks
-        with self._core.database.write() as connection:
-            archive = state.read(connection)
-            if networks.wanted_source(archive) != networks.source:
-                return archive
-            state.change(
-                connection, neural_id=neural_id, neural_source=networks.source, neural_bytes=dimension
-            )
-            if archive.neural_id != neural_id:
-                jobs.enqueue(
-                    connection, Lane.BULK_NEURAL, list(recordings.ids_without_network(connection, neural_id))
-                )
-            return state.read(connection)
+        neural = [] if networks.off else networks.lanes(offer_networks(self._core))
+        return [lane for lane in Lane if lane.kind != "neural" or lane in neural]
 
     def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
         if self._idle:  # Looking takes no lock from those who write.
@@ -131,8 +108,8 @@ class Worker:
         try:
             if claim.attempt > jobs.MAX_ATTEMPTS:
                 raise UnreadableAudio(f"Its worker died on it {jobs.MAX_ATTEMPTS} times.")
-            job = {"index": self._index, "neural": self._hear, "watch": self._watch}[claim.lane.kind]
-            return partial(_finish, claim, job(claim, recording, archive))
+            job = Job(self._core, self._runner, claim.lane, recording, archive, self._advance)
+            return partial(_finish, claim, _STEPS[claim.lane.kind](job))
         except Crashed as error:
             stopped, self._started = self._stopped(), False
             if stopped or claim.attempt < jobs.MAX_ATTEMPTS:
@@ -154,52 +131,8 @@ class Worker:
                 _fail, claim, VoxseekError(f"A fault in Voxseek ({type(error).__name__}); see its log.")
             )
 
-    def _index(self, claim: Claim, recording: Row, archive: Row) -> Commit:
-        source, scan_indexes = file_of(self._core, recording), self._core.scan_indexes
-        scorer = scan_indexes.model(archive.model_id).scorer
-        result = self._runner.call(
-            analysis.analyse,
-            source,
-            scan_indexes.model_path(archive.model_id),
-            on_heartbeat=partial(setattr, self, "progress"),
-        )
-        hears = self._core.networks.for_prints_of(archive) is not None
-
-        def store(connection: Connection) -> None:
-            outcomes.store_analysis(connection, recording.key, result, archive.model_id, scorer)
-            latest = state.read(connection)
-            if latest.model_id != archive.model_id:
-                jobs.enqueue(connection, Lane.BULK, [recording.key])
-            if latest.neural_id:
-                lane = Lane.UPLOAD_NEURAL if claim.lane == Lane.UPLOAD else Lane.BULK_NEURAL
-                jobs.enqueue(connection, lane, [recording.key])
-            if not hears:
-                _queue_watch(recording.key, connection)
-
-        return store
-
-    def _hear(self, _claim: Claim, recording: Row, archive: Row) -> Commit:
-        with self._core.database.read() as connection:
-            heard = voices.of_recordings(connection, [recording.key])
-        if not heard:
-            return lambda connection: recordings.update(
-                connection, recording.key, neural_id=archive.neural_id
-            )
-        scorer = self._core.scan_indexes.model(heard[0].model_id).scorer
-        wanted = [(voice.channel, [Span(*span) for span in voice.surest]) for voice in heard]
-        source = audio_of(self._core, recording)
-        hearing = self._runner.call(
-            analysis.hear, source, wanted, self._core.networks.source, archive.neural_id
-        )
-
-        def store(connection: Connection) -> None:
-            outcomes.store_hearing(connection, heard, hearing, archive.neural_id, scorer)
-            _queue_watch(recording.key, connection)
-
-        return store
-
-    def _watch(self, _claim: Claim, recording: Row, _archive: Row) -> Commit:
-        return partial(watch.store, watch.find(self._core, recording))
+    def _advance(self, seconds: float) -> None:
+        self.progress = max(self.progress, seconds)
 
     def _commit(self, commit: Commit) -> None:
         while True:
@@ -240,7 +173,7 @@ def _fail(claim: Claim, error: VoxseekError, connection: Connection) -> None:
     if jobs.finish(connection, claim):
         recordings.set_failed(connection, claim.recording_key, error)
         if claim.lane.kind == "neural":
-            _queue_watch(claim.recording_key, connection)
+            queue_watch(connection, claim.recording_key)
 
 
 def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: Connection) -> None:
@@ -250,9 +183,3 @@ def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: Conn
         _put_back(claim, connection, blameless=True, delay=_OFFLINE_DELAY)
     else:
         _fail(claim, error, connection)
-
-
-def _queue_watch(key: int, connection: Connection) -> None:
-    since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
-    if since is not None and any(voice.key > since for voice in voices.of_recordings(connection, [key])):
-        jobs.enqueue(connection, Lane.WATCH, [key])

@@ -12,7 +12,7 @@ from voxseek.inputs import Audio, Part
 from voxseek.services.jobs import outcomes
 from voxseek.services.jobs.analysis import PrintedVoice
 from voxseek.services.search import resolve
-from voxseek.services.search.clips import speech_of
+from voxseek.services.search.clips import neural_print, speech_of
 from voxseek.services.shared.core import Core
 from voxseek.store import jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection
@@ -43,11 +43,13 @@ def store_sample(
         return round(overlap(voice.segments, [Span(0, moment)]), 3)
 
     surest = [Span(after_cutting(start), after_cutting(end)) for start, end in voice.surest]
-    printed = PrintedVoice(0, [Span(0, seconds)], surest, views[0].model.scorer.encode(voice.statistics))
-    archive, columns = views[0].state, {}
-    if network := core.networks.for_prints_of(archive):
-        heard = network.embed(speech_of(core.decoder, source, voice.channel, voice.surest))
-        columns = {"neural_id": network.id, "neural_print": heard}
+    archive = views[0].state
+    network = core.networks.for_prints_of(archive)
+    embedded = network and neural_print(core.decoder, source, voice, network)
+    printed = PrintedVoice(
+        0, [Span(0, seconds)], surest, views[0].model.scorer.encode(voice.statistics), embedded
+    )
+    neural_id = network and network.id
 
     with closing(core.audio.receive(limits.QUERY_BYTES)) as upload:
         upload.write(encoded.getvalue())
@@ -64,14 +66,13 @@ def store_sample(
                 "seconds": seconds,
                 "channels": 1,
                 "model_id": archive.model_id,
-                "neural_id": columns.get("neural_id"),
+                "neural_id": neural_id,
             }
             (key,) = recordings.add(connection, [recording])
             recordings.set_envelope(connection, key, bytes(meter.levels))
-            voice_id = state.new_id()
-            voices.add(
-                connection, archive.model_id, [outcomes.voice_columns(key, printed, voice_id) | columns]
-            )
+            columns = outcomes.voice_columns(key, printed, neural_id)
+            voices.add(connection, archive.model_id, [columns])
+            voice_id = columns["id"]
             label(connection, voice_id)
             latest = state.read(connection)
             if latest.model_id != archive.model_id:

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from voxseek.audio.decode import open_audio, read_spans
 from voxseek.audio.formats.plain import wav_header
@@ -18,6 +20,12 @@ from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.runtime.sandbox import Decoder, InProcess
 from voxseek.voices.find import find_voices
+
+if TYPE_CHECKING:  # The decoder's process imports this module, and needs no database.
+    from voxseek.neural.network import Network
+    from voxseek.neural.segmentation import Segmenter
+    from voxseek.services.shared.core import Core
+    from voxseek.services.shared.scan_indexes import View
 
 Source = Path | bytes
 
@@ -37,16 +45,39 @@ def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
             yield block if part.channel is None else block[part.channel : part.channel + 1]
 
 
-def clip_voices(decoder: Decoder, source: Source, part: Part, model: Model) -> list[DiarizedVoice]:
+def clip_voices(
+    decoder: Decoder,
+    source: Source,
+    part: Part,
+    model: Model,
+    segmenter: "Segmenter | None" = None,
+    network: "Network | None" = None,
+) -> list[DiarizedVoice]:
     """The voices in a part of a clip, most talk first. There is at least one."""
-    meter = EnvelopeMeter()
+    meter, network = EnvelopeMeter(), network if segmenter else None
     with closing(_fit_for(source, decoder).stream(clip_blocks, source, part)) as blocks:
-        voices = find_voices(meter.passing(blocks), model, offset=part.start)
+        voices = find_voices(
+            meter.passing(blocks),
+            model,
+            offset=part.start,
+            **({"segmenter": segmenter, "network": network} if segmenter else {}),
+        )
     if not voices:
         raise NotEnoughSpeech(why_no_speech(bytes(meter.levels)))
-    if part.channel is None:
-        return voices
-    return [DiarizedVoice(part.channel, voice.segments, voice.statistics, voice.surest) for voice in voices]
+    return voices if part.channel is None else [replace(voice, channel=part.channel) for voice in voices]
+
+
+def diarized(core: "Core", view: "View", source: Source, part: Part) -> list[DiarizedVoice]:
+    """A clip's voices, found as the archive's own are."""
+    networks = core.networks.for_clips(view.state), core.networks.for_prints_of(view.state)
+    return clip_voices(core.decoder, source, part, view.model, *networks)
+
+
+def neural_print(decoder: Decoder, source: Source, voice: DiarizedVoice, network: "Network") -> bytes:
+    """The second pass makes it along the way; the first does not."""
+    return getattr(voice, "neural_print", None) or network.embed(
+        speech_of(decoder, source, voice.channel, voice.surest)
+    )
 
 
 def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:

@@ -10,7 +10,7 @@ from voxseek.inputs import Audio, Part, Search
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.results import QueryVoice
 from voxseek.services.search import speaker_file, speaker_query
-from voxseek.services.search.clips import Source, clip_source, clip_voices
+from voxseek.services.search.clips import Source, clip_source, diarized
 from voxseek.services.search.gallery import roster
 from voxseek.services.search.speaker_query import SpeakerQuery
 from voxseek.services.shared import present
@@ -99,7 +99,7 @@ def main_voice(
     core: Core, views: Sequence[View], source: Source, part: Part, *, but: str | None = None
 ) -> tuple[DiarizedVoice, SpeakerQuery, int]:
     """The voice that talks most in a clip and is not ignored, its evidence, and the number of voices."""
-    found = clip_voices(core.decoder, source, part, views[0].model)
+    found = diarized(core, views[0], source, part)
     known = roster(core, views)
     for voice in found:
         heard = speaker_query.from_clip(core, views, source, voice)

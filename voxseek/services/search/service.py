@@ -14,7 +14,7 @@ from voxseek.inputs import Audio, Identification, IdentifyOptions, Part, Search,
 from voxseek.model.file import load_model
 from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResult, undated_notice
 from voxseek.services.search import resolve, speaker_file, speaker_query
-from voxseek.services.search.clips import clip_voices
+from voxseek.services.search.clips import clip_voices, diarized
 from voxseek.services.search.compare import compare_clips
 from voxseek.services.search.gallery import roster
 from voxseek.services.search.hits import Page, best_hits
@@ -69,7 +69,7 @@ class Searches(Service):
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
             heard = [
                 (None, present.talk(voice), speaker_query.from_clip(core, views, source, voice))
-                for voice in clip_voices(core.decoder, source, part, views[0].model)
+                for voice in diarized(core, views[0], source, part)
             ]
         else:
             _, stored = resolve.stored_voices(core, str(asked.recording), asked)

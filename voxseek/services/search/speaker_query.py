@@ -9,7 +9,7 @@ from voxseek.errors import AudioGone, UnreadableAudio
 from voxseek.model.interfaces import DiarizedVoice, Query, Statistics
 from voxseek.neural.prints import direction
 from voxseek.scoring.ranking import Ranking, rank
-from voxseek.services.search.clips import Source, speech_of
+from voxseek.services.search.clips import Source, neural_print, speech_of
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.scan_indexes import View
@@ -61,7 +61,7 @@ def from_clip(core: Core, views: Sequence[View], source: Source, voice: Diarized
         speech = speech_of(core.decoder, source, voice.channel, voice.segments)
         evidence.samples[view.model_id] = [whole_statistics(speech, view.model.front_end, view.model.ubm)]
     if network := core.networks.for_prints_of(views[0].state):
-        heard = network.embed(speech_of(core.decoder, source, voice.channel, voice.surest))
+        heard = neural_print(core.decoder, source, voice, network)
         evidence.direction = direction([heard], [evidence.seconds])
     return evidence
 

@@ -8,7 +8,7 @@ from typing import Any
 from voxseek import results
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
-from voxseek.store import places
+from voxseek.store import jobs, places
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
 from voxseek.store import voices as stored_voices
@@ -58,6 +58,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
     voices = defaultdict(list)
     for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
         voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
+    refining = jobs.refining(connection, [row.key for row in rows])
     voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
     paths = defaultdict(list)
     for found in places.of_recordings(connection, [row.key for row in rows]):
@@ -79,6 +80,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             offline=row.offline,
             duplicates=[one for one in twins.get(row.digest, []) if one != row.id][:_DUPLICATES],
             has_audio=bool(row.stored or row.path),
+            refining=row.key in refining,
             damage=segments(row.damage),
             voices=voices[row.key],
         )

@@ -1,0 +1,159 @@
+"""The jobs that make a recording searchable, each from its audio to the transaction that ends it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from voxseek.common.spans import Span
+from voxseek.runtime.sandbox import Runner
+from voxseek.services.jobs import analysis, outcomes, watch
+from voxseek.services.jobs.analysis import NetworkSpec
+from voxseek.services.shared.core import Core
+from voxseek.services.shared.sources import audio_of, file_of
+from voxseek.store import jobs, recordings, speakers, state, voices
+from voxseek.store.database import Connection, Row
+from voxseek.store.jobs import Lane
+
+Commit = Callable[[Connection], None]
+
+
+@dataclass(frozen=True)
+class Job:
+    core: Core
+    runner: Runner
+    lane: Lane
+    recording: Row
+    archive: Row  # the archive's state when the job was claimed
+    on_progress: Callable[[float], None]
+
+
+def index(job: Job) -> Commit:
+    """The first pass: decode, diarize, make ACE prints, and queue the second."""
+    core, recording, model_id = job.core, job.recording, job.archive.model_id
+    # What is searchable already need not hurry, and first-pass voices would muddle its names meanwhile.
+    segmentation, embedding = _networks(job) if recording.segmentation_id else (None, None)
+    embedding = embedding if segmentation else None
+    result = job.runner.call(
+        analysis.analyse,
+        file_of(core, recording),
+        core.scan_indexes.model_path(model_id),
+        segmentation,
+        embedding,
+        on_heartbeat=job.on_progress,
+    )
+    scorer, refines = core.scan_indexes.model(model_id).scorer, bool(core.networks.lanes(job.archive))
+
+    def store(connection: Connection) -> None:
+        outcomes.store_analysis(connection, recording.key, result, model_id, scorer, _id(embedding))
+        recordings.update(connection, recording.key, segmentation_id=_id(segmentation))
+        latest = state.read(connection)
+        if latest.model_id != model_id:
+            jobs.enqueue(connection, Lane.BULK, [recording.key])
+        if latest.neural_id or latest.segmentation_id:
+            lane = Lane.UPLOAD_NEURAL if job.lane == Lane.UPLOAD else Lane.BULK_NEURAL
+            jobs.enqueue(connection, lane, [recording.key])
+        if not refines:
+            queue_watch(connection, recording.key)
+
+    return store
+
+
+def refine(job: Job) -> Commit:
+    """The second pass where it is due, or else the neural prints of the voices as they are."""
+    recording, archive = job.recording, job.archive
+    segmentation, embedding = _networks(job)
+    outdated = recording.segmentation_id != _id(segmentation) or (embedding and not recording.neural_id)
+    would_lose_prints = not embedding and recording.neural_id
+    if segmentation and outdated and not would_lose_prints and not recording.is_sample:
+        store_voices = _second_pass(job, segmentation, embedding)
+    else:
+        store_voices = _embed_voices(job, embedding) if embedding else None
+
+    def store(connection: Connection) -> None:
+        if store_voices:
+            store_voices(connection)
+        now = recordings.by_key(connection, recording.key)
+        if embedding and _without_print(connection, recording.key, embedding):  # Voices that users pinned.
+            jobs.enqueue(connection, job.lane, [recording.key])
+            return
+        if now.neural_id != archive.neural_id or not (
+            now.is_sample or now.segmentation_id == archive.segmentation_id
+        ):
+            jobs.enqueue(connection, Lane.BOTH_NETWORKS, [recording.key])
+        queue_watch(connection, recording.key)
+
+    return store
+
+
+def check_watches(job: Job) -> Commit:
+    return partial(watch.store, watch.find(job.core, job.recording))
+
+
+def queue_watch(connection: Connection, key: int) -> None:
+    since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
+    if since is not None and any(voice.arrival > since for voice in voices.of_recordings(connection, [key])):
+        jobs.enqueue(connection, Lane.WATCH, [key])
+
+
+def _second_pass(job: Job, segmentation: NetworkSpec, embedding: NetworkSpec | None) -> Commit:
+    core, recording = job.core, job.recording
+    result = job.runner.call(
+        analysis.analyse,
+        audio_of(core, recording),
+        core.scan_indexes.model_path(recording.model_id),
+        segmentation,
+        embedding,
+        on_heartbeat=job.on_progress,
+    )
+
+    def store(connection: Connection) -> None:
+        outcomes.store_second_pass(connection, recording, result.voices, _id(embedding))
+        recordings.update(
+            connection,
+            recording.key,
+            segmentation_id=segmentation.id,
+            neural_id=_id(embedding),
+            offline=False,
+        )
+
+    return store
+
+
+def _embed_voices(job: Job, embedding: NetworkSpec) -> Commit:
+    key = job.recording.key
+    with job.core.database.read() as connection:
+        lacking = _without_print(connection, key, embedding)
+    wanted = [(voice.channel, [Span(*span) for span in voice.surest]) for voice in lacking]
+    prints = (
+        job.runner.call(analysis.embed, audio_of(job.core, job.recording), wanted, embedding)
+        if wanted
+        else []
+    )
+
+    def store(connection: Connection) -> None:
+        for voice, content in zip(lacking, prints, strict=True):
+            voices.update(connection, voice.key, neural_id=embedding.id, neural_print=content)
+        if lacking:
+            voices.touch(connection, key)
+            speakers.relink(connection, key)
+            recordings.update(connection, key, offline=False)
+        recordings.update(connection, key, neural_id=embedding.id)
+
+    return store
+
+
+def _without_print(connection: Connection, key: int, embedding: NetworkSpec) -> list[Row]:
+    return [voice for voice in voices.of_recordings(connection, [key]) if voice.neural_id != embedding.id]
+
+
+def _networks(job: Job) -> tuple[NetworkSpec | None, NetworkSpec | None]:
+    """The archive's segmentation and embedding networks, as far as this process has them."""
+    segmentation, embedding = (
+        NetworkSpec(loader.source, network.id) if (network := loader.adopted(job.archive)) else None
+        for loader in (job.core.networks.segmentation, job.core.networks.embedding)
+    )
+    return segmentation, embedding
+
+
+def _id(spec: NetworkSpec | None) -> str | None:
+    return spec.id if spec else None
