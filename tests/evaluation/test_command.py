@@ -13,6 +13,8 @@ from voxseek.audio.synthetic import wav_bytes
 from voxseek.errors import InvalidInput
 from voxseek.evaluation.experiment import Experiment, evaluate
 from voxseek.evaluation.trials import list_trials
+from voxseek.paper.adaptation import AdaptedGmms, map_adapted
+from voxseek.paper.gmm_system import GmmSystem
 
 METHODS = ["default", "gmm", "map-ace", "e-ace", "two-phase", "events-llr", "events-svm", "fused"]
 
@@ -158,11 +160,20 @@ def test_approximations_follow_the_frames(experiment, method):
     assert 0.75 < np.corrcoef(frames.scores, other.scores)[0, 1] < 1 - 1e-6
 
 
-def test_zt_norm_of_a_system_matches_an_archives(experiment):
-    """They differ a little, since an archive's cohort models come from compressed prints."""
+def test_zt_norm_of_a_system_matches_an_archives(experiment, monkeypatch):
+    """They differ only in that an archive's cohort models come from compressed prints."""
+
+    class CompressedCohort(GmmSystem):
+        def __init__(self, options, ubm, scorer, targets, cohort):
+            super().__init__(options, ubm, scorer, targets, cohort)
+            members = map_adapted(scorer.ubm, self._compressed(cohort), scorer.relevance, weights=False)
+            rest = self._models[len(self._sex_models) + len(members) :]
+            self._models = AdaptedGmms.stacked([self._sex_models, members, rest])
+
     (system,), (archive,) = experiment.results("e-ace:tree,compressed"), experiment.results("default")
     assert np.corrcoef(system.scores, archive.scores)[0, 1] > 0.95
-    assert system.scores.std() == pytest.approx(archive.scores.std(), rel=0.2)
+    monkeypatch.setattr("voxseek.evaluation.experiment.GmmSystem", CompressedCohort)
+    assert experiment.results("e-ace:tree,compressed")[0].scores == pytest.approx(archive.scores, abs=1e-2)
 
 
 @pytest.mark.parametrize(("norm", "side"), [("z", "enrolled"), ("t", "tested")])
