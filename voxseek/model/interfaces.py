@@ -53,6 +53,7 @@ class DiarizedVoice:
     segments: list[Span]
     statistics: Statistics
     surest: list[Span]  # about 12 s of the clearest speech, spread over the recording
+    neural_print: bytes | None = None  # where the second pass had a network
 
 
 class Ubm(Component):

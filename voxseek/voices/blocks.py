@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voxseek.common.arrays import Ints
+from voxseek.common.arrays import Ints, Mask
 from voxseek.features.frames import Frames
 from voxseek.model.interfaces import Alignment
 
@@ -23,10 +23,11 @@ class Blocks:
     ends: Ints
 
 
-def cut(alignment: Alignment) -> Blocks:
-    """Cut at every pause, and evenly in between. There must be a frame."""
+def cut(alignment: Alignment, changes: Mask | bool = False) -> Blocks:
+    """Cut at every pause, before the frames of known `changes`, and evenly in between. There must be a frame."""
     index = alignment.frames.index
-    bounds = np.concatenate(([0], np.flatnonzero(np.diff(index) > _PAUSE_FRAMES) + 1, [len(index)]))
+    pauses = np.diff(index, prepend=-1 - _PAUSE_FRAMES) > _PAUSE_FRAMES
+    bounds = np.append(np.flatnonzero(pauses | changes), len(index))
     lengths = np.diff(bounds)
     pieces = np.maximum(1, (lengths + _FRAMES // 2) // _FRAMES)
     run = np.repeat(np.arange(len(pieces)), pieces)

@@ -43,11 +43,14 @@ class WindowDiarizer(Diarizer, kind="voices/windows"):
 
 def find_speech(blocks: Blocks, vad: Perceptron, embedding: BlockEmbedding) -> SpeechBlocks | None:
     kept, odds = classify_speech(blocks, vad)
-    if not len(kept):
-        return None
+    return described(blocks, kept, odds, embedding) if len(kept) else None
+
+
+def described(blocks: Blocks, kept: Ints, odds: Floats, embedding: BlockEmbedding) -> SpeechBlocks:
+    """The blocks at the positions `kept`, ready for clustering. All blocks have `odds` of being speech."""
     loudness = np.add.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1])
     loudness /= blocks.sizes
-    rows = block_rows(embedding.embed(blocks)[kept], blocks.sizes[kept], loudness[kept], odds)
+    rows = block_rows(embedding.embed(blocks)[kept], blocks.sizes[kept], loudness[kept], odds[kept])
     return SpeechBlocks(kept, rows, blocks.starts[kept] - blocks.ends[np.roll(kept, 1)])
 
 

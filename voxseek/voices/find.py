@@ -10,14 +10,30 @@ from voxseek.common.units import RATE
 from voxseek.features.frames import Frames, FrontEnd
 from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice, Statistics, Ubm
+from voxseek.neural.network import Network
+from voxseek.neural.segmentation import Segmenter
+from voxseek.voices.second_pass import SecondPass
 
 
-def find_voices(blocks: Iterable[Floats], model: Model, *, offset: float = 0.0) -> list[DiarizedVoice]:
-    """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first."""
-    channels: list[_Channel] = []
+def find_voices(
+    blocks: Iterable[Floats],
+    model: Model,
+    *,
+    offset: float = 0.0,
+    segmenter: Segmenter | None = None,
+    network: Network | None = None,
+) -> list[DiarizedVoice]:
+    """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first.
+
+    With a `segmenter` this is the second pass, which also uses a `network` and gives each voice its print.
+    """
+    channels: list[_FirstPass | SecondPass] = []
     length = 0
     for block in distinct_channels(blocks):
-        channels = channels or [_Channel(model, number) for number in range(len(block))]
+        channels = channels or [
+            SecondPass(model, number, segmenter, network) if segmenter else _FirstPass(model, number)
+            for number in range(len(block))
+        ]
         for channel, samples in zip(channels, block, strict=True):
             channel.feed(samples)
         length += block.shape[1]
@@ -32,7 +48,7 @@ def whole_statistics(samples: Floats, front_end: FrontEnd, ubm: Ubm) -> Statisti
     return ubm.statistics(first) + ubm.statistics(last)
 
 
-class _Channel:
+class _FirstPass:
     """One channel on its way from samples to voices."""
 
     def __init__(self, model: Model, number: int) -> None:

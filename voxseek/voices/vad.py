@@ -25,7 +25,7 @@ def classify_speech(blocks: Blocks, classifier: Perceptron) -> tuple[Ints, Float
     scores = np.zeros((len(odds), 2), np.float32)
     scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
     kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH_PENALTY, np.float32)))
-    return kept, odds[kept]
+    return kept, odds
 
 
 def vad_features(blocks: Blocks) -> Floats:
