@@ -114,8 +114,8 @@ def test_a_huge_leap_of_the_timestamps_is_refused(pipe):
 
 
 def test_too_many_channels_or_bytes_are_refused(monkeypatch):
-    with pytest.raises(TooLarge, match="9 sound channels"):
-        probe(synthetic.wav_bytes(np.zeros((9, RATE), np.float32)))
+    with pytest.raises(TooLarge, match="65 sound channels"):
+        probe(synthetic.wav_bytes(np.zeros((65, RATE), np.float32)))
     monkeypatch.setattr(limits, "RECORDING_BYTES", 1000)
     with pytest.raises(TooLarge, match="larger"):
         probe(speech_file("wav"))

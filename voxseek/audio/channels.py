@@ -24,8 +24,9 @@ _ALIKE, _UNLIKE = 0.45, 0.25  # correlations of spectra
 _ACTIVE = 2.5  # times the power of the noise floor
 _OWN_FRAMES = 8  # the shortest sound that counts as a channel's own
 _OWN_SHARE = 0.3  # of its power; two microphones far apart in one room reach 0.2
-_PANNED_DECIBELS = 9.0  # a greater difference between channels is bleed
+PANNED_DECIBELS = 9.0  # a greater difference between channels is bleed
 _DECIBELS = np.arange(-40, 41)
+_DITHER = 1e-5  # of the loudest peak: what a codec leaves in a silent channel
 _TINY = 1e-20
 
 
@@ -83,7 +84,7 @@ class _Pair:
 
         lost_first, lost_second = alike & second_leads, alike & ~second_leads
         # Stereo music hides the likeness of a voice's weaker sounds, so their neighbours speak for them.
-        centred = lost_second & (balance > -_PANNED_DECIBELS)
+        centred = lost_second & (balance > -PANNED_DECIBELS)
         lost_second |= (_averaged(centred, _WORD) > 0.25) & ~second_leads
         if (first.active & ~alike).mean() > 0.1 and (second.active & ~alike).mean() > 0.02:
             lost_second |= _echoed(first, second)
@@ -102,11 +103,11 @@ class _Pair:
     def _margin(self) -> float:
         """How much louder the later channel must be: a balance at which nobody sits, so nobody is split."""
         if not self.balances.any():
-            return _PANNED_DECIBELS
+            return PANNED_DECIBELS
         shares = self.balances / self.balances.sum()
         # Where the earlier channel leads by far, it is a microphone of its own and gains may differ.
         lead = -_DECIBELS[np.searchsorted(shares.cumsum(), 0.1)]
-        wanted = np.clip(2 * _PANNED_DECIBELS - lead, 3, _PANNED_DECIBELS)
+        wanted = np.clip(2 * PANNED_DECIBELS - lead, 3, PANNED_DECIBELS)
         crowding = np.convolve(shares, np.hanning(7), "same")
         cost = crowding + 0.01 * np.abs(_DECIBELS - wanted) + (np.abs(_DECIBELS - 8) > 6)
         return float(_DECIBELS[cost.argmin()])
@@ -115,8 +116,11 @@ class _Pair:
 def _kept_frames(block: Floats, pairs: defaultdict[tuple[int, int], _Pair]) -> Mask:
     kept = np.zeros((len(block), block.shape[1] // _FRAME), dtype=np.bool_)
     live: list[int] = []
+    peaks = np.maximum(block.max(axis=1), -block.min(axis=1))
     for channel, row in enumerate(block):
-        if row.any() and not any(np.array_equal(row, block[earlier]) for earlier in live):
+        if peaks[channel] > _DITHER * peaks.max() and not any(
+            np.array_equal(row, block[earlier]) for earlier in live
+        ):
             live.append(channel)
     kept[live] = True
     spectra = {channel: _Spectra(block[channel]) for channel in live} if len(live) > 1 else {}
@@ -141,7 +145,7 @@ def _likeness(source: _Spectra, copy: _Spectra, lag: int) -> Doubles:
 def _at_once(first: _Spectra, second: _Spectra) -> Mask:
     """Where two people talk together. Bleed makes the channels alike, but each leads in bins of its own."""
     ratios = second.bins / first.bins * np.float32(np.clip(second.peak / first.peak, 1e-6, 1e6) ** 2)
-    lead = 10 ** (_PANNED_DECIBELS / 10)
+    lead = 10 ** (PANNED_DECIBELS / 10)
     shares = [
         _averaged((side.bins * leading).sum(axis=1) / side.bins.sum(axis=1))
         for side, leading in ((first, ratios < 1 / lead), (second, ratios > lead))

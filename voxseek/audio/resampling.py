@@ -1,4 +1,4 @@
-"""Converting a stream's rate to 16 kHz."""
+"""Band-limited resampling of a stream to 16 kHz, with libsoxr."""
 
 import numpy as np
 import soxr
@@ -6,33 +6,47 @@ import soxr
 from voxseek.common.arrays import Floats
 from voxseek.common.units import RATE
 
+_SILENT = -1
+
 
 class Resampler:
-    """Takes [channels, n] batches of a second or more, but for the last.
+    """Takes [channels, n] batches that are longer than the filter, but for the last.
 
-    Much speech is one signal on every channel. That is converted once, for as long as it lasts.
+    Many channels are silent or repeat another. For as long as that lasts, they are not converted.
     """
 
     def __init__(self, rate: int, channels: int) -> None:
-        self._streams = [soxr.ResampleStream(rate, RATE, 1) for _ in range(channels)]
-        self._parted = channels == 1
-        self._shared_lengths: list[int] = []
-        self._last_shared: Floats = np.zeros(0, np.float32)
+        self._rate = rate
+        self._streams = {0: soxr.ResampleStream(rate, RATE, 1)}
+        self._originals = [0] + [_SILENT] * (channels - 1)  # the channel that each has equalled so far
+        self._lengths: list[int] = []
+        self._previous: Floats = np.zeros((channels, 0), np.float32)
 
     def convert(self, samples: Floats, *, last: bool) -> Floats:
-        if not self._parted:
-            if (samples[1:] == samples[0]).all():
-                self._shared_lengths.append(samples.shape[1])
-                self._last_shared = samples[0]
-                return np.tile(self._streams[0].resample_chunk(samples[0], last=last), (len(samples), 1))
-            self._part()
-        pairs = zip(self._streams, samples, strict=True)
-        return np.stack([stream.resample_chunk(row, last=last) for stream, row in pairs])
+        for channel in range(1, len(samples)):
+            if not self._still_equal(samples, channel, self._originals[channel]):
+                self._part(samples, channel)
+        self._lengths.append(samples.shape[1])
+        self._previous = samples
+        rows = {at: stream.resample_chunk(samples[at], last=last) for at, stream in self._streams.items()}
+        rows[_SILENT] = np.zeros_like(rows[0])
+        return np.stack([rows[original] for original in self._originals])
 
-    def _part(self) -> None:
-        """Bring the other streams to where the first is. A filter forgets all before the last batch."""
-        self._parted = True
-        for stream in self._streams[1:]:
-            for length in self._shared_lengths[:-1]:
-                stream.resample_chunk(np.zeros(length, np.float32))
-            stream.resample_chunk(self._last_shared)
+    def _still_equal(self, samples: Floats, channel: int, original: int) -> bool:
+        if original == _SILENT:
+            return not samples[channel].any()
+        return original == channel or np.array_equal(samples[channel], samples[original])
+
+    def _part(self, samples: Floats, channel: int) -> None:
+        """Find another original, or bring a new stream up to here. A filter recalls only the last batch."""
+        for other in self._streams:
+            if other < channel and all(
+                np.array_equal(x[channel], x[other]) for x in (samples, self._previous)
+            ):
+                self._originals[channel] = other
+                return
+        stream = soxr.ResampleStream(self._rate, RATE, 1)
+        for length in self._lengths[:-1]:
+            stream.resample_chunk(np.zeros(length, np.float32))
+        stream.resample_chunk(self._previous[channel])
+        self._streams[channel], self._originals[channel] = stream, channel

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -28,8 +29,15 @@ def reading() -> Iterator[None]:
         raise UnreadableAudio(f"The file cannot be read: {error.strerror}.") from error
 
 
+def is_text(head: bytes) -> bool:
+    """Lines in UTF-8 or, with its mark, UTF-16. A stretch of A-law or mu-law can lack control bytes too."""
+    wide = head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    text = head.decode("utf-16" if wide else "utf-8", "replace")[:-1]
+    return "\n" in text and not re.search("[\0-\x08\ufffd]", text) and (not wide or b"\0" in head)
+
+
 class Content:
-    """Random access to a file. It has no name, so an extension cannot mislead a decoder."""
+    """Random access to a file. It has no name, so an extension cannot mislead a demuxer."""
 
     def __init__(self, source: Source) -> None:
         if isinstance(source, Path) and not source.is_file():
@@ -49,6 +57,16 @@ class Content:
             return b""
         self._file.seek(self._first + offset)
         return self._file.read(min(count, self.size - offset))
+
+    def find(self, pattern: re.Pattern[bytes], first: int, last: int) -> Iterator[int]:
+        """The offsets between two others at which a short pattern starts."""
+        last, count = min(last, self.size), 2**12
+        while first < last:
+            count = min(2 * count, 2**18, last - first)
+            for found in pattern.finditer(self.read(first, count + 32)):
+                if found.start() < count:
+                    yield first + found.start()
+            first += count
 
     def part(self, first: int, last: int) -> Self:
         part = copy(self)

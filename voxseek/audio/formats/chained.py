@@ -1,58 +1,103 @@
-"""Files joined end to end, each with its own header, clock and perhaps rate."""
+"""Files joined end to end, each with its own header, clock and perhaps codec, as one recording."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import accumulate
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import av
 
-from voxseek.audio.formats.containers import ContainerTrack, open_container, sound_streams
-from voxseek.audio.formats.track import Track
+from voxseek.audio.formats.track import RUN_UP_SECONDS, SHORTEST_LOSS, Join, Media, Track
 from voxseek.audio.source import Content
+
+MediaOpener = Callable[[Content, ExitStack], Media]
+
+
+class Link(NamedTuple):
+    content: Content
+    tracks: int
+    start: float
+    end: float
+    can_seek: bool
+    damaged: bool  # it is lost, or some time before it
+
+
+class Chain:
+    """Lays links out in time. They are opened again as they are read, so many cost little memory."""
+
+    def __init__(self, open_media: MediaOpener) -> None:
+        self.open_media = open_media
+        self.links: list[Link] = []
+        self.tracks: list[Track] = []
+        self.seconds = 0.0
+        self._clock = math.nan  # the reading of a broadcast clock at the end of the last link
+
+    def add(self, content: Content, tracks: list[Track]) -> None:
+        start = reached = self.seconds
+        if tracks:
+            origin, longest_gap = tracks[0].origin, tracks[0].longest_gap
+            if -2 * RUN_UP_SECONDS < origin - self._clock < longest_gap < math.inf:
+                start += origin - self._clock
+            length = max(0.0, *(track.length() for track in tracks))
+            self.seconds, self._clock = start + length, origin + length
+        can_seek = all(track.can_seek() for track in tracks)
+        damaged = not tracks or start > reached + 2 * RUN_UP_SECONDS
+        self.links.append(Link(content, len(tracks), start, self.seconds, can_seek, damaged))
+        for index in range(len(self.tracks), len(tracks)):
+            self.tracks.append(ChainedTrack(self, index, tracks[index]))
 
 
 class ChainedTrack(Track):
+    """The first sound track of each link, or the second of each, and so on."""
+
     tick = 1e-6
 
-    def __init__(self, links: list[Content], first: av.AudioStream) -> None:
-        self.codec, self.rate = first.codec_context.name, first.codec_context.sample_rate
-        self.channels = first.codec_context.layout.nb_channels
-        self._links = links
-        self._bounds = [0.0, *accumulate(map(_seconds, links))]
-        self.seconds = self._bounds[-1]
+    def __init__(self, chain: Chain, index: int, first: Track) -> None:
+        self.codec, self.rate, self.channels = first.codec, first.rate, first.channels
+        self.longest_gap = first.longest_gap
+        self._chain, self._index = chain, index
 
-    def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
-        for link, first, last in zip(self._links, self._bounds, self._bounds[1:], strict=False):
-            if last < start:
+    def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | Join | None]:
+        links = self._chain.links
+        # The times after a link whose clock was reset are known only by reading it.
+        start = min([start, *(link.start for link in links if not link.can_seek)])
+        for link in links:
+            if link.end < start - RUN_UP_SECONDS:
                 continue
-            with ExitStack() as resources:
-                if (track := _track(link, resources)) is None:
-                    yield None
-                    continue
-                for frame in track.frames(max(0.0, start - first), end - first):
-                    if frame and frame.pts is not None:
-                        frame.pts = round((first + frame.pts * track.tick - track.origin) / self.tick)
-                    yield frame
-
-    def coded(self) -> Iterator[bytes]:
-        for link in self._links:
-            with ExitStack() as resources:
-                if track := _track(link, resources):
-                    yield from track.coded()
+            if link.damaged:
+                yield None
+            if self._index < link.tracks:
+                yield Join()
+                with self._opened(link) as track:
+                    yield from self._frames_of(track, link, start, end)
 
     def lasts_beyond(self, seconds: float) -> bool:
-        return self._bounds[-1] > seconds
+        return self.length() > seconds
 
+    def length(self) -> float:
+        return self._chain.seconds
 
-def _track(link: Content, resources: ExitStack) -> Track | None:
-    try:
-        streams = sound_streams(resources.enter_context(open_container(link)))
-    except av.FFmpegError:
-        return None
-    return ContainerTrack(link, streams[0], resources) if streams else None
+    def coded(self) -> Iterator[bytes]:
+        for link in self._chain.links:
+            if self._index < link.tracks:
+                with self._opened(link) as track:
+                    yield from track.coded()
 
+    def can_seek(self) -> bool:
+        return all(link.can_seek for link in self._chain.links)
 
-def _seconds(link: Content) -> float:
-    with ExitStack() as resources:
-        track = _track(link, resources)
-        return max(0.0, track.seconds or 0.0) if track else 0.0
+    @contextmanager
+    def _opened(self, link: Link) -> Iterator[Track]:
+        with ExitStack() as resources:
+            yield self._chain.open_media(link.content, resources).tracks[self._index]
+
+    def _frames_of(
+        self, track: Track, link: Link, start: float, end: float
+    ) -> Iterator[av.AudioFrame | Join | None]:
+        for frame in track.frames(max(0.0, start - link.start), end - link.start):
+            if isinstance(frame, av.AudioFrame) and frame.pts is not None:
+                frame.pts = round((link.start + frame.pts * track.tick - track.origin) / self.tick)
+            yield frame
+        self.seconds = track.seconds and link.start + track.seconds
+        if track.cut_short or (track.seconds and track.seconds > track.length() + SHORTEST_LOSS):
+            yield None

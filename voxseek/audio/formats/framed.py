@@ -5,12 +5,12 @@ guessing. Walking the frame headers here gives exact times, and shows where byte
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import av
 import numpy as np
 
-from voxseek.audio.formats.track import RUN_UP_SECONDS, Track, decoded, new_decoder, stamped
+from voxseek.audio.formats.track import RUN_UP_SECONDS, Packet, Track, decoded, new_decoder, silence, stamped
 from voxseek.audio.source import Content
 from voxseek.common.arrays import Bytes, Doubles, Ints
 from voxseek.runtime.jit import kernel
@@ -48,7 +48,7 @@ _CHAIN = 6  # headers in a row that show that a match is no accident
 _CHUNK_BYTES = 2**20
 _MARGIN_BYTES = 2**16  # holds a chain of the largest frames
 _NEIGHBOURS = 120  # stretches on each side of a hole that give its bit rate
-_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
+_TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", b"#!AMR")
 
 # A stretch is a quarter of a second of frames in a row. These are the columns of its table.
 _OFFSET, _SIZE, _SAMPLES, _RATE, _SILENT = range(5)
@@ -159,7 +159,7 @@ class FramedTrack(Track):
             reached = offset + size
             pts = round(time / self.tick)
             if silent:
-                yield _silence(samples, rate, pts)
+                yield silence(samples, rate, pts)
                 continue
             if rate not in decoders:
                 decoders[rate] = new_decoder(self.codec, rate=rate, channels=self.channels)
@@ -167,6 +167,9 @@ class FramedTrack(Track):
 
     def lasts_beyond(self, seconds: float) -> bool:
         return bool(self._times(seconds + RUN_UP_SECONDS)[-1] - self.origin > seconds)
+
+    def length(self) -> float:
+        return float(self._times(math.inf)[-1] + _lengths(self._table)[-1] - self.origin)
 
     def coded(self) -> Iterator[bytes]:
         self._walk_until(math.inf)
@@ -217,6 +220,22 @@ class FramedTrack(Track):
         return np.cumsum(lengths + lost) - lengths - lost
 
 
+def decoded_amr(decoder: av.AudioCodecContext, packets: Iterable[Packet]) -> Iterator[av.AudioFrame | None]:
+    """For AMR in a container, where a packet may hold frames of speech and of pauses."""
+    wide = decoder.name == "amrwb"
+    sizes = _AMR_BYTES[int(wide)].tolist()
+    for packet in packets:
+        data, pts = bytes(packet), packet.pts
+        at = 0
+        while at < len(data):
+            size = sizes[data[at] >> 3 & 15] or len(data)
+            if size <= _SILENT_BYTES:
+                yield silence(160 << wide, 8000 << wide, pts)
+            else:
+                yield from decoded(decoder, [stamped(data[at : at + size], pts)])
+            at, pts = at + size, None
+
+
 def _lengths(table: Ints) -> Doubles:
     return table[:, _SAMPLES] / table[:, _RATE]
 
@@ -229,9 +248,3 @@ def _xing_seconds(content: Content, first_frame: int, rate: int) -> float | None
     if not 0 <= at <= len(head) - 12 or not head[at + 7] & 1:
         return None
     return int.from_bytes(head[at + 8 : at + 12]) * (1152 if rate >= 32000 else 576) / rate or None
-
-
-def _silence(samples: int, rate: int, pts: int) -> av.AudioFrame:
-    frame = av.AudioFrame.from_ndarray(np.zeros((1, samples), np.float32), "fltp", "mono")
-    frame.sample_rate, frame.pts = rate, pts
-    return frame

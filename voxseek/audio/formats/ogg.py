@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 
 from voxseek.audio.formats.track import Packet
@@ -10,7 +10,7 @@ from voxseek.audio.source import Content
 
 _FIRST_PAGE = re.compile(rb"(?s)OggS\x00\x02\x00{8}(.{4})")  # and its serial number
 _HEADER_BYTES = 1024  # the first pages of one link's streams lie this close together
-_CHUNK_BYTES = 2**22
+_LONG_BYTES = 2**27
 
 
 def timed_by_page_ends(packets: Iterator[Packet], tick: float) -> Iterator[Packet]:
@@ -33,18 +33,17 @@ def ends_within_page(content: Content) -> bool:
     return len(page) < 27 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]])
 
 
-def links(content: Content) -> list[Content]:
-    """The files that were joined to make this one, as a radio stream joins its items."""
+def joins(content: Content) -> Iterator[int]:
+    """Where the links of a chained file begin, as a radio stream joins its items."""
     serials = _FIRST_PAGE.findall(content.read(0, _HEADER_BYTES))
     # A long file that ends under the serial number that it began with is spared the search.
-    if content.size > _CHUNK_BYTES and _last_page(content)[14:18] in serials:
-        return [content]
-    starts = [0]
-    for offset in range(0, content.size, _CHUNK_BYTES):
-        for page in _FIRST_PAGE.finditer(content.read(offset, _CHUNK_BYTES + 17)):
-            if offset + page.start() > starts[-1] + _HEADER_BYTES:
-                starts.append(offset + page.start())
-    return [content.part(first, last) for first, last in pairwise([*starts, content.size])]
+    if content.size > _LONG_BYTES and _last_page(content)[14:18] in serials:
+        return
+    link = 0
+    for offset in content.find(_FIRST_PAGE, 0, content.size):
+        if offset > link + _HEADER_BYTES:
+            link = offset
+            yield offset
 
 
 def _last_page(content: Content) -> bytes:

@@ -1,4 +1,4 @@
-"""WAV, raw G.722 and raw GSM, in which time is a count of bytes."""
+"""WAV and raw telephone codecs, in which time is a count of bytes."""
 
 import struct
 from collections.abc import Iterator
@@ -22,7 +22,10 @@ _CODECS = {  # by format tag and bytes a sample
     (3, 8): "pcm_f64le",
     (6, 1): "pcm_alaw",
     (7, 1): "pcm_mulaw",
+    (0x10, 1): "adpcm_ima_oki",
+    (0x28F, 1): "g722",
 }
+_SAMPLES_A_STEP = {"adpcm_ima_oki": 2, "g722": 2, "gsm": 160}
 
 
 @dataclass
@@ -34,23 +37,23 @@ class PlainTrack(Track):
     offset: int
     size: int
     step_bytes: int  # the fewest bytes that decode alone
-    step_samples: int = 1
 
     def __post_init__(self) -> None:
         self.tick = 1 / self.rate
-        self._bytes_per_second = self.rate * self.step_bytes // self.step_samples
+        self._step_samples = _SAMPLES_A_STEP.get(self.codec, 1)
+        self._bytes_per_second = self.rate * self.step_bytes // self._step_samples
         self.seconds = self.size / self._bytes_per_second
         self._present = min(self.size, self.content.size - self.offset) // self.step_bytes * self.step_bytes
 
     def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
-        first = int(max(0.0, start - RUN_UP_SECONDS)) * self._bytes_per_second
+        first = int(max(0.0, start - RUN_UP_SECONDS)) * self._bytes_per_second if self.can_seek() else 0
         last = int(min(self._present, (end + RUN_UP_SECONDS) * self._bytes_per_second))
         last -= last % self.step_bytes
         size = _PACKET_BYTES - _PACKET_BYTES % self.step_bytes
         packets = (
             stamped(
                 self.content.read(self.offset + at, min(size, last - at)),
-                at // self.step_bytes * self.step_samples,
+                at // self.step_bytes * self._step_samples,
             )
             for at in range(first, last, size)
         )
@@ -60,12 +63,14 @@ class PlainTrack(Track):
         for at in range(0, self._present, _PACKET_BYTES):
             yield self.content.read(self.offset + at, min(_PACKET_BYTES, self._present - at))
 
-    @property
-    def present_seconds(self) -> float:
+    def length(self) -> float:
         return self._present / self._bytes_per_second
 
+    def can_seek(self) -> bool:
+        return self.codec != "adpcm_ima_oki"  # Its step size depends on all that came before.
+
     def lasts_beyond(self, seconds: float) -> bool:
-        return self.present_seconds > seconds
+        return self.length() > seconds
 
 
 @dataclass(frozen=True)
@@ -74,11 +79,10 @@ class WavHeader:
     rate: int
     channels: int
     step_bytes: int
-    bytes_per_second: int
     offset: int
     size: int  # of the samples; more than the file holds if it was cut short
-    size_was_wrong: bool
-    dated: bool
+    size_was_wrong: bool = False
+    dated: bool = False
 
 
 def wav_header(content: Content) -> WavHeader | None:
@@ -97,7 +101,7 @@ def wav_header(content: Content) -> WavHeader | None:
         return None
     if len(layout) < 16:
         return None
-    tag, channels, rate, bytes_per_second, step = struct.unpack_from("<HHIIH", layout)
+    tag, channels, rate, _, step = struct.unpack_from("<HHIIH", layout)
     if not (channels and rate and step):
         return None
     if tag == _EXTENSIBLE:
@@ -107,7 +111,7 @@ def wav_header(content: Content) -> WavHeader | None:
     size = _true_size(content, offset, stated)
     dated |= any(_may_hold_date(content, *chunk) for chunk in _chunks(content, offset + size + size % 2))
     codec = None if step % channels else _CODECS.get((tag, step // channels))
-    return WavHeader(codec, rate, channels, step, bytes_per_second, offset, size, size != stated, dated)
+    return WavHeader(codec, rate, channels, step, offset, size, size != stated, dated)
 
 
 def _chunks(content: Content, offset: int) -> Iterator[tuple[bytes, int, int]]:

@@ -1,92 +1,141 @@
-"""What a file is, going by its content alone."""
+"""What a file is, going by its content, or by its extension if it has no header."""
 
-import re
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
+from itertools import islice
+from pathlib import Path
 
 import av
 from av.container import InputContainer
 
-from voxseek.audio.formats import framed, ogg
-from voxseek.audio.formats.chained import ChainedTrack
-from voxseek.audio.formats.containers import ContainerTrack, open_container, sound_streams
+from voxseek.audio.formats import framed, refusals
+from voxseek.audio.formats.chained import Chain
+from voxseek.audio.formats.containers import container_tracks, stated_seconds
 from voxseek.audio.formats.dates import recorded_at
+from voxseek.audio.formats.demuxers import open_container, sound_streams
+from voxseek.audio.formats.headerless import HEAD_BYTES, header_for
+from voxseek.audio.formats.joins import joins
 from voxseek.audio.formats.plain import PlainTrack, WavHeader, is_g722, is_gsm, wav_header
-from voxseek.audio.formats.track import Track
+from voxseek.audio.formats.track import Media, Track
 from voxseek.audio.source import Content, NotAudio, Source
 from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
+from voxseek.runtime.sandbox import heartbeat
 
-_PLAYLIST = re.compile(
-    rb"(?im)^\W*(#EXTM3U|#EXT-X-|ffconcat |file\s+['/.]|\[playlist\]|asx\b|\?wpl)|<(MPD|playlist)\b"
-)
 _LOWEST_RATE, _HIGHEST_RATE = 4000, 768_000
-
-
-@dataclass(frozen=True)
-class Media:
-    tracks: list[Track]
-    seconds: float | None = None
-    recorded_at: datetime | None = None
+_HIGHEST_DSD_RATE = 3_072_000  # DSD512, as FFmpeg decodes it
+_MOST_LINKS = 10_000
+_SMALLEST_LOSS_BYTES = 4096
 
 
 def recognise(source: Source, resources: ExitStack) -> Media:
     """Find the sound tracks. What they keep open closes with `resources`."""
     content = Content(source)
     resources.callback(content.close)
-    content.check_size()
+    name = source.name if isinstance(source, Path) else ""
+    try:
+        content.check_size()
+        if wav := wav_header(Content(header_for(name, content.read(0, HEAD_BYTES)))):
+            return _plain(content, replace(wav, offset=0, size=content.size))
+        media = _joined(content, resources)
+    except NotAudio as refusal:
+        raise refusals.by_name(refusal, name) from None
+    _check_channels(sum(track.channels for track in media.tracks))
+    return media
+
+
+def _joined(content: Content, resources: ExitStack) -> Media:
+    """A file that was joined from several is read as all of them in turn."""
+    ends = [*islice(joins(content), _MOST_LINKS), content.size][::-1]
+    links = Chain(_media)
+    date, refusal, first = None, None, 0
+    for _ in range(_MOST_LINKS):
+        heartbeat(0)
+        link = content.part(first, ends[-1])
+        with ExitStack() as opened:
+            try:
+                media = _media(link, opened)
+            except UnreadableAudio as error:
+                media, refusal = Media([]), refusal or error
+            if media.tracks and (size := media.tracks[0].unreached()):
+                ends.append(first + size)
+                continue
+            if media.tracks and link.size == content.size:
+                resources.push(opened.pop_all())
+                return media
+            if media.tracks or (link.size > _SMALLEST_LOSS_BYTES and link.read(0, 3) != b"ID3"):
+                links.add(link, media.tracks)
+        date, first = date or media.recorded_at, ends.pop()
+        if not ends:
+            if refusal and not links.tracks:
+                raise refusal
+            return Media(links.tracks, links.seconds, date)
+    raise TooLarge(f"The file is joined from more than {_MOST_LINKS:,} others. Split it.")
+
+
+def _media(content: Content, resources: ExitStack) -> Media:
     wav = wav_header(content)
     if wav and wav.codec:
-        _check_shape([wav.rate], wav.channels)
-        track = PlainTrack(content, wav.codec, wav.rate, wav.channels, wav.offset, wav.size, wav.step_bytes)
-        return Media([track], track.present_seconds, _wav_date(content) if wav.dated else None)
-    if is_g722(content):
-        track = PlainTrack(content, "g722", 16_000, 1, 0, content.size, step_bytes=1, step_samples=2)
-        return Media([track], track.seconds)
-    if is_gsm(content):
-        track = PlainTrack(content, "gsm", 8000, 1, 0, content.size, step_bytes=33, step_samples=160)
-        return Media([track], track.seconds)
+        return _plain(content, wav)
+    if not wav and is_g722(content):
+        return _plain(content, WavHeader("g722", 16_000, 1, 1, 0, content.size))
+    if not wav and is_gsm(content):
+        return _plain(content, WavHeader("gsm", 8000, 1, 33, 0, content.size))
     return _demuxed(content, wav, resources)
 
 
+def _plain(content: Content, wav: WavHeader) -> Media:
+    assert wav.codec
+    _check_channels(wav.channels)
+    _check_rate(wav.codec, wav.rate)
+    track = PlainTrack(content, wav.codec, wav.rate, wav.channels, wav.offset, wav.size, wav.step_bytes)
+    return Media([track], track.length(), _wav_date(content) if wav.dated else None)
+
+
 def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> Media:
+    head = content.read(0, HEAD_BYTES)
     ignore_length = wav is not None and wav.size_was_wrong
-    links = ogg.links(content) if content.read(0, 4) == b"OggS" else [content]
     try:
-        container = resources.enter_context(open_container(links[0], ignore_length=ignore_length))
+        container = resources.enter_context(open_container(content, ignore_length=ignore_length))
     except av.FFmpegError as error:
-        raise _refusal(content) from error
-    bare = container.format.name in ("mp3", "aac", "amr")
+        raise refusals.by_content(head) from error
+    bare = container.format.name in ("mp3", "aac", "amr", "amrnb", "amrwb")
     streams = sound_streams(container)
+    if container.format.name != "dss" and (refusal := refusals.closed_format(head)):
+        raise refusal
     if not streams:
         if container.streams.audio and not bare:
-            raise UnreadableAudio("The file's sound track is damaged, or in a codec that cannot be decoded.")
-        raise (NotAudio("The video has no sound track.") if container.streams.video else _refusal(content))
-    _check_shape(
-        [stream.codec_context.sample_rate for stream in streams],
-        sum(stream.codec_context.layout.nb_channels for stream in streams),
-    )
+            raise UnreadableAudio(
+                "The file's sound track is damaged, or in a codec that cannot be decoded. "
+                "If it plays, export it as WAV or FLAC."
+            )
+        raise (
+            NotAudio("The video has no sound track.")
+            if container.streams.video
+            else refusals.by_content(head)
+        )
+    _check_channels(sum(stream.codec_context.layout.nb_channels for stream in streams))
+    for stream in streams:
+        _check_rate(stream.codec_context.name, stream.codec_context.sample_rate)
 
-    seconds = container.duration / av.time_base if container.duration and container.duration > 0 else None
-    date = _date(container)
+    seconds, date = stated_seconds(container), _date(container)
     if bare and streams[0].codec_context.name in framed.CODECS:
         return Media([_framed_track(content, container, streams[0])], seconds, date)
-    if len(links) > 1:
-        chain = ChainedTrack(links, streams[0])
-        return Media([chain], chain.seconds, date)
-    tracks: list[Track] = [
-        ContainerTrack(content, stream, resources, ignore_length=ignore_length) for stream in streams
-    ]
-    if wav and wav.bytes_per_second and wav.offset + wav.size > content.size:
-        tracks[0].seconds = wav.size / wav.bytes_per_second
-    return Media(tracks, seconds, date)
+    tracks = container_tracks(content, container, resources, ignore_length=ignore_length)
+    if container.format.name == "ogg" and len(tracks) == 1:
+        seconds = tracks[0].seconds
+    if wav and tracks[0].codec.startswith(("adpcm", "gsm", "g72")):  # The stated byte rate is often wrong.
+        seconds = tracks[0].length_by_size(min(wav.size, content.size - wav.offset))
+    if wav and wav.offset + wav.size > content.size:
+        tracks[0].seconds = tracks[0].length_by_size(wav.size)
+    return Media([*tracks], seconds, date)
 
 
 def _framed_track(content: Content, container: InputContainer, stream: av.AudioStream) -> Track:
     track = framed.FramedTrack(content, stream, next(container.demux(stream)).pos or 0)
     if not track.holds_frames():
-        raise _refusal(content)
+        raise refusals.by_content(content.read(0, HEAD_BYTES))
     return track
 
 
@@ -102,27 +151,14 @@ def _wav_date(content: Content) -> datetime | None:
         return None
 
 
-def _check_shape(rates: list[int], channels: int) -> None:
+def _check_channels(channels: int) -> None:
     if channels > limits.CHANNELS:
         raise TooLarge(f"The file has {channels} sound channels; the limit is {limits.CHANNELS}.")
-    for rate in rates:
-        if not _LOWEST_RATE <= rate <= _HIGHEST_RATE:
-            raise UnreadableAudio(
-                f"The sample rate is {rate} Hz; only {_LOWEST_RATE} to {_HIGHEST_RATE} Hz can be read."
-            )
 
 
-def _refusal(content: Content) -> UnreadableAudio:
-    head = content.read(0, 4096)
-    if head[4:8] == b"ftyp" and head[8:12] not in (b"heic", b"avif", b"mif1"):
-        return UnreadableAudio("The MP4 file has no readable index: it is unfinished, cut short or damaged.")
-    if head.startswith((b"RF64", b"fLaC", b"OggS", b"ID3", b"\x1aE\xdf\xa3")) or head[8:12] in (
-        b"WAVE",
-        b"AIFF",
-    ):
-        return UnreadableAudio("The file starts like audio, but its header is damaged or no sound follows.")
-    if b"\0" in head:
-        return NotAudio("The file is not audio, or not in a format that can be read.")
-    if _PLAYLIST.search(head):
-        return NotAudio("The file is a playlist, not audio. Send the files that it lists.")
-    return NotAudio("The file is text, not audio.")
+def _check_rate(codec: str, rate: int) -> None:
+    highest = _HIGHEST_DSD_RATE if codec.startswith(("dsd", "dst")) else _HIGHEST_RATE
+    if not _LOWEST_RATE <= rate <= highest:
+        raise UnreadableAudio(
+            f"The sample rate is {rate} Hz; only {_LOWEST_RATE} to {highest} Hz can be read."
+        )
