@@ -29,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("source", type=Path)
     parser.add_argument("--neural", help="as for voxseek: auto, off, an ONNX file or folder, or hf:REPO/FILE")
+    parser.add_argument("--segmentation", help="the network that settles who speaks when, given likewise")
     parser.add_argument("--model", type=Path, help="a file from `voxseek train`")
     building = parser.add_argument_group("building archives")
     building.add_argument("--archive", action="append", choices=ARCHIVES, help="may repeat; default: all")
@@ -77,7 +78,8 @@ def _rows(case: Case, data: Path, options: argparse.Namespace) -> Iterator[list[
         raise InvalidInput("No file of one speaker is there to search with. Name such files with --queries.")
     # The database is named, or VOXSEEK_DATABASE would send these recordings to a real archive.
     database = f"sqlite:///{data / 'voxseek.db'}"
-    with Archive(data, database=database, neural=options.neural, model=options.model) as archive:
+    engines = {name: getattr(options, name) for name in ("neural", "segmentation", "model")}
+    with Archive(data, database=database, **engines) as archive:
         indexed = index(archive, read_truth(folder))
         for source, files in queries.items():
             figures = measure(archive, indexed, files)
