@@ -87,6 +87,10 @@ def _at_most_keys(most: int) -> BeforeValidator:
     return BeforeValidator(check)
 
 
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, (list, tuple)) else [value]
+
+
 def _optional_date(value: Any) -> Any:
     return value if value == "" else _plausible(_moment(value))
 
@@ -229,6 +233,11 @@ class Search(Filter, Part, Tolerance):
     recording: Name | None = Field(
         default=None, description="Search for who talks most in the recording with this id."
     )
+    query_voice: int | None = Field(
+        default=None,
+        ge=0,
+        description="Search for this voice of the audio: its place in `query.all_voices`, from 0.",
+    )
     limit: int = Field(default=20, ge=1, le=limits.HITS, description="Hits to return.")
     offset: int = Field(default=0, ge=0, le=10 * limits.HITS, description="Hits to skip, for paging.")
     hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
@@ -257,7 +266,9 @@ class Recurrence(Filter):
 
 
 class Enrolment(Part):
-    voice: Name | None = Field(default=None, description="Enrol this voice of the archive instead of audio.")
+    voice: Annotated[list[Name], Field(min_length=1, max_length=100), BeforeValidator(_listed)] | None = (
+        Field(default=None, description="Enrol this voice of the archive instead of audio; repeatable.")
+    )
     title: Text | None = Field(default=None, description="What to call the clip. Default: the file's name.")
 
 
@@ -343,6 +354,7 @@ class SearchOptions(FilterOptions, PartOptions, total=False):
     recording: str | None
     limit: int
     offset: int
+    query_voice: int | None
     hit_channel: int | None
     hit_recording: str | None
     matches_only: bool

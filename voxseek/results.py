@@ -1,6 +1,7 @@
 """What `Archive`, `Client` and the HTTP API answer with. Times are seconds from the start of a recording."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -111,6 +112,7 @@ class Hit(Verdict, Place):
 
 class QueryVoice(Talk):
     voices: int = Field(description="How many voices the audio holds. This is the one that was used.")
+    all_voices: list[Talk] = Field(description="All of them, most talk first. `query_voice` chooses one.")
 
 
 class SearchResult(Result):
@@ -160,7 +162,8 @@ class SpeakerPage(Result):
 
 class Enrolled(Result):
     speaker: Speaker
-    sample: Sample
+    sample: Sample = Field(description="The first, if several voices were given.")
+    added: bool = Field(description="False if the speaker had all of it already.")
     warnings: list[str]
 
 
@@ -189,6 +192,12 @@ class Alert(Talk):
     recording_seconds: float
     score: float
     expected_false: float = Field(description="False alarms a day that score as high.")
+    speaker_id: str | None = None
+    answer: Literal["confirmed", "rejected", "someone_else"] | None = Field(
+        default=None, description="What users said of the voice. Rejecting one airing rejects them all."
+    )
+    sample_id: str | None = Field(default=None, description="Remove this sample to take the answer back.")
+    named: str | None = Field(default=None, description="With `someone_else`, their name.")
 
 
 class Feed(Result):

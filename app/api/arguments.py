@@ -1,6 +1,7 @@
 """Query strings and JSON bodies, checked against the engine's own input models and documented from them."""
 
 import json
+from functools import cache
 from typing import Any
 
 from fastapi import Request
@@ -32,10 +33,19 @@ def query(request: Request, model: type[Input]) -> dict[str, Any]:
     for name, value in request.query_params.multi_items():
         if name == "metadata":
             raise InvalidInput("Write metadata as meta.KEY=VALUE.")
+        if name in _repeatable(model):
+            given.setdefault(name, []).append(value)
+            continue
         target = given.setdefault("metadata", {}) if name.startswith(_META) else given
         if target.setdefault(name.removeprefix(_META), value) != value:
             raise InvalidInput(f"{name} is given twice, with different values.")
     return model.checked(**given).model_dump(exclude_unset=True)
+
+
+@cache
+def _repeatable(model: type[Input]) -> set[str]:
+    parameters = documented(model)["parameters"]
+    return {one["name"] for one in parameters if one["schema"].get("type") == "array"}
 
 
 async def json_body(request: Request, model: type[Input]) -> dict[str, Any]:

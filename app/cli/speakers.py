@@ -78,10 +78,11 @@ def enrol(
     ]
     for label, sample in zip(clips + voices, samples, strict=True):
         try:
-            warnings = archive.enrol(name, **sample, **given(options)).warnings
+            enrolled = archive.enrol(name, **sample, **given(options))
         except VoxseekError as error:
             raise click.ClickException(f"{label} and any after it were not enrolled. {error}") from error
-        note(" ".join([f"Enrolled {label}.", *warnings]))
+        outcome = f"Enrolled {label}." if enrolled.added else f"{label} was enrolled already."
+        note(" ".join([outcome, *enrolled.warnings]))
     _print_speakers([archive.speaker(name)])
 
 
@@ -164,10 +165,12 @@ def feed(archive: "Archive", as_json: bool, **options: Any) -> None:
         print_json(result)
         return
     rows = (
-        [f"{one.at:%Y-%m-%d %H:%M}", one.speaker, one.name, times(one.segments), one.voice_id]
+        [f"{one.at:%Y-%m-%d %H:%M}", one.speaker, one.name, times(one.segments), one.voice_id, one.answer]
         for one in result.alerts
     )
-    print_table(["found (UTC)", "speaker", "recording", "talks at", "voice"], rows, empty="Nothing new.")
+    print_table(
+        ["found (UTC)", "speaker", "recording", "talks at", "voice", "answer"], rows, empty="Nothing new."
+    )
     _note_lapsed(result.lapsed)
     note(f"{'There are more:' if result.more else 'Next time,'} add --cursor {result.next}")
 

@@ -15,7 +15,8 @@ from voxseek.services.jobs.backlog import Progress
 
 
 def index(archive, *arguments, **options):
-    return run("index", "--data", archive.settings.data, "--workers", 1, *arguments, **options)
+    workers = [] if "--workers" in arguments else ["--workers", 1]
+    return run("index", "--data", archive.settings.data, *workers, *arguments, **options)
 
 
 def test_it_lists_what_it_left_out_and_a_failure_exits_non_zero(local, folder):

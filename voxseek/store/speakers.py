@@ -29,6 +29,13 @@ def get(connection: sa.Connection, name: str) -> Row:
     return found
 
 
+def named_in_any_case(connection: sa.Connection, name: str) -> set[str]:
+    """Compared here, since what a database calls lower case depends on its locale."""
+    return {
+        one for one in connection.scalars(sa.select(speakers.c.name)) if one.casefold() == name.casefold()
+    }
+
+
 def listed(connection: sa.Connection, listing: SpeakerListing) -> tuple[list[Row], str | None]:
     query = sa.select(speakers)
     if listing.name:
@@ -103,8 +110,6 @@ def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed:
     """Record that a voice is or is not this speaker. It replaces what it contradicts."""
     contradicted = (labels.c.speaker_key == speaker_key) | (labels.c.confirmed if confirmed else sa.false())
     _unlabel(connection, (labels.c.voice_id == voice.id) & contradicted)
-    if not confirmed:
-        connection.execute(alerts.delete().filter_by(speaker_key=speaker_key, voice_id=voice.id))
     key = state.new_key(connection)
     connection.execute(
         labels.insert().values(key=key, speaker_key=speaker_key, confirmed=confirmed, **span_of(voice))

@@ -30,8 +30,10 @@ def store_sample(
     import soundfile
 
     source, views = resolve.audio_source(audio), core.scan_indexes.views()
-    voice, _, count = resolve.main_voice(core, views, source, part, but=speaker)
-    warnings = [f"The clip holds {count} voices; the one who talks most was enrolled."] if count > 1 else []
+    voice, _, found = resolve.main_voice(core, views, source, part, but=speaker)
+    warnings = (
+        [f"The clip holds {len(found)} voices; the one who talks most was enrolled."] if found[1:] else []
+    )
     speech = speech_of(core.decoder, source, voice.channel, voice.segments)
     speech = speech / max(float(abs(speech).max()), 1e-9) * 0.9
     seconds = round(len(speech) / RATE, 3)

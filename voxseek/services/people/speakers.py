@@ -1,5 +1,6 @@
 """Named speakers: enrolling them, correcting them, and watching for them."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 from voxseek.errors import Conflict, InvalidInput
@@ -15,6 +16,7 @@ from voxseek.inputs import (
     file_name,
 )
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
+from voxseek.services.people.answers import answered
 from voxseek.services.people.enrolment import store_sample
 from voxseek.services.search import resolve, speaker_file, speaker_query
 from voxseek.services.shared import present
@@ -36,17 +38,25 @@ class Speakers(Service):
         name: str,
         audio: Audio | None = None,
         *,
-        voice: str | None = None,
+        voice: str | Sequence[str] | None = None,
         title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> Enrolled:
         name, asked = checked_name(name), Enrolment.checked(voice=voice, title=title, **options)
         resolve.exactly_one(audio=audio, voice=asked.voice)
 
+        core = self._core if audio is None else self._opener.open(create=True)
+        with core.database.read() as connection:
+            known = speakers.find(connection, name)
         warnings: list[str] = []
+        added: list[str] = []
 
         def label(connection: Connection, voice_id: str) -> None:
             speaker, found = speakers.get_or_add(connection, name), voices.get(connection, voice_id)
+            if known and known.key != speaker.key:
+                raise Conflict(f"{name!r} was renamed or forgotten meanwhile, so nothing was enrolled.")
+            if found.speaker != name:
+                added.append(voice_id)
             if found.speaker not in (None, name):
                 warnings.append(f"This voice was a sample of {found.speaker}, and no longer is.")
             speakers.label(connection, speaker.key, found, confirmed=True)
@@ -54,20 +64,23 @@ class Speakers(Service):
 
         if audio is None:
             resolve.refuse_part(asked, "a voice")
-            with self._core.database.write() as connection:
-                label(connection, voice_id := str(asked.voice))
+            voice_ids = asked.voice or []
+            with core.database.write() as connection:
+                for voice_id in voice_ids:
+                    label(connection, voice_id)
         else:
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
             title = asked.title or file_name(audio) or "enrolled clip"
-            voice_id, about_clip = store_sample(
-                self._opener.open(create=True), name, audio, part, title, label
-            )
-            warnings += about_clip
+            voice_id, about_clip = store_sample(core, name, audio, part, title, label)
+            voice_ids, warnings = [voice_id], warnings + about_clip
         speaker = self.speaker(name)
-        sample = next((sample for sample in speaker.samples if sample.voice_id == voice_id), None)
+        sample = next((sample for sample in speaker.samples if sample.voice_id == voice_ids[0]), None)
         if sample is None:
             raise Conflict("The voice was erased or given to another speaker meanwhile.")
-        return Enrolled(speaker=speaker, sample=sample, warnings=warnings + self._doubts(name, voice_id))
+        warnings += [doubt for voice_id in voice_ids for doubt in self._doubts(name, voice_id)]
+        return Enrolled(
+            speaker=speaker, sample=sample, added=bool(added), warnings=list(dict.fromkeys(warnings))
+        )
 
     def reject(self, name: str, *, voice: str) -> Speaker:
         with self._core.database.write() as connection:
@@ -125,10 +138,11 @@ class Speakers(Service):
         values = change.model_dump(exclude_none=True)
         with self._core.database.write() as connection:
             speaker = speakers.get(connection, checked_name(name))
-            if change.name not in (None, speaker.name) and speakers.find(connection, str(change.name)):
-                raise Conflict(
-                    f"There is a speaker named {change.name!r}. Merge them if they are one person."
-                )
+            renamed = change.name and change.name != speaker.name
+            if renamed and (
+                taken := speakers.named_in_any_case(connection, str(change.name)) - {speaker.name}
+            ):
+                raise Conflict(f"There is a speaker named {min(taken)!r}. Merge them if they are one person.")
             if change.watch and not speaker.watch:
                 values["watched_from"] = state.read(connection).last_key
             if values:
@@ -177,7 +191,7 @@ class Speakers(Service):
             rows, more = alerts.feed(connection, key, paging, newest_first=newest_first)
             lapsed = speakers.lapsed(connection, None if key is None else [key])
         cursor = str(rows[-1].key) if rows else paging.cursor or "0"
-        return Feed(alerts=list(map(present.alert, rows)), next=cursor, more=more is not None, lapsed=lapsed)
+        return Feed(alerts=answered(self._core, rows), next=cursor, more=more is not None, lapsed=lapsed)
 
     def _speaker_row(self, name: str) -> Row:
         with self._core.database.read() as connection:

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
 from voxseek.errors import AudioGone, Conflict, InvalidInput, NotEnoughSpeech
 from voxseek.inputs import Audio, Part, Search
 from voxseek.model.interfaces import DiarizedVoice
-from voxseek.results import QueryVoice
+from voxseek.results import QueryVoice, Talk
 from voxseek.services.search import speaker_file, speaker_query
 from voxseek.services.search.clips import Source, clip_source, diarized
 from voxseek.services.search.gallery import roster
@@ -19,6 +20,8 @@ from voxseek.services.shared.scan_indexes import View
 from voxseek.services.shared.sources import audio_of
 from voxseek.store import recordings, speakers, voices
 from voxseek.store.database import Row
+
+V = TypeVar("V")
 
 _ONLY_IGNORED = "Only ignored speakers talk in this audio."
 
@@ -58,6 +61,8 @@ def resolve(core: Core, views: Sequence[View], audio: Audio | None, search: Sear
     if audio is not None and not speaker_file.is_speaker_model(source := clip_source(audio)):
         return _in_clip(core, views, source, search, "clip")
     refuse_part(search, "a voice or speaker (hit_channel limits the hits to a channel)")
+    if search.query_voice is not None:
+        raise InvalidInput("query_voice chooses among the voices of a clip or recording.")
     if audio is not None:
         return ResolvedQuery(
             speaker_file.load(source, views, neural=core.settings.neural != "off"), "speaker model"
@@ -96,24 +101,41 @@ def stored_voices(core: Core, recording_id: str, part: Part) -> tuple[Row, list[
 
 
 def main_voice(
-    core: Core, views: Sequence[View], source: Source, part: Part, *, but: str | None = None
-) -> tuple[DiarizedVoice, SpeakerQuery, int]:
-    """The voice that talks most in a clip and is not ignored, its evidence, and the number of voices."""
+    core: Core,
+    views: Sequence[View],
+    source: Source,
+    part: Part,
+    *,
+    but: str | None = None,
+    position: int | None = None,
+) -> tuple[DiarizedVoice, SpeakerQuery, list[DiarizedVoice]]:
+    """A clip's voice at `position`, or else the first that is not ignored; its query; and all the voices."""
     found = diarized(core, views[0], source, part)
     known = roster(core, views)
-    for voice in found:
+    for voice in found if position is None else [_voice_at(found, position)]:
         heard = speaker_query.from_clip(core, views, source, voice)
-        if known.ignored_name(views, heard) in (None, but):
-            return voice, heard, len(found)
+        if position is not None or known.ignored_name(views, heard) in (None, but):
+            return voice, heard, found
     raise NotEnoughSpeech(_ONLY_IGNORED)
+
+
+def _voice_at(found: Sequence[V], position: int) -> V:
+    if position >= len(found):
+        raise InvalidInput(f"There is no query_voice {position}: the audio has {len(found)}, counted from 0.")
+    return found[position]
+
+
+def _query_voice(voice: V, found: Sequence[V]) -> QueryVoice:
+    all_voices = [Talk(**present.talk(one)) for one in found]
+    return QueryVoice(voices=len(found), all_voices=all_voices, **present.talk(voice))
 
 
 def _in_clip(
     core: Core, views: Sequence[View], source: Source, search: Search, subject: str
 ) -> ResolvedQuery:
     part = Part(channel=search.channel, start=search.start, end=search.end)
-    voice, heard, count = main_voice(core, views, source, part)
-    return ResolvedQuery(heard, subject, QueryVoice(voices=count, **present.talk(voice)))
+    voice, heard, found = main_voice(core, views, source, part, position=search.query_voice)
+    return ResolvedQuery(heard, subject, _query_voice(voice, found))
 
 
 def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: Search) -> ResolvedQuery:
@@ -130,8 +152,11 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
             return _in_clip(core, views, audio_of(core, recording), part, subject)
         except AudioGone as error:
             notices.append(f"{error} The whole of the voice that talks most in that stretch was used.")
-    chosen = roster(core, views).without_ignored(core, views, found)
+    if search.query_voice is None:
+        chosen = roster(core, views).without_ignored(core, views, found)
+    else:
+        chosen = [_voice_at(found, search.query_voice)]
     if not chosen:
         raise NotEnoughSpeech(_ONLY_IGNORED if found else "Nobody talks in this part of the recording.")
-    heard = QueryVoice(voices=len(found), **present.talk(chosen[0]))
+    heard = _query_voice(chosen[0], found)
     return ResolvedQuery(speaker_query.from_voices(core, views, chosen[:1]), subject, heard, notices=notices)

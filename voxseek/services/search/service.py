@@ -119,11 +119,11 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
         for view in views
         if view.model_id not in wanted.evidence.samples and view.state.voices
     ]
-    if wanted.heard and wanted.heard.voices > 1:
+    if wanted.heard and wanted.heard.voices > 1 and search.query_voice is None:
         notices.append(
             f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
             f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
-            " choose another with channel, start and end."
+            " choose another with query_voice, or with channel, start and end."
         )
     if page.ignored_matches:
         notices.append("Some matches were left out, as they are or sound like an ignored speaker.")

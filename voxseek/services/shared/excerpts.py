@@ -18,7 +18,7 @@ _BLOCK_BYTES = 2 * RATE * _BLOCK_SECONDS
 @dataclass(frozen=True)
 class Excerpt:
     decoder: Decoder
-    source: Path
+    source: Path | bytes
     start: float
     end: float
     channel: int | None = None
