@@ -41,7 +41,7 @@ class PrintedVoice:
             voice.segments,
             voice.surest,
             model.scorer.encode(voice.statistics),
-            getattr(voice, "neural_print", None),
+            voice.neural_print,
         )
 
 
@@ -81,9 +81,7 @@ def analyse(
             yield block
 
     with open_audio(source) as audio:
-        found = find_voices(
-            reported(audio), model, **({"segmenter": segmenter, "network": network} if segmenter else {})
-        )
+        found = find_voices(reported(audio), model, segmenter=segmenter, network=network)
         voices = [PrintedVoice.of(voice, model) for voice in found]
         return Analysis(
             audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices

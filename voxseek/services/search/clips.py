@@ -54,13 +54,14 @@ def clip_voices(
     network: "Network | None" = None,
 ) -> list[DiarizedVoice]:
     """The voices in a part of a clip, most talk first. There is at least one."""
-    meter, network = EnvelopeMeter(), network if segmenter else None
+    meter = EnvelopeMeter()
     with closing(_fit_for(source, decoder).stream(clip_blocks, source, part)) as blocks:
         voices = find_voices(
             meter.passing(blocks),
             model,
             offset=part.start,
-            **({"segmenter": segmenter, "network": network} if segmenter else {}),
+            segmenter=segmenter,
+            network=network,
         )
     if not voices:
         raise NotEnoughSpeech(why_no_speech(bytes(meter.levels)))
@@ -75,9 +76,7 @@ def diarized(core: "Core", view: "View", source: Source, part: Part) -> list[Dia
 
 def neural_print(decoder: Decoder, source: Source, voice: DiarizedVoice, network: "Network") -> bytes:
     """The second pass makes it along the way; the first does not."""
-    return getattr(voice, "neural_print", None) or network.embed(
-        speech_of(decoder, source, voice.channel, voice.surest)
-    )
+    return voice.neural_print or network.embed(speech_of(decoder, source, voice.channel, voice.surest))
 
 
 def speech_of(decoder: Decoder, source: Source, channel: int, spans: Sequence[Span]) -> Floats:
