@@ -83,6 +83,7 @@ def _lines(report: "Imported") -> Iterator[str]:
         "new": report.new,
         "changed": report.changed,
         "moved": report.moved,
+        "copies of others": report.copies,
         "unchanged": report.unchanged,
         "updated from the sheet": report.described,
     }

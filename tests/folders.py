@@ -37,7 +37,7 @@ def listed(archive, folder):
 
 def counts(report):
     outcomes = ("new", "changed", "moved", "copies", "unchanged")
-    return {name: count for name in outcomes if (count := getattr(report, name, 0))}
+    return {name: count for name in outcomes if (count := getattr(report, name))}
 
 
 def reasons(notices):

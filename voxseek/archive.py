@@ -19,6 +19,7 @@ from voxseek.results import (
     Affected,
     AuditPage,
     Comparison,
+    Dismissed,
     Enrolled,
     Feed,
     Identified,
@@ -26,6 +27,7 @@ from voxseek.results import (
     Recording,
     RecordingPage,
     Recurring,
+    RefusalPage,
     SearchResult,
     Speaker,
     SpeakerPage,
@@ -143,6 +145,18 @@ class Archive:
             wait=wait,
             on_progress=on_progress,
         )
+
+    def refusals(self, *, cursor: str | None = None, limit: int = 100) -> RefusalPage:
+        """The files that `add` and `index` refused, newest first."""
+        return self.services.refusals.refusals(cursor=cursor, limit=limit)
+
+    def dismiss_refusal(self, refusal_id: str) -> None:
+        """Take a refusal off the list."""
+        self.services.refusals.dismiss_refusal(refusal_id)
+
+    def dismiss_refusals(self) -> Dismissed:
+        """Take every refusal off the list."""
+        return self.services.refusals.dismiss_refusals()
 
     def erase(self, recording_id: str) -> None:
         """Erase a recording with its uploaded audio, prints and metadata. Audio indexed in place stays."""

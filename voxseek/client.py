@@ -98,6 +98,15 @@ class Client:
     def waveform(self, recording_id: str, *, count: int = 1000) -> results.Waveform:
         return self._ask(results.Waveform, "GET", ["recordings", recording_id, "waveform"], {"count": count})
 
+    def refusals(self, *, cursor: str | None = None, limit: int = 100) -> results.RefusalPage:
+        return self._ask(results.RefusalPage, "GET", ["refusals"], {"cursor": cursor, "limit": limit})
+
+    def dismiss_refusal(self, refusal_id: str) -> None:
+        self._send("DELETE", ["refusals", refusal_id])
+
+    def dismiss_refusals(self) -> results.Dismissed:
+        return self._ask(results.Dismissed, "DELETE", ["refusals"])
+
     def erase(self, recording_id: str) -> None:
         self._send("DELETE", ["recordings", recording_id])
 

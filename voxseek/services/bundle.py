@@ -6,6 +6,7 @@ from voxseek.services.admin.erasure import Erasures
 from voxseek.services.admin.operations import Operations
 from voxseek.services.ingest.importing import Imports
 from voxseek.services.ingest.recordings import RecordingService
+from voxseek.services.ingest.refusals import Refusals
 from voxseek.services.people.recurring import RecurringPeople
 from voxseek.services.people.speakers import Speakers
 from voxseek.services.search.service import Searches
@@ -20,6 +21,7 @@ class Services:
         self.opener = opener = Opener(settings, serving=serving)
         self.recordings = RecordingService(opener)
         self.imports = Imports(opener)
+        self.refusals = Refusals(opener)
         self.searches = Searches(opener)
         self.recurring = RecurringPeople(opener)
         self.speakers = Speakers(opener)

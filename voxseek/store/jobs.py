@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from voxseek.store.database import NOW, Row, batches
 from voxseek.store.state import new_id
-from voxseek.store.tables import jobs, recordings
+from voxseek.store.tables import jobs, places, recordings
 
 MAX_ATTEMPTS = 5
 
@@ -132,8 +132,9 @@ def waiting_recordings(
     connection: sa.Connection, lanes: Collection[Lane], keys: Sequence[int] | None = None
 ) -> list[Row]:
     """The recordings in reach, of these or of all, that have a job in these lanes."""
+    size = sa.select(places.c.size).where(places.c.recording_key == recordings.c.key).limit(1)
     query = (
-        sa.select(*recordings.c["key", "file_size", "seconds"])
+        sa.select(*recordings.c["key", "seconds"], size.label("file_size"))
         .join_from(jobs, recordings)
         .where(jobs.c.lane.in_(list(map(int, lanes))), recordings.c.offline == sa.false())
     )

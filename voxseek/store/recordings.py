@@ -12,10 +12,10 @@ import sqlalchemy as sa
 from voxseek.common import limits
 from voxseek.errors import InvalidInput, NotFound, VoxseekError
 from voxseek.inputs import Filter, Listing
-from voxseek.store import state, voices
+from voxseek.store import places, state, voices
 from voxseek.store.database import Row, batches
 from voxseek.store.paging import page
-from voxseek.store.tables import envelopes, erased_files, labels, recordings, tags
+from voxseek.store.tables import envelopes, labels, recordings, tags
 from voxseek.store.tables import voices as voices_table
 
 # With `== false`, SQLite would prefer the index of `is_sample` to better ones, and walk nearly every row.
@@ -54,8 +54,11 @@ def with_id(connection: sa.Connection, recording_id: str) -> Row | None:
     return _first(connection, recordings.c.id == recording_id)
 
 
-def with_audio_and_name(connection: sa.Connection, digest: str, name: str) -> Row | None:
-    return _first(connection, recordings.c.digest == digest, recordings.c.name == name, RECORDED)
+def with_sound_and_name(connection: sa.Connection, digests: Sequence[str], name: str) -> Row | None:
+    """One that has this name, or else one that was uploaded under it."""
+    sound = recordings.c.digest.in_(digests) & RECORDED
+    named = _first(connection, sound, recordings.c.name == name)
+    return named or _first(connection, sound, recordings.c.uploaded_as == name)
 
 
 def ids_sharing_digests(connection: sa.Connection, digests: Sequence[str], most: int) -> dict[str, list[str]]:
@@ -141,10 +144,6 @@ def tag_digest(key: str, value: str) -> int:
     return int.from_bytes(hashlib.sha256(pair.encode()).digest()[:8], signed=True)
 
 
-def path_digest(path: bytes) -> str:
-    return hashlib.sha256(b"path:" + path).hexdigest()
-
-
 def tagged(key: str, value: str) -> sa.Select[Any]:
     return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
 
@@ -210,19 +209,32 @@ def describe(
         voices.touch(connection, recording.key)
 
 
+def set_date(connection: sa.Connection, key: int, recorded_at: float | None, **values: Any) -> None:
+    update(connection, key, recorded_at=recorded_at, **values)
+    voices.touch(connection, key)
+
+
+def follow_tags(connection: sa.Connection, recording: Row, tagged_at: float) -> None:
+    """Take the date in the file's tags, unless a user gave or removed one."""
+    if tagged_at != recording.tagged_at:
+        follows = recording.recorded_at == recording.tagged_at
+        set_date(
+            connection, recording.key, tagged_at if follows else recording.recorded_at, tagged_at=tagged_at
+        )
+
+
 def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
-    """Delete recordings with all that hangs on them, and note those that an import could bring back."""
-    chosen = recordings.c.key.in_(keys)
+    """Remove recordings, and note those that an import could bring back."""
+    places.mark_recordings_erased(connection, keys)
+    remove(connection, keys)
+
+
+def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
+    """Delete recordings with all that hangs on them."""
     if connection.scalar(sa.select(labels.c.key).where(labels.c.recording_key.in_(keys)).limit(1)):
         state.advance(connection, "speakers_revision")
     voices.remove_of_recordings(connection, keys)
-    gone = connection.execute(
-        recordings.delete().where(chosen).returning(*recordings.c["digest", "path"])
-    ).all()
-    digests = {digest for row in gone if row.path for digest in (row.digest, path_digest(row.path))}
-    if digests:
-        connection.execute(erased_files.delete().where(erased_files.c.digest.in_(digests)))
-        connection.execute(erased_files.insert(), [{"digest": digest} for digest in digests])
+    connection.execute(recordings.delete().where(recordings.c.key.in_(keys)))
 
 
 def set_envelope(connection: sa.Connection, key: int, levels: bytes) -> None:

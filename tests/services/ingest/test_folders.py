@@ -26,7 +26,7 @@ def test_a_second_run_does_only_what_is_new_or_changed(archive, folder):
     put(folder / "new.wav", clip(6, seconds=4))
     touch(folder / "b.wav")
     report = archive.index(folder, wait=False)
-    assert (counts(report), report.queued) == ({"new": 1, "changed": 2, "unchanged": 1}, 3)
+    assert (counts(report), report.queued) == ({"new": 1, "changed": 2, "unchanged": 1}, 2)
     assert counts(archive.index(folder)) == {"unchanged": 4}
     after = listed(archive, folder)
     assert (after["a.wav"].id, after["a.wav"].seconds) == (before["a.wav"].id, 7)
@@ -58,7 +58,7 @@ def test_an_unchanged_folder_is_checked_without_opening_a_file(local, folder):
     assert second.skipped == first.skipped != []
 
 
-def test_a_moved_file_keeps_its_recording_and_a_copy_gets_its_own(archive, folder):
+def test_a_moved_file_keeps_its_recording_and_a_copy_shares_it(archive, folder):
     archive.index(folder)
     before = listed(archive, folder)
     archive.update(before["b.wav"].id, name="The interview")
@@ -66,22 +66,26 @@ def test_a_moved_file_keeps_its_recording_and_a_copy_gets_its_own(archive, folde
     (folder / "b.wav").rename(folder / "z.wav")
     shutil.copy2(folder / "deep" / "c.wav", folder / "copy.wav")
     report = archive.index(folder, wait=False)
-    assert (counts(report), report.queued, report.offline) == ({"moved": 2, "new": 1, "unchanged": 1}, 1, [])
+    assert (counts(report), report.queued, report.offline) == (
+        {"moved": 2, "copies": 1, "unchanged": 1},
+        0,
+        [],
+    )
     after = listed(archive, folder)
     assert (after["deep/renamed.wav"].id, after["deep/renamed.wav"].name) == (
         before["a.wav"].id,
         "renamed.wav",
     )
     assert (after["z.wav"].id, after["z.wav"].name) == (before["b.wav"].id, "The interview")
-    assert after["deep/c.wav"].id == before["deep/c.wav"].id != after["copy.wav"].id
+    assert after["deep/c.wav"].paths == [str(folder / "deep" / "c.wav"), str(folder / "copy.wav")]
 
 
-def test_a_moved_folder_keeps_the_recordings_of_identical_files_apart(local, folder):
+def test_a_moved_folder_keeps_its_recordings(local, folder):
     shutil.copy2(folder / "a.wav", folder / "deep" / "a.wav")
     local.index(folder, wait=False)
     before = {name: one.id for name, one in listed(local, folder).items()}
     moved = folder.rename(folder.with_name("elsewhere"))
-    assert counts(local.index(moved)) == {"moved": 4}
+    assert counts(local.index(moved)) == {"moved": 3, "copies": 1}
     assert {name: one.id for name, one in listed(local, moved).items() if one.status == "ready"} == before
 
 
@@ -156,7 +160,7 @@ def test_an_erased_recording_comes_back_only_when_asked_for(archive, folder):
     report = archive.index(folder)
     assert counts(report) == {"unchanged": 2}
     assert ["erased" in notice.reason for notice in report.skipped] == [True, True]
-    assert counts(archive.index(folder, restore_erased=True)) == {"new": 2, "unchanged": 2}
+    assert counts(archive.index(folder, restore_erased=True)) == {"new": 1, "copies": 1, "unchanged": 2}
     assert archive.index(folder).skipped == []
 
 

@@ -10,7 +10,7 @@ from tests.folders import counts, linux, listed, posix, put, reasons
 from voxseek import Archive
 from voxseek.common import limits
 from voxseek.runtime.sandbox import Sandbox
-from voxseek.services.ingest import probing, verdicts
+from voxseek.services.ingest import examining
 from voxseek.services.ingest.walking import LeftOut, walk
 
 
@@ -52,24 +52,45 @@ def test_links_loops_and_pipes(local, folder, tmp_path):
     report = local.index(folder)
     assert sorted(listed(local, folder)) == ["a.wav", "b.wav", "deep/c.wav", "linked/d.wav"]
     assert (sorted(reasons(report.skipped)), report.failed) == (["dangling", "itself", "pipe.wav"], [])
-    assert counts(local.index(outside)) == {"moved": 1}
+    assert counts(local.index(outside)) == {"copies": 1}
 
 
 @linux
 def test_odd_names(archive, folder):
     names = [b"caf\xe9.wav", b"caf\xe8.wav", b"line\nbreak \x1b[31m.wav", b"-%_'\\.wav", b".dot", b"x" * 255]
     odd = folder / os.fsdecode(b"\xff\xfe")
-    for name in names:
-        put(odd / os.fsdecode(name), clip(3, seconds=3))
+    for take, name in enumerate(names):
+        put(odd / os.fsdecode(name), clip(3, take, seconds=3))
     assert counts(archive.index(odd)) == {"new": 6}
     assert counts(archive.index(odd)) == {"unchanged": 6}
     assert {one.status for one in archive.recordings().recordings} == {"ready"}
 
 
-def test_a_hidden_folder_is_indexed_only_by_name(local, folder):
-    put(folder / ".Trash" / "d.wav", clip(3, seconds=3))
-    assert "hidden" in reasons(local.index(folder, wait=False).skipped)[".Trash"]
-    assert counts(local.index(folder, folder / ".Trash", wait=False)) == {"new": 1, "unchanged": 3}
+def test_hidden_folders_bins_and_snapshots_are_indexed_only_by_name(local, folder):
+    bins = [
+        ".Trash",
+        "$RECYCLE.BIN",
+        "$Recycle.Bin",
+        "RECYCLER",
+        "#recycle",
+        "@Recycle",
+        "~snapshot",
+        "#snapshot",
+    ]
+    bins += [
+        "@Recently-Snapshot",
+        "@eaDir",
+        "@GMT-2024.05.31-12.00.00",
+        "System Volume Information",
+        "lost+found",
+    ]
+    for number, name in enumerate(bins):
+        put(folder / str(number) / name / "d.wav", clip(3, seconds=3))
+    for take, name in enumerate(["Recycled", "Snapshots", "#1 hits", "@home"]):
+        put(folder / name / "d.wav", clip(4, take, seconds=3))
+    report = local.index(folder, wait=False)
+    assert (counts(report), set(reasons(report.skipped))) == ({"new": 7}, set(bins))
+    assert counts(local.index(folder, folder / "0" / ".Trash", wait=False)) == {"new": 1, "unchanged": 7}
 
 
 def test_a_folder_that_cannot_be_listed_goes_offline(local, folder, monkeypatch):
@@ -110,7 +131,7 @@ def troubled(files):
             os._exit(3)
         if file.path.endswith(b"b.wav"):
             time.sleep(3600)
-        yield probing.Sound(file, "digest", 1.0)
+        yield examining.Sound(file, "digest", "sampled", 1.0, None)
 
 
 class TroubledSandbox(Sandbox):
@@ -125,13 +146,12 @@ def troubled_ready():
     pass
 
 
-def test_a_decoder_that_crashes_or_hangs_costs_one_file(folder, tmp_path, monkeypatch):
+def test_a_decoder_that_crashes_or_hangs_costs_one_file(folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
     sandbox, files = TroubledSandbox(patience=600), list(walk([folder], own=[]))
-    examiner = verdicts.Examiner(sandbox, tmp_path / "cache")
-    crashed, hung, sound = examiner.examine(files)
+    crashed, hung, sound = examining.examine(sandbox, files)
     sandbox.close()
     assert isinstance(crashed, LeftOut) and "crashed" in crashed.reason
     assert isinstance(hung, LeftOut) and "hung" in hung.reason
     assert sound.file == files[2]
-    assert not any(map(verdicts.Examiner(sandbox, tmp_path / "cache").refused_before, files))
+    assert (crashed.file, hung.file) == (None, None), "The next run tries them again."

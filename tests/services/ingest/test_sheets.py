@@ -122,3 +122,30 @@ def test_a_sheet_from_a_windows_machine(local, folder):
     text = "File name,Date recorded\nD:\\Archive\\deep\\c.wav,2024-05-31\n"
     assert local.index(folder, metadata=sheet(folder, text), wait=False).unused_rows == []
     assert listed(local, folder)["deep/c.wav"].recorded_at == datetime(2024, 5, 31, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("indexed", ["", "2024", "2024/0531.wav"])
+@pytest.mark.parametrize(
+    ("rows", "used"),
+    [
+        ([r"D:\Radio\2023\0531.wav", r"D:\Radio\2024\0531.wav"], 1),
+        ([r"D:\Tapes\2023\0531.wav", r"D:\Tapes\2024\0601.wav"], None),
+        ([r"D:\Radio\2023\0531.wav"], None),
+        ([r"\\server\share\2023\0531.wav", r"\\server\share\2024\0531.wav"], 1),
+        (["2023/0531.wav", "/radio/2023/0531.wav"], None),
+    ],
+)
+def test_a_row_whose_folders_contradict_the_file_is_not_used(local, tmp_path, indexed, rows, used):
+    folder = put(tmp_path / "radio" / "2024" / "0531.wav", clip(0, seconds=4)).parents[1]
+    text = "path,row\n" + "".join(f"{row},{number}\n" for number, row in enumerate(rows))
+    report = local.index(folder / indexed, metadata=sheet(folder, text), wait=False)
+    assert local.recordings().recordings[0].metadata == ({} if used is None else {"row": str(used)})
+    assert [row.line - 2 for row in report.unused_rows] == [n for n in range(len(rows)) if n != used]
+
+
+def test_an_empty_cell_takes_back_only_what_a_sheet_set(archive, folder):
+    archive.index(folder, metadata=sheet(folder, "path,show,desk,note\na.wav,News,1,\n"), wait=False)
+    recording = listed(archive, folder)["a.wav"]
+    archive.update(recording.id, metadata={"note": "mine", "desk": "2"})
+    archive.index(folder, metadata=sheet(folder, "path,show,desk,note\na.wav,,,\n"), wait=False)
+    assert archive.recording(recording.id).metadata == {"note": "mine", "desk": "2"}

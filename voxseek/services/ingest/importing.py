@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -11,22 +10,21 @@ from pydantic import Field
 from voxseek.errors import NotFound
 from voxseek.results import Result
 from voxseek.runtime.sandbox import InProcess
-from voxseek.services.ingest.probing import Sound
-from voxseek.services.ingest.registering import Register
+from voxseek.services.ingest.examining import Sound, examine
+from voxseek.services.ingest.placing import Placer, places_under
+from voxseek.services.ingest.refusals import FolderRefusals
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
-from voxseek.services.ingest.verdicts import Examiner
 from voxseek.services.ingest.walking import LeftOut, real_roots, walk
 from voxseek.services.jobs.backlog import Backlog, Progress
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Core, Service
 from voxseek.services.shared.local_files import File
 from voxseek.services.shared.present import path_text
-from voxseek.services.shared.sources import is_unchanged
 from voxseek.store import files, jobs, state
 from voxseek.store.database import Row, batches
 
-_BATCH_FILES, _BATCH_SECONDS = 256, 1.0
+_BATCH_FILES, _BATCH_BYTES, _BATCH_SECONDS = 256, 2**26, 1.0
 _ERASED = "Its recording was erased. --restore-erased indexes it again."
 
 
@@ -43,6 +41,7 @@ class Imported(Result):
     new: int
     changed: int
     moved: int
+    copies: int = Field(description="New files whose sound a recording already has in another file.")
     unchanged: int
     described: int = Field(description="Recordings whose name, date or metadata the sheet changed.")
     queued: int = Field(description="Recordings that still wait for a worker.")
@@ -67,111 +66,87 @@ class Import:
 
     def __init__(self, core: Core, roots: Sequence[Path], sheet: Sheet | None, restore_erased: bool) -> None:
         self._core, self._roots, self._sheet = core, roots, sheet
-        self._register = Register(core.database, roots, restore_erased=restore_erased)
-        self._examiner = Examiner(core.decoder, core.settings.data / "cache")
-        self._left_out: list[LeftOut] = []
-        self._absent: list[Row] = []
+        paths = [os.fsencode(root) for root in roots]
+        self._refusals = FolderRefusals(core, paths)
+        self._placer = Placer(core, paths, self._refusals.refused_before, restore_erased=restore_erased)
         self._described, self._unused_rows = 0, list[UnusedRow]()
-        self.backlog = Backlog(core, self._register.outcomes, stage="walking")
+        self.backlog = Backlog(core, self._placer.keys, stage="walking")
 
     def register(self) -> None:
         """Walk the paths and queue what is new or changed, in batches, so that workers can start at once."""
-        register, altered = self._register, list[Sound]()
-        for batch in self._unsettled():
-            sounds = self._examine(register.without_erased(batch))
-            altered += [sound for sound in sounds if sound.file.path in register.known]
-            self._settle([sound for sound in sounds if sound.file.path not in register.known])
-        # What was at a known path may have moved on, so these wait until every move has been seen.
-        moved = {one for part in batches(altered, _BATCH_FILES) for one in self._settle(part, True)}
-        for part in batches([sound for sound in altered if sound not in moved], _BATCH_FILES):
-            self._settle(part, False)
-        self._mark_reach()
+        placer, refusals, rewritten = self._placer, self._refusals, list[Sound]()
+        for batch in self._files_to_open():
+            verdicts = examine(self._core.decoder, placer.without_erased(batch))
+            refusals.left_out += [verdict for verdict in verdicts if isinstance(verdict, LeftOut)]
+            refusals.save()
+            sounds = [verdict for verdict in verdicts if isinstance(verdict, Sound)]
+            rewritten += [sound for sound in sounds if sound.file.path in placer.known]
+            self._settle([sound for sound in sounds if sound.file.path not in placer.known])
+        # What was at a known path may have moved on, so a file counts as edited only after every move.
+        self._settle(self._settle(rewritten, only_known=True))
+        placer.finish(refused={left_out.path for left_out in refusals.left_out})
+        refusals.finish()
         if self._sheet:
-            self._describe(self._sheet)
+            keys = {path: key for key, path in self._offline().items()} | placer.found
+            self._described, unused = self._sheet.apply(self._core.database, keys, self._roots)
+            self._unused_rows = [UnusedRow(line=row.line, path=row.path, reason=why) for row, why in unused]
 
     def report(self) -> Imported:
-        outcomes = self._register.outcomes
+        placer = self._placer
         with self._core.database.snapshot() as connection:
-            rows = files.outcomes(connection, list(outcomes))
-            queued = sum(row.key in outcomes for row in jobs.waiting_recordings(connection, jobs.INDEXING))
-            absent = files.outcomes(connection, [row.key for row in self._absent])
-        was_at = {row.key: row.path for row in self._absent}
-        offline = [row.path or was_at[row.key] for row in absent if row.offline]
-        rows = [row for row in rows if row.path]
+            rows = files.outcomes(connection, list(placer.keys))
+            queued = sum(row.key in placer.keys for row in jobs.waiting_recordings(connection, jobs.INDEXING))
+        path_of = {key: path for path, key in reversed(placer.found.items())}
         left_out = [
-            *self._left_out,
-            *(LeftOut(path, _ERASED, False) for path in self._register.erased),
-            *(LeftOut(row.path, row.error, True) for row in rows if row.error),
+            *self._refusals.left_out,
+            *(LeftOut(path, _ERASED, False) for path in placer.erased),
+            *(LeftOut(path_of[row.key], row.error, True) for row in rows if row.error),
         ]
-        counts = Counter(outcomes.values())
         return Imported(
-            new=counts["new"],
-            changed=counts["changed"],
-            moved=counts["moved"],
-            unchanged=counts["unchanged"],
+            **{name: placer.counts[name] for name in ("new", "changed", "moved", "copies", "unchanged")},
             described=self._described,
             queued=queued,
             audio_hours=round(sum(row.seconds or 0 for row in rows) / 3600, 4),
-            offline=sorted(map(path_text, offline + [row.path for row in rows if row.offline])),
-            skipped=_notices([(path, reason) for path, reason, failed in left_out if not failed]),
-            damaged=_notices([(row.path, _damage(row)) for row in rows if row.damage]),
-            failed=_notices([(path, reason) for path, reason, failed in left_out if failed]),
+            offline=sorted(map(path_text, self._offline().values())),
+            skipped=_notices([(one.path, one.reason) for one in left_out if not one.failed]),
+            damaged=_notices([(path_of[row.key], _damage(row)) for row in rows if row.damage]),
+            failed=_notices([(one.path, one.reason) for one in left_out if one.failed]),
             unused_rows=self._unused_rows,
         )
 
-    def _unsettled(self) -> Iterator[list[File]]:
-        """The files that have to be opened. The first batches are small, to get the workers going."""
+    def _files_to_open(self) -> Iterator[list[File]]:
+        """The first batches are small, to get the workers going."""
         data, database = self._core.settings.data, self._core.database.file
         own = [data / "audio", data / "cache"]
         own += [
             Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-journal", ".lock") if database
         ]
-        batch, size, since = list[File](), 2, time.monotonic()
+        batch, most, since = list[File](), 2, time.monotonic()
         for found in walk(self._roots, own=own):
-            recording = self._register.known.get(found.path)
             if isinstance(found, LeftOut):
-                self._left_out.append(found)
-            elif recording and is_unchanged(recording, found):
-                self._register.keep(recording)
-            elif refusal := self._examiner.refused_before(found):
-                self._left_out.append(refusal)
-            else:
+                self._refusals.left_out.append(found)
+            elif not (self._placer.keep_if_unchanged(found) or self._refusals.repeat_if_unchanged(found)):
                 batch.append(found)
-            if len(batch) >= size or (batch and time.monotonic() - since > _BATCH_SECONDS):
+            is_full = len(batch) >= most or sum(file.size for file in batch) > _BATCH_BYTES
+            if is_full or (batch and time.monotonic() - since > _BATCH_SECONDS):
                 yield batch
-                batch, size, since = [], min(2 * size, _BATCH_FILES), time.monotonic()
+                batch, most, since = [], min(2 * most, _BATCH_FILES), time.monotonic()
         yield batch
 
-    def _examine(self, batch: Sequence[File]) -> list[Sound]:
-        verdicts = self._examiner.examine(batch)
-        self._left_out += [verdict for verdict in verdicts if isinstance(verdict, LeftOut)]
-        return [verdict for verdict in verdicts if isinstance(verdict, Sound)]
+    def _settle(self, sounds: Sequence[Sound], *, only_known: bool = False) -> list[Sound]:
+        found, left = self._placer.found, []
+        for batch in batches(sounds, _BATCH_FILES):
+            left += self._placer.settle(batch, only_known=only_known)
+            placed = [sound for sound in batch if sound.file.path in found]
+            self.backlog.expect({found[one.file.path]: (one.file.size, one.seconds) for one in placed})
+        return left
 
-    def _settle(self, sounds: Sequence[Sound], only_moves: bool = False) -> list[Sound]:
-        settled = self._register.settle(sounds, only_moves=only_moves) if sounds else {}
-        self.backlog.expect({key: (sound.file.size, sound.seconds) for key, sound in settled.items()})
-        return list(settled.values())
-
-    def _mark_reach(self) -> None:
-        register, refused = self._register, {left_out.path for left_out in self._left_out}
-        refused.update(register.erased)
-        back = []
-        for row in register.known.values():
-            outcome = register.outcomes.get(row.key)
-            if outcome is None or (outcome == "unchanged" and row.offline):
-                if row.path not in refused and row.key not in register.displaced and _is_readable(row.path):
-                    back += [row] if row.offline else []
-                elif outcome is None:
-                    self._absent.append(row)
-        register.mark([row for row in self._absent if not row.offline], offline=True)
-        register.mark(back, offline=False)
-
-    def _describe(self, sheet: Sheet) -> None:
+    def _offline(self) -> dict[int, bytes]:
+        """The recordings of these paths that have no file in reach, and where each was last."""
+        was_at = {place.recording_key: path for path, place in self._placer.known.items()}
+        was_at |= {key: path for path, key in self._placer.found.items()}
         with self._core.database.read() as connection:
-            rows = files.with_keys(connection, [*self._register.outcomes, *(row.key for row in self._absent)])
-        keys = {row.path: row.key for row in rows if row.path}
-        self._described, unused = sheet.apply(self._core.database, keys, self._roots)
-        self._unused_rows = [UnusedRow(line=row.line, path=row.path, reason=why) for row, why in unused]
+            return {key: was_at[key] for key in files.offline(connection) if key in was_at}
 
 
 class Imports(Service):
@@ -217,13 +192,9 @@ class Imports(Service):
     def _has_recordings_in(self, root: Path) -> bool:
         """A path that once was indexed is out of reach, not mistyped."""
         try:
-            return bool(Register(self._core.database, [root], restore_erased=False).known)
+            return bool(places_under(self._core, [os.fsencode(root)]))
         except NotFound:
             return False
-
-
-def _is_readable(path: bytes) -> bool:
-    return os.access(path, os.R_OK) and Path(os.fsdecode(path)).is_file()
 
 
 def _notices(found: Sequence[tuple[bytes, str]]) -> list[Notice]:

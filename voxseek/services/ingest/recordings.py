@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Unpack
 
-from voxseek.audio.decode import probe
 from voxseek.common import limits
 from voxseek.errors import Conflict, InvalidInput, Overloaded, error_from
 from voxseek.features import envelope
@@ -27,15 +26,16 @@ from voxseek.inputs import (
 )
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
 from voxseek.runtime.sandbox import InProcess
+from voxseek.services.ingest.uploading import accept
 from voxseek.services.jobs.adoption import offer_networks
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.sources import audio_of
-from voxseek.store import jobs, recordings, state, voices
+from voxseek.store import jobs, recordings, state
 from voxseek.store.audio import Upload
-from voxseek.store.database import Connection, Row, batches
+from voxseek.store.database import batches
 
 
 class RecordingService(Service):
@@ -56,10 +56,10 @@ class RecordingService(Service):
     ) -> Recording:
         new = NewRecording.checked(name=name, id=id, recorded_at=recorded_at, metadata=metadata or {})
         if isinstance(audio, Upload):
-            recording_id = self._accept(audio, new)
+            recording_id = accept(self._core, audio, new)
         else:
             with closing(self._copied(audio)) as upload:
-                recording_id = self._accept(upload, new)
+                recording_id = accept(self._core, upload, new)
         if not wait:
             return self.recording(recording_id)
         worker = Worker(self._core, InProcess())
@@ -114,10 +114,10 @@ class RecordingService(Service):
             recording = recordings.get(connection, checked_name(recording_id))
             if change.name is not None:
                 recordings.update(connection, recording.key, name=change.name)
-            recordings.describe(connection, recording, change.metadata, _timestamp(change))
+            date = change.recorded_at.timestamp() if change.recorded_at else None
+            recordings.describe(connection, recording, change.metadata, date)
             if change.recorded_at == "":
-                recordings.update(connection, recording.key, recorded_at=None)
-                voices.touch(connection, recording.key)
+                recordings.set_date(connection, recording.key, None)
         return self.recording(recording_id)
 
     def retry(self, recording_id: str | None = None) -> Affected:
@@ -171,48 +171,3 @@ class RecordingService(Service):
             raise
         upload.filename = file_name(audio)
         return upload
-
-    def _accept(self, upload: Upload, new: NewRecording) -> str:
-        """Make the upload a recording, unless it is one already."""
-        name = str(NewRecording.checked(name=new.name or upload.filename or upload.digest[:12]).name)
-        self._opener.decoder.call(probe, upload.path)
-        with upload.keep(), self._core.database.write() as connection:
-            known = (
-                recordings.with_id(connection, new.id)
-                if new.id
-                else recordings.with_audio_and_name(connection, upload.digest, name)
-            )
-            if known is not None:
-                return _sent_again(connection, known, upload, new)
-            recording_id = new.id or state.new_id()
-            columns = {
-                "id": recording_id,
-                "name": name,
-                "metadata": new.metadata,
-                "recorded_at": _timestamp(new),
-            }
-            keys = recordings.add(
-                connection, [columns | {"digest": upload.digest, "stored": upload.path.name}]
-            )
-            jobs.enqueue(connection, jobs.Lane.UPLOAD, keys)
-        return recording_id
-
-
-def _sent_again(connection: Connection, known: Row, upload: Upload, new: NewRecording) -> str:
-    restores_audio = known.digest == upload.digest and not (known.stored or known.path)
-    if not restores_audio:
-        upload.discard()
-    if known.digest != upload.digest or known.is_sample:
-        raise Conflict(f"The id {known.id!r} holds other audio. Erase that recording, or use another id.")
-    recordings.describe(connection, known, new.metadata, _timestamp(new))
-    if new.name:
-        recordings.update(connection, known.key, name=new.name)
-    if restores_audio:
-        recordings.update(connection, known.key, stored=upload.path.name)
-    if restores_audio or known.status == "failed":
-        jobs.index_again(connection, jobs.Lane.UPLOAD, [known.key])
-    return str(known.id)
-
-
-def _timestamp(given: NewRecording | RecordingChange) -> float | None:
-    return given.recorded_at.timestamp() if given.recorded_at else None

@@ -15,12 +15,14 @@ from voxseek.common.tables import Row, read_table
 from voxseek.errors import InvalidInput
 from voxseek.inputs import RecordingChange
 from voxseek.services.ingest.sheet_dates import DateOrder, read_dates
+from voxseek.services.shared.local_files import file_at
 from voxseek.store import files, recordings
 from voxseek.store.database import Database, batches
 from voxseek.store.database import Row as StoredRow
 
 _PATH = ("path", "file", "filename", "file_name", "filepath", "file_path")
 _DATE = ("recorded_at", "recordedat", "date_recorded", "recording_date", "recorded", "date")
+_FOREIGN = re.compile(r"[A-Za-z]:|//")  # a path of a Windows machine, of which only the end can fit
 
 Parts = tuple[str, ...]
 
@@ -67,56 +69,68 @@ class Sheet:
                 unused.append((entry, f"Line {earlier.line} describes the same file."))
         for batch in batches(list(chosen), 200):
             with database.read() as connection:
-                due = [row.key for row in files.whole(connection, batch) if _differs(row, chosen[row.key])]
+                due = [row.key for row in files.whole(connection, batch) if _is_due(row, chosen[row.key])]
             if not due:
                 continue
             with database.write() as connection:
                 for recording in files.whole(connection, due):
                     change = chosen[recording.key].change
+                    metadata, from_sheet = _metadata(recording, change)
                     moment = change.recorded_at.timestamp() if change.recorded_at else None
                     try:
-                        recordings.describe(connection, recording, change.metadata, moment)
+                        recordings.describe(connection, recording, metadata, moment)
                     except InvalidInput as error:
                         unused.append((chosen[recording.key], str(error)))
                         continue
-                    recordings.update(connection, recording.key, name=change.name or recording.name)
-                    changed += 1
+                    name = change.name or recording.name
+                    recordings.update(connection, recording.key, name=name, sheet_metadata=from_sheet)
+                    changed += _changes(recording, change)
         return changed, sorted(unused, key=lambda pair: pair[0].line)
 
     def _matches(self, keys: Mapping[bytes, int], roots: Sequence[Path]) -> Iterator[tuple[Entry, list[int]]]:
         """A path counts from the sheet's folder, or from an indexed one, or is the end of a file's path."""
-        places = {key: PurePath(os.fsdecode(path)).parts for path, key in keys.items()}
-        folders = {root.parts for root in roots}
+        owners = {PurePath(os.fsdecode(path)).parts: key for path, key in keys.items()}
+        tops = {root.parts for root in roots}
+        rows = [(entry, PurePath(entry.path.replace("\\", "/"))) for entry in self.entries.values()]
+        named_folders = {_loosely(folder.parts) for _, written in rows for folder in written.parents}
 
         @cache
-        def by_ending(depth: int) -> dict[Parts, list[int]]:
+        def by_ending(depth: int) -> dict[Parts, list[Parts]]:
             endings = defaultdict(list)
-            for key, parts in places.items():
+            for parts in owners:
                 ending = _loosely(parts[-depth:])
                 for name in {ending[-1], PurePath(ending[-1]).stem}:
-                    endings[(*ending[:-1], name)].append(key)
+                    endings[(*ending[:-1], name)].append(parts)
             return endings
 
-        for entry in self.entries.values():
-            written = PurePath(entry.path.replace("\\", "/"))
-            beside = os.fsencode(self._folder / written)
-            if not written.parts or b"\0" in beside:
-                yield entry, []
-            elif os.path.isfile(beside):  # noqa: PTH113
+        def ending_in(end: Parts) -> list[Parts]:
+            loose = by_ending(len(end)).get(_loosely(end), [])
+            exact = [parts for parts in loose if parts[-len(end) :] == end] or loose
+            return [parts for parts in exact if parts[: -len(end)] in tops] or exact
+
+        def is_same_folder(foreign: Parts, own: Parts) -> bool:
+            """Whether a folder of another machine can be ours under another name, and not one beside it."""
+            if len(foreign) <= (3 if foreign[0] == "//" else 1):  # a share or a drive
+                return True
+            theirs, ours = _loosely(foreign), _loosely(own)
+            is_below_a_path = any(own[:depth] in tops for depth in range(len(own)))
+            is_beside = theirs[-2:-1] == ours[-2:-1] or (*theirs[:-1], *ours[-1:]) in named_folders
+            return not (is_below_a_path or is_beside)
+
+        for entry, written in rows:
+            beside, parts = os.fsencode(self._folder / written), written.parts
+            if not parts or b"\0" in beside:
+                found = []
+            elif file_at(beside):
                 spellings = (os.path.normpath(beside), os.path.realpath(beside))
-                yield entry, [keys[path] for path in spellings if path in keys][:1]
+                found = [keys[path] for path in spellings if path in keys][:1]
+            elif _FOREIGN.match(written.as_posix()):
+                cut = next((cut for cut in range(1, len(parts)) if ending_in(parts[cut:])), 0)
+                alike = ending_in(parts[cut:]) if cut else []
+                found = [owners[one] for one in alike if is_same_folder(parts[:cut], one[: cut - len(parts)])]
             else:
-                if re.match(
-                    r"[A-Za-z]:|//", written.as_posix()
-                ):  # From another machine, so only its end can fit.
-                    endings = (PurePath(*written.parts[first:]) for first in range(1, len(written.parts)))
-                    written = next(
-                        (end for end in endings if _loosely(end.parts) in by_ending(len(end.parts))), written
-                    )
-                depth = len(written.parts)
-                loose = by_ending(depth).get(_loosely(written.parts), [])
-                exact = [key for key in loose if places[key][-depth:] == written.parts] or loose
-                yield entry, [key for key in exact if places[key][:-depth] in folders] or exact
+                found = [owners[one] for one in ending_in(parts)]
+            yield entry, list(dict.fromkeys(found))
 
 
 def _entry(row: Row, special: Sequence[str | None], moment: object) -> Entry:
@@ -134,12 +148,28 @@ def _entry(row: Row, special: Sequence[str | None], moment: object) -> Entry:
     return Entry(row.line, row.get(*_PATH), change)
 
 
-def _differs(recording: StoredRow, entry: Entry) -> bool:
-    change = entry.change
+def _metadata(recording: StoredRow, change: RecordingChange) -> tuple[dict[str, str | None], dict[str, str]]:
+    """The change to make, and what sheets have then set. An empty cell takes back only what a sheet set."""
+    before = recording.sheet_metadata
+    cells = {
+        key: value
+        for key, value in change.metadata.items()
+        if value or (key in before and before[key] == recording.metadata.get(key))
+    }
+    return cells, {key: value for key, value in (before | change.metadata).items() if value}
+
+
+def _changes(recording: StoredRow, change: RecordingChange) -> bool:
     return (
         change.name not in (None, recording.name)
         or bool(change.recorded_at and change.recorded_at.timestamp() != recording.recorded_at)
-        or any(recording.metadata.get(key) != value for key, value in change.metadata.items())
+        or any(recording.metadata.get(key) != value for key, value in _metadata(recording, change)[0].items())
+    )
+
+
+def _is_due(recording: StoredRow, entry: Entry) -> bool:
+    return (
+        _changes(recording, entry.change) or _metadata(recording, entry.change)[1] != recording.sheet_metadata
     )
 
 

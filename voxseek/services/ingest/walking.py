@@ -4,6 +4,7 @@
 # ruff: noqa: PTH110, PTH111, PTH114, PTH116, PTH118, PTH119
 
 import os
+import re
 import stat
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -11,13 +12,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from voxseek.errors import InvalidInput
-from voxseek.services.shared.local_files import File, file_at
+from voxseek.services.shared.local_files import File, file_from
+
+# Hidden folders, and the bins, snapshots and thumbnails of Windows, macOS and file servers.
+_PASSED_OVER = re.compile(
+    rb"\..*|RECYCLE[RD]|(?i:"
+    rb"[$#@~](recycle([. _]?bin)?|(recently-)?snapsho?ts?|sharesnap|trash|eadir|__thumb|gmt-[-.\d]+)"
+    rb"|recycle bin|trashbox|network trash folder|system volume information|dfsrprivate|lost\+found|__macosx"
+    rb")",
+    re.DOTALL,
+)
 
 
 class LeftOut(NamedTuple):
     path: bytes
     reason: str
     failed: bool  # False for what is no audio, or is left out on purpose
+    file: File | None = None  # of a verdict on the content, which holds until the file changes
 
 
 def real_roots(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
@@ -60,13 +71,13 @@ def walk(roots: Sequence[Path], *, own: Collection[Path]) -> Iterator[File | Lef
         try:
             facts = os.stat(path)
             if stat.S_ISREG(facts.st_mode):
-                yield file_at(path, facts)
+                yield file_from(path, facts)
             elif not stat.S_ISDIR(facts.st_mode):
                 yield LeftOut(path, "It is a pipe, socket or device, not a file.", False)
-            elif os.path.basename(path).startswith(b".") and path not in asked:
-                # Bins and snapshots hide in these, and would bring back deleted files or multiply them.
+            elif _PASSED_OVER.fullmatch(os.path.basename(path)) and path not in asked:
+                # These would bring back deleted files or multiply them.
                 met.discard(real)
-                yield LeftOut(path, "The folder is hidden. Name it to have it indexed.", False)
+                yield LeftOut(path, "The folder is hidden, a bin or a snapshot. Name it to index it.", False)
             else:
                 with os.scandir(path) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)

@@ -9,7 +9,7 @@ from voxseek.runtime.sandbox import Runner
 from voxseek.services.jobs import analysis, outcomes, watch
 from voxseek.services.jobs.analysis import NetworkSpec
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.sources import audio_of, file_of
+from voxseek.services.shared.sources import audio_of, check_unchanged, file_of
 from voxseek.store import jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
 from voxseek.store.jobs import Lane
@@ -33,14 +33,16 @@ def index(job: Job) -> Commit:
     # What is searchable already need not hurry, and first-pass voices would muddle its names meanwhile.
     segmentation, embedding = _networks(job) if recording.segmentation_id else (None, None)
     embedding = embedding if segmentation else None
+    source = file_of(core, recording)
     result = job.runner.call(
         analysis.analyse,
-        file_of(core, recording),
+        source,
         core.scan_indexes.model_path(model_id),
         segmentation,
         embedding,
         on_heartbeat=job.on_progress,
     )
+    check_unchanged(core, recording, source)
     scorer, refines = core.scan_indexes.model(model_id).scorer, bool(core.networks.lanes(job.archive))
 
     def store(connection: Connection) -> None:
@@ -97,14 +99,16 @@ def queue_watch(connection: Connection, key: int) -> None:
 
 def _second_pass(job: Job, segmentation: NetworkSpec, embedding: NetworkSpec | None) -> Commit:
     core, recording = job.core, job.recording
+    source = audio_of(core, recording)
     result = job.runner.call(
         analysis.analyse,
-        audio_of(core, recording),
+        source,
         core.scan_indexes.model_path(recording.model_id),
         segmentation,
         embedding,
         on_heartbeat=job.on_progress,
     )
+    check_unchanged(core, recording, source)
 
     def store(connection: Connection) -> None:
         outcomes.store_second_pass(connection, recording, result.voices, _id(embedding))

@@ -8,7 +8,7 @@ import numpy as np
 from voxseek.common.spans import duration, overlap
 from voxseek.model.interfaces import Scorer
 from voxseek.services.jobs.analysis import Analysis, PrintedVoice
-from voxseek.store import recordings, speakers, state, voices
+from voxseek.store import earlier_sounds, recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
 
 # In a file that has changed, a voice is an old one if their prints share much of the same speech.
@@ -55,7 +55,9 @@ def store_analysis(
         speakers.relink(connection, key)
     else:
         state.advance(connection, "indexed_seconds", analysis.seconds)
-    tagged_at = analysis.recorded_at.timestamp() if analysis.recorded_at else None
+    earlier_sounds.restore(connection, recording)
+    if analysis.recorded_at:
+        recordings.follow_tags(connection, recording, analysis.recorded_at.timestamp())
     recordings.set_envelope(connection, key, analysis.envelope)
     recordings.update(
         connection,
@@ -67,7 +69,7 @@ def store_analysis(
         seconds=round(analysis.seconds, 3),
         channels=analysis.channels,
         damage=analysis.damage,
-        recorded_at=tagged_at if recording.recorded_at is None else recording.recorded_at,
+        replaced=False,
         model_id=model_id,
         neural_id=neural_id,
     )

@@ -8,7 +8,7 @@ from typing import Any
 from voxseek import results
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
-from voxseek.store import jobs
+from voxseek.store import jobs, places
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
 from voxseek.store import voices as stored_voices
@@ -60,6 +60,10 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
         voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
     refining = jobs.refining(connection, [row.key for row in rows])
     voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
+    paths = defaultdict(list)
+    for found in places.of_recordings(connection, [row.key for row in rows]):
+        paths[found.recording_key] += [] if found.missing else [path_text(found.path)]
+    twins = stored_recordings.ids_sharing_digests(connection, [row.digest for row in rows], _DUPLICATES + 1)
     return [
         results.Recording(
             **{
@@ -72,9 +76,9 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
             created_at=moment(row.created_at),
             path=row.path and path_text(row.path),
-            paths=[path_text(row.path)] if row.path and not row.offline else [],
+            paths=paths[row.key],
             offline=row.offline,
-            duplicates=[],
+            duplicates=[one for one in twins.get(row.digest, []) if one != row.id][:_DUPLICATES],
             has_audio=bool(row.stored or row.path),
             refining=row.key in refining,
             damage=segments(row.damage),

@@ -1,0 +1,84 @@
+"""Looking into files: whether each is audio, how long, and which sound it holds.
+
+This runs in a child process, so it imports nothing of the store.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from voxseek.audio.decode import open_audio
+from voxseek.audio.source import NotAudio
+from voxseek.errors import UnreadableAudio, VoxseekError
+from voxseek.features.envelope import EnvelopeMeter
+from voxseek.runtime.sandbox import Decoder, heartbeat
+from voxseek.services.ingest.walking import LeftOut, unreadable
+from voxseek.services.shared.local_files import File, digest_of, local_path, sampled_digest
+
+
+class Sound(NamedTuple):
+    file: File
+    digest: str
+    sampled_digest: str
+    seconds: float | None  # as its header states
+    tagged_at: float | None
+
+
+def examine(decoder: Decoder, files: Sequence[File]) -> list[Sound | LeftOut]:
+    """A decoder that crashes or hangs costs the one file that it was at."""
+    found: list[Sound | LeftOut] = []
+    while rest := files[len(found) :]:
+        try:
+            with closing(decoder.stream(_look_into, rest)) as verdicts:
+                for verdict in verdicts:
+                    found.append(verdict)
+        except VoxseekError as error:
+            found += [LeftOut(file.path, str(error), True) for file in files[len(found) :][:1]]
+    return found
+
+
+def with_same_envelope(path: bytes, envelopes: dict[int, bytes]) -> list[int]:
+    """The keys of the envelopes that are this file's. Decoding stops as soon as none is left."""
+    meter, left = EnvelopeMeter(), {key: np.frombuffer(one, np.uint8) for key, one in envelopes.items()}
+    try:
+        with open_audio(local_path(path)) as audio:
+            for block in audio:
+                start = len(meter.levels)
+                meter.add(block)
+                heartbeat(0)
+                levels = np.array(meter.levels[start:], np.int16)
+                parts = {key: one[start : start + len(levels)] for key, one in left.items()}
+                left = {
+                    key: left[key]
+                    for key, part in parts.items()
+                    if (abs(part - levels[: len(part)]) <= 1).all()
+                }
+                if not left:
+                    break
+    except UnreadableAudio:
+        return []
+    return [key for key, one in left.items() if abs(len(one) - len(meter.levels)) <= 1]
+
+
+def _look_into(files: Sequence[File]) -> Iterator[Sound | LeftOut]:
+    for file in files:
+        try:
+            yield _sound_in(file)
+        except OSError as error:
+            yield unreadable(file.path, error)
+        except VoxseekError as error:
+            lasts = not isinstance(error.__cause__, OSError)
+            yield LeftOut(file.path, str(error), not isinstance(error, NotAudio), file if lasts else None)
+        except Exception as error:  # One strange file must not end the import of a million.
+            yield LeftOut(file.path, f"It met a fault in Voxseek ({type(error).__name__}: {error}).", True)
+
+
+def _sound_in(file: File) -> Sound:
+    sampled, source = sampled_digest(file.path), local_path(file.path)
+    with open_audio(source) as audio:
+        if audio.declared_seconds is None:
+            audio.check_length()
+    tagged_at = audio.recorded_at.timestamp() if audio.recorded_at else None
+    return Sound(file, digest_of(source), sampled, audio.declared_seconds, tagged_at)
