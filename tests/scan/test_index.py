@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.made_up_voices import random_rows
+from voxseek.scan import contents, integrity
 from voxseek.scan.contents import WIDTH
 from voxseek.scan.cosine import CosineQuery
 from voxseek.scan.index import ScanIndex
@@ -190,6 +192,66 @@ def test_a_damaged_scan_index_starts_again(tmp_path, kind, damage):
     assert len(list(tmp_path.glob("*-prints-*"))) == 1
 
 
+def overwrite(path, offset, content):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(content)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 8, 4096]), st.booleans())
+def test_any_changed_byte_of_any_file_is_noticed(seed, count, zeroed):
+    rng = np.random.default_rng(seed)
+    with tempfile.TemporaryDirectory() as folder, closing(opened(Path(folder))) as index:
+        put(index, range(2100), 1)
+        put(index, rng.permutation(2200)[:20], 2)
+        path = rng.choice(sorted(Path(folder).glob("*-*")))
+        content = np.fromfile(path, np.uint8)
+        offset = int(rng.choice(np.flatnonzero(content)))
+        part = content[offset : offset + count]
+        assert index.untouched()
+        overwrite(path, offset, bytes(len(part)) if zeroed else (~part).tobytes())
+        assert not index.untouched()
+        with index.writing():
+            assert index.revision == 0
+
+
+def test_damage_that_leaves_the_status_alone_is_found_in_turn(tmp_path, monkeypatch):
+    for module in (contents, integrity):
+        monkeypatch.setattr(module, "status_of", lambda path: "")
+    index = opened(tmp_path)
+    put(index, range(3000), 1)
+    put(index, [7, 2999, 3000], 2)
+    for revision in (2, 0):
+        for _ in index.header.files:
+            assert index.revision == 2 or not revision
+            index.verify_next()
+        assert index.revision == revision
+        for path in tmp_path.glob("*tiles-0"):
+            overwrite(path, 100, bytes(8))
+
+
+def test_files_that_were_only_copied_are_kept_and_mapped_anew(tmp_path):
+    index = opened(tmp_path / "cache")
+    put(index, range(3000), 1)
+    index.attribute("role")
+    (tmp_path / "cache").rename(tmp_path / "old")
+    shutil.copytree(tmp_path / "old", tmp_path / "cache")
+    with index.writing():
+        assert index.revision == 1
+    assert index.untouched()
+    assert_holds(index, put(index, range(3000), 2))
+
+
+@posix_only
+def test_a_search_under_way_keeps_its_prints_when_the_folder_goes(tmp_path):
+    index = opened(tmp_path / "cache")
+    rows = put(index, range(3000), 1)
+    assert index.revision == 1
+    shutil.rmtree(tmp_path / "cache")
+    assert index.revision == 0
+    assert_holds(index, rows)
+
+
 def test_a_flipped_header_bit_or_another_print_size_starts_again(tmp_path):
     put(opened(tmp_path), range(10), 7)
     assert opened(tmp_path, print_bytes=PRINT - 1).revision == 0
@@ -209,7 +271,7 @@ def test_a_writer_notices_files_removed_while_mapped(tmp_path):
         assert index.revision == 0
 
 
-def test_a_write_that_fails_at_any_point_can_be_replayed(tmp_path, monkeypatch):
+def test_a_write_that_fails_at_any_point_leaves_its_revision_or_nothing(tmp_path, monkeypatch):
     write, failures = Files.write, 0
     slots = np.array([5, *range(1000, 2 * WIDTH + 5)])
     while True:
@@ -230,6 +292,12 @@ def test_a_write_that_fails_at_any_point_can_be_replayed(tmp_path, monkeypatch):
             except OSError:
                 failures += 1
         assert (index.revision, len(index.attribute("role"))) == (1, 1000)
+        with index.writing():
+            pass
+        if index.revision:
+            assert_holds(index, first)
+        else:
+            put(index, range(1000), 1)
         second = put(index, slots, 2)
         for name in ("prints", "neural", "attributes"):
             getattr(expected, name)[:1000] = getattr(first, name)
@@ -255,8 +323,8 @@ def test_rows_of_the_wrong_size_are_refused(tmp_path):
 
 APPEND = """
 for _ in range({times}):
-    with scan index.writing() as writer:
-        revision = scan index.revision
+    with index.writing() as writer:
+        revision = index.revision
         writer.put(revision * 300 + np.arange(300), random_rows(revision, 300, PRINT, NEURAL))
         writer.advance(revision + 1)
     print(revision, flush=True)
@@ -292,21 +360,22 @@ def test_a_killed_writer_leaves_all_that_its_revision_claims(tmp_path):
         other.kill()
     index = opened(tmp_path)
     with index.writing():
-        assert index.revision >= 15
-    assert_holds_appended(index)
+        assert index.revision >= 15 or not index.revision
+    if index.revision:
+        assert_holds_appended(index)
 
 
 @posix_only
 def test_no_room_on_disk_is_an_error_and_not_a_crash(tmp_path):
     code = """
 import resource
-rows = put(scan index, range(10), 1)
-assert_holds(scan index, rows)
+rows = put(index, range(10), 1)
+assert_holds(index, rows)
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 with pytest.raises(OSError):
-    put(scan index, range(10, 9000), 2)
-assert_holds(scan index, rows)
-print(scan index.revision)
+    put(index, range(10, 9000), 2)
+assert_holds(index, rows)
+print(index.revision)
 """
     with in_another_process(tmp_path, code) as other:
         assert (other.stdout.read().strip(), other.wait()) == ("1", 0)

@@ -24,6 +24,7 @@ from voxseek.store.change_log import Partition, cache_name, follow
 from voxseek.store.database import Database, Url
 
 _POLL_SECONDS = 0.5
+_VERIFY_SECONDS = 30
 _WAIT_SECONDS = 10  # for the shard to reach the revision that a search needs
 _LAST_SEARCHES_SECONDS = 3
 
@@ -65,15 +66,16 @@ class Shard:
     def plan(self) -> ShardPlan:
         return self._plan
 
-    def attributes(self, revision: int, places: Ints) -> tuple[int, dict[str, NDArray[Any]]]:
-        """The scan index's own revision, and each field at these places. Those past the end are empty."""
+    def attributes(self, revision: int, places: Ints) -> tuple[tuple[int, int], dict[str, NDArray[Any]]]:
+        """The index's own revision and token, and each field at these places, empty past the end."""
         with self._at(revision) as index:
             found = {}
             for name, kind in FIELDS.items():
                 values, found[name] = index.attribute(name), np.zeros(len(places), kind)
                 inside = places < len(values)
                 found[name][inside] = values[places[inside]]
-            return index.revision, found
+            header = index.header
+            return (header.revision, header.token), found
 
     def best_rough(self, revision: int, query: Scanned, allowed: Bytes, count: int) -> tuple[Ints, Floats]:
         with self._at(revision) as index:
@@ -90,16 +92,15 @@ class Shard:
     @contextmanager
     def _at(self, revision: int) -> Iterator[ScanIndex]:
         def caught_up() -> bool:
-            return self._holding and self._index.revision >= revision
+            return self._holding and self._index.revision >= revision and self._index.untouched()
 
-        if not caught_up():
+        if not (ready := caught_up()):
             self._wanted.set()
             with self._moved:
-                self._moved.wait_for(caught_up, _WAIT_SECONDS)
-        if caught_up():
+                ready = self._moved.wait_for(caught_up, _WAIT_SECONDS)
+        if ready:
             yield self._index
-            if caught_up():  # A scan index whose folder was removed meanwhile has read as empty.
-                return
+            return
         raise Unavailable(
             f"Shard {self._partition.number + 1} of {self._partition.count} cannot be searched yet."
             f" {self._trouble or 'It is loading its prints.'}"
@@ -117,6 +118,7 @@ class Shard:
 
     def _follow_database(self) -> None:
         """Return once the archive has moved on to another model, network or history."""
+        verify_at = time.monotonic() + _VERIFY_SECONDS
         while True:
             self._wanted.clear()
             with self._noting_trouble():
@@ -125,6 +127,9 @@ class Shard:
                 if (current := in_use.get(self._plan.cache)) is None:
                     return
                 self._trouble = None
+                if time.monotonic() > verify_at:
+                    verify_at = time.monotonic() + _VERIFY_SECONDS
+                    self._index.verify_next()
                 follow(self._index, self._database, current, self._partition)
                 with self._moved:
                     self._moved.notify_all()

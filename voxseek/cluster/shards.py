@@ -17,7 +17,7 @@ from voxseek.errors import Unavailable
 from voxseek.scan.contents import FIELDS, WIDTH
 from voxseek.scan.slots import ATTRIBUTES, Rows, Scanned
 from voxseek.store import voices
-from voxseek.store.change_log import Partition, cache_name
+from voxseek.store.change_log import Partition, cache_name, check_history
 from voxseek.store.database import Database, Row, Url
 
 _WAIT_SECONDS = 60
@@ -38,10 +38,11 @@ class Shards:
             -1
         )  # the revision that the attributes have reached, and that every answer must reflect
         self._following = threading.Lock()
-        self.revision = 0  # the highest that the attributes or any shard are known to have reached
+        self._furthest = (0, 0)  # the latest revision, with its token, that any attribute came from
 
     def follow(self, current: Row) -> None:
         """Fetch the attributes that have changed, up to `current.revision` at least."""
+        check_history(self._database, current, *self._furthest)
         if self._reached >= current.revision:
             return
         if not self._following.acquire(timeout=_WAIT_SECONDS):
@@ -50,8 +51,8 @@ class Shards:
             if self._reached < current.revision:
                 changed = self._changed(current.model)
                 for first in range(0, max(1, len(changed)), _ATTRIBUTES_AT_ONCE):
-                    self._fetch_attributes(changed[first : first + _ATTRIBUTES_AT_ONCE], current.revision)
-                self._reached, self.revision = current.revision, max(self.revision, current.revision)
+                    self._fetch_attributes(changed[first : first + _ATTRIBUTES_AT_ONCE], current)
+                self._reached = current.revision
         finally:
             self._following.release()
 
@@ -115,22 +116,26 @@ class Shards:
         with self._database.read() as connection:
             return np.fromiter(voices.changed_slots(connection, model_id, self._reached), np.int64)
 
-    def _fetch_attributes(self, slots: Ints, revision: int) -> None:
-        answers = self._ask_holders("attributes", revision, slots)
+    def _fetch_attributes(self, slots: Ints, current: Row) -> None:
+        answers = self._ask_holders("attributes", current.revision, slots, everyone=True)
+        for reached in {reached for _, (reached, _) in answers}:
+            check_history(self._database, current, *reached)
+            self._furthest = max(self._furthest, reached)
         length = max(self._length, int(slots.max(initial=-1)) + 1)
         if length > (capacity := len(self._attributes["role"])):
             more = length + length // 8 - capacity
             self._attributes = {name: np.pad(values, (0, more)) for name, values in self._attributes.items()}
-        for own, (reached, attributes) in answers:
-            self.revision = max(self.revision, reached)
+        for own, (_, attributes) in answers:
             for name in reversed(FIELDS):  # The role, which makes a slot searchable, goes last.
                 self._attributes[name][slots[own]] = attributes[name]
         self._length = length
 
-    def _ask_holders(self, method: str, revision: int, slots: Ints, *more: Any) -> list[tuple[Mask, Any]]:
+    def _ask_holders(
+        self, method: str, revision: int, slots: Ints, *more: Any, everyone: bool = False
+    ) -> list[tuple[Mask, Any]]:
         """Each shard's answer about those of the slots that it holds, and which those are."""
         slots, actors = np.asarray(slots, np.int64), self._shards()
-        parts = {partition: own for partition in actors if (own := partition.holds(slots)).any()}
+        parts = {partition: own for partition in actors if (own := partition.holds(slots)).any() or everyone}
         calls = [
             getattr(actors[partition], method).remote(revision, partition.places(slots[own]), *more)
             for partition, own in parts.items()

@@ -1,10 +1,10 @@
 """What a scan index's folder holds: a header, and the files that the header implies."""
 
-import struct
+import json
 import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,17 +15,18 @@ from numpy.typing import NDArray
 from voxseek.common.arrays import Bytes, Ints, Mask
 from voxseek.model.fast_scan import WIDEST, gather, read_only, tile_of
 from voxseek.scan.cosine import sketch_bytes, sketches_of
+from voxseek.scan.integrity import Fingerprint, holds, status_of
 from voxseek.scan.mapped_files import Extent, extents, mapped, runs
 from voxseek.scan.slots import ATTRIBUTES
 
-FORMAT = 2
-HEADER_FILE = "header"
+FORMAT = 3
+HEADER_FILE, LOCK_FILE = "header", "lock"
 WIDTH = 2048  # prints in a tile
 
 # By the hash of each print, a search samples the archive whatever the order of its slots.
 FIELDS = {name: ATTRIBUTES[name] for name in ATTRIBUTES.names or ()} | {"hash": np.dtype(np.uint32)}
 
-_NUMBERS = struct.Struct("<8q")
+_LAYOUT = ("format", "print_bytes", "scan_bytes", "neural_bytes")
 _CHECKSUM_BYTES = 4
 
 
@@ -37,18 +38,25 @@ class Header:
     epoch: int = 0  # names the files; chosen anew when the scan index is rebuilt
     length: int = 0
     revision: int = 0
+    token: int = 0  # tells the revision from those of the same number in other histories
+    fingerprints: dict[str, Fingerprint] = field(default_factory=dict)  # of the files, by name
     edition: int = 0  # counts the headers written, so that readers notice any change
+    format: int = FORMAT
 
     def dump(self) -> bytes:
-        numbers = _NUMBERS.pack(FORMAT, *astuple(self))
-        return numbers + zlib.crc32(numbers).to_bytes(_CHECKSUM_BYTES)
+        text = json.dumps(asdict(self)).encode()
+        return text + zlib.crc32(text).to_bytes(_CHECKSUM_BYTES)
 
-    def load(self, content: bytes) -> "Header | None":
-        """The header in `content`, if it is whole and for rows of the same sizes as this one."""
-        if len(content) != _NUMBERS.size + _CHECKSUM_BYTES:
-            return None
-        header = Header(*_NUMBERS.unpack_from(content)[1:])
-        return header if header.dump() == content and astuple(header)[:3] == astuple(self)[:3] else None
+    def load(self, content: bytes) -> "Header":
+        """Raises ValueError unless `content` is a whole header for rows of the same sizes as this one's."""
+        text, checksum = content[:-_CHECKSUM_BYTES], content[-_CHECKSUM_BYTES:]
+        if zlib.crc32(text).to_bytes(_CHECKSUM_BYTES) != checksum:
+            raise ValueError("The header is damaged.")
+        values = json.loads(text)
+        if any(values[name] != getattr(self, name) for name in _LAYOUT):
+            raise ValueError("The header is for another layout.")
+        fingerprints = {name: Fingerprint(*known) for name, known in values.pop("fingerprints").items()}
+        return Header(**values, fingerprints=fingerprints)
 
     @cached_property
     def prints(self) -> list[Extent]:
@@ -73,7 +81,7 @@ class Header:
     def attributes(self) -> Extent:
         """One file, field after field, so that each field is contiguous. One twice as large replaces it."""
         capacity = 1 << max(10, (self.length - 1).bit_length())
-        slot_bytes = sum(field.itemsize for field in FIELDS.values())
+        slot_bytes = sum(kind.itemsize for kind in FIELDS.values())
         return Extent(f"{self.epoch:x}-attributes-{capacity}", 0, capacity, slot_bytes)
 
     @property
@@ -84,7 +92,7 @@ class Header:
 
     def attribute_offset(self, name: str) -> int:
         earlier = list(FIELDS.values())[: list(FIELDS).index(name)]
-        return self.attributes.stop * sum(field.itemsize for field in earlier)
+        return self.attributes.stop * sum(kind.itemsize for kind in earlier)
 
 
 class Table:
@@ -160,14 +168,13 @@ class Contents:
     """
 
     def __init__(self, folder: Path, header: Header, earlier: "Contents | None" = None) -> None:
-        known = earlier._maps if earlier else {}
+        known = earlier._by_inode if earlier else {}
         self._folder = folder
-        self._maps: dict[str, Bytes] = {
-            extent.name: known[extent.name]
-            if extent.name in known
-            else mapped(folder / extent.name, extent.size)
-            for extent in header.files
-        }
+        self._by_inode: dict[tuple[str, int], Bytes] = {}  # A file may have been replaced by a copy.
+        for extent in header.files:
+            key = (extent.name, (folder / extent.name).stat().st_ino)
+            self._by_inode[key] = known[key] if key in known else mapped(folder / extent.name, extent.size)
+        self._maps = {name: content for (name, _), content in self._by_inode.items()}
         self.header = header
         self.prints = Table(header.prints, self._maps, header.length, header.print_bytes)
         self.neural = neural = Table(header.neural, self._maps, header.length, header.neural_bytes)
@@ -181,14 +188,17 @@ class Contents:
         )
         self.attributes = {name: self._attribute(name) for name in FIELDS}
 
-    def intact(self) -> bool:
-        """Whether the files are still on disk: a map outlives its file."""
-        try:
-            return all(
-                (self._folder / extent.name).stat().st_size == extent.size for extent in self.header.files
-            )
-        except FileNotFoundError:
-            return False
+    def touched(self) -> list[Extent]:
+        """The files whose status is not as their last writer left it."""
+        known = self.header.fingerprints
+        return [
+            extent
+            for extent in self.header.files
+            if status_of(f"{self._folder}/{extent.name}") != known[extent.name].status
+        ]
+
+    def intact(self, extent: Extent) -> bool:
+        return holds(self._folder / extent.name, extent.size, self.header.fingerprints[extent.name].checksum)
 
     def _attribute(self, name: str) -> NDArray[Any]:
         header = self.header

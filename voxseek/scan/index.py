@@ -1,7 +1,9 @@
 """The scan cache: every voice's print, in memory-mapped files that processes share."""
 
+import itertools
+import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,9 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Floats, Ints, Mask
 from voxseek.common.selection import best_of
-from voxseek.scan.contents import HEADER_FILE, WIDTH, Contents, Header
+from voxseek.scan.contents import HEADER_FILE, LOCK_FILE, WIDTH, Contents, Header
 from voxseek.scan.cosine import CosineQuery
+from voxseek.scan.mapped_files import Extent
 from voxseek.scan.slots import ATTRIBUTES, Rows, Scanned
 from voxseek.scan.threads import Pool
 from voxseek.scan.writer import Writer
@@ -26,7 +29,7 @@ _HEADER_READS = 3
 
 
 class ScanIndex:
-    """Implements `Slots`. Readers take no lock. A missing or damaged folder reads as an empty scan index."""
+    """Implements `Slots`. Readers take no lock. A missing or damaged folder is at revision 0."""
 
     def __init__(
         self,
@@ -41,29 +44,51 @@ class ScanIndex:
         self._header_path = folder / HEADER_FILE
         self._empty = Contents(folder, Header(print_bytes, scan_bytes, neural_bytes))
         self._seen = (b"", self._empty)
+        self._last_filled = self._empty
+        self._turns = itertools.count(secrets.randbits(16))  # Processes verify different files.
         self._writing = threading.Lock()
         self._threads = threads
         self._pool = Pool(threads)
 
     @property
+    def header(self) -> Header:
+        """As last written by any process. The index holds the database as it was at its revision."""
+        return self._on_disk().header
+
+    @property
     def revision(self) -> int:
-        """As last written by any process. Every change up to it is in the index."""
-        return self._contents().header.revision
+        return self.header.revision
+
+    def untouched(self) -> bool:
+        """False while a writer is at work, or once anything else has changed a file. It reads no file."""
+        return not self._on_disk().touched()
+
+    def verify_next(self) -> None:
+        """Read one file, each in turn, and empty the index if it is damaged in spite of its status."""
+        contents = self._on_disk()
+        if files := contents.header.files:
+            extent = files[next(self._turns) % len(files)]
+            if not contents.intact(extent):  # Or a writer was at work.
+                with self.writing([extent]):
+                    pass
 
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
-        """Exclude other writers. Read `revision` again inside: another may have moved it."""
+    def writing(self, suspect: Sequence[Extent] = ()) -> Iterator[Writer]:
+        """Exclude other writers, and empty the index if it is damaged. Read `revision` again inside."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self._writing, FileLock(self._folder / "lock", mode=0o600):
-            contents = self._contents()
-            with closing(Writer(self._folder, contents if contents.intact() else self._empty)) as writer:
+        with self._writing, FileLock(self._folder / LOCK_FILE, mode=0o600):
+            contents = self._on_disk()
+            doubtful = [*contents.touched(), *set(suspect).intersection(contents.header.files)]
+            if not all(map(contents.intact, doubtful)):
+                contents, doubtful = self._empty, []
+            with closing(Writer(self._folder, contents, doubtful)) as writer:
                 yield writer
                 writer.finish()
 
     def close(self) -> None:
         """Let go of the files and threads. A search that is under way still finishes."""
         self._pool = Pool(self._threads)
-        self._seen = (b"", self._empty)
+        self._seen, self._last_filled = (b"", self._empty), self._empty
 
     def attribute(self, name: str) -> NDArray[Any]:
         return self._contents().attributes[name]
@@ -120,14 +145,19 @@ class ScanIndex:
         return scores[: len(allowed)]
 
     def _contents(self) -> Contents:
+        """A search that is under way when the folder is emptied or removed goes on with the files it had."""
+        contents = self._on_disk()
+        return contents if contents.header.revision or contents.header.length else self._last_filled
+
+    def _on_disk(self) -> Contents:
         for _ in range(_HEADER_READS):  # A writer may be halfway through the header, or replacing a file.
             with suppress(FileNotFoundError, ValueError):
                 content = self._header_path.read_bytes()
                 seen, contents = self._seen
-                if content == seen:
-                    return contents
-                if header := contents.header.load(content):
-                    contents = Contents(self._folder, header, contents)
+                if content != seen:
+                    contents = Contents(self._folder, contents.header.load(content), contents)
                     self._seen = (content, contents)
-                    return contents
+                    if contents.header.length:
+                        self._last_filled = contents
+                return contents
         return self._empty

@@ -7,7 +7,7 @@ resize a mapped file, so each is made at its final size.
 import mmap
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Ints
 from voxseek.runtime.durable import sync_file
+from voxseek.scan.integrity import Fingerprint, checksum_at, fingerprint
 
 _FIRST_BYTES = 2**16
 _LARGEST_BYTES = 2**27
@@ -54,9 +55,7 @@ def mapped(path: Path, size: int) -> Bytes:
     with path.open("rb") as file:
         content = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
     if sys.platform == "linux":
-        with suppress(
-            OSError
-        ):  # Not every kernel has large pages, which make scattered rows cheaper to read.
+        with suppress(OSError):  # Not every kernel has large pages, which speed up scattered reads.
             content.madvise(mmap.MADV_HUGEPAGE)
     return np.frombuffer(content, np.uint8)
 
@@ -73,24 +72,37 @@ def runs(ascending: Ints) -> Iterator[slice]:
 
 
 class Files:
-    """The files that one writer has changed and not yet made durable."""
+    """The files that one writer has changed and not yet made durable, with their checksums."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, fingerprints: Mapping[str, Fingerprint]) -> None:
         self._folder = folder
+        self._checksums = {name: known.checksum for name, known in fingerprints.items()}
         self._open: dict[str, BinaryIO] = {}
+        self._zero_from: dict[str, int] = {}
+
+    @property
+    def changed(self) -> bool:
+        return bool(self._open)
 
     def open(self, extent: Extent) -> BinaryIO:
         """Make the file if it is missing."""
         if extent.name not in self._open:
             file = self._open[extent.name] = open_private(self._folder / extent.name)
-            if file.seek(0, os.SEEK_END) != extent.size:
+            self._checksums.setdefault(extent.name, 0)
+            self._zero_from[extent.name] = size = file.seek(0, os.SEEK_END)
+            if size != extent.size:
                 file.truncate(extent.size)
         return self._open[extent.name]
 
     def write(self, extent: Extent, offset: int, content: NDArray[Any]) -> None:
-        file = self.open(extent)
+        file, name = self.open(extent), extent.name
+        new = np.ascontiguousarray(content).reshape(-1).view(np.uint8)
         file.seek(offset)
-        file.write(np.ascontiguousarray(content).reshape(-1).view(np.uint8).data)
+        old = np.frombuffer(file.read(len(new)) if offset < self._zero_from[name] else b"", np.uint8)
+        self._checksums[name] += checksum_at(offset, new) - checksum_at(offset, old)
+        self._zero_from[name] = max(self._zero_from[name], offset + len(new))
+        file.seek(offset)
+        file.write(new.data)
         file.flush()
 
     def write_items(self, parts: list[Extent], ascending: Ints, items: NDArray[Any]) -> None:
@@ -100,10 +112,13 @@ class Files:
                 offset = (int(ascending[first + run.start]) - extent.start) * extent.item_bytes
                 self.write(extent, offset, items[first:last][run])
 
-    def sync(self) -> None:
+    def sync(self) -> dict[str, Fingerprint]:
+        """Flush the changed files to disk, and return their new fingerprints."""
+        names = list(self._open)
         for file in self._open.values():
             sync_file(file.fileno())
         self.close()
+        return {name: fingerprint(self._folder / name, self._checksums[name]) for name in names}
 
     def close(self) -> None:
         while self._open:

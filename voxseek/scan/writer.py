@@ -1,7 +1,8 @@
-"""Changes to a scan index, safe to interrupt: data, then a flush to disk, then the header."""
+"""Changes to a scan index: data, a flush to disk, then the header. An interrupted one fails its checksums."""
 
 import secrets
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from voxseek.common.arrays import Ints
-from voxseek.scan.contents import FIELDS, HEADER_FILE, WIDTH, Contents
-from voxseek.scan.mapped_files import Files, open_private, runs
+from voxseek.scan.contents import FIELDS, HEADER_FILE, LOCK_FILE, WIDTH, Contents
+from voxseek.scan.mapped_files import Extent, Files, open_private, runs
 from voxseek.scan.slots import ATTRIBUTES, EMPTY, Rows
 
 # Bounds the memory of a bulk write. Large writes also let Linux map large pages, which scan faster.
@@ -19,17 +20,21 @@ _ROWS_AT_ONCE = _TILES_AT_ONCE * WIDTH
 
 
 class Writer:
-    """Made by `ScanIndex.writing`, which holds the lock. Repeating a change does no harm."""
+    """Made by `ScanIndex.writing`, which holds the lock."""
 
-    def __init__(self, folder: Path, contents: Contents) -> None:
+    def __init__(self, folder: Path, contents: Contents, verified: Sequence[Extent] = ()) -> None:
+        """The `verified` files were touched but are intact, and get new fingerprints."""
         self._folder = folder
         self._contents = contents
         self._published = self._header = contents.header
-        self._files = Files(folder)
+        self._files = Files(folder, contents.header.fingerprints)
         self._stale_tiles: set[int] = set()
         if not self._header.epoch:
             self._header = replace(self._header, epoch=secrets.randbits(62) + 1)
             self._publish()
+        self._remove_unused()
+        for extent in verified:
+            self._files.open(extent)
 
     def put(self, slots: Ints, rows: Rows) -> None:
         """Where a slot is named twice, its last row counts."""
@@ -47,18 +52,18 @@ class Writer:
             )
 
     def clear(self, slots: Ints) -> None:
-        """Zero every byte of these slots, even past the end: an interrupted writer may have left some."""
+        """Zero every byte of these slots."""
         ascending = np.unique(np.asarray(slots, np.int64))
         self._grow(ascending)
         self._zero(ascending)
 
-    def advance(self, revision: int) -> None:
+    def advance(self, revision: int, token: int = 0) -> None:
         """Make the changes so far durable and visible, and record that they reach `revision`."""
-        self._header = replace(self._header, revision=int(revision))
+        self._header = replace(self._header, revision=int(revision), token=token)
         self.finish()
 
     def finish(self) -> None:
-        if self._stale_tiles or self._header != self._published:
+        if self._files.changed or self._header != self._published:
             self._publish()
 
     def close(self) -> None:
@@ -121,9 +126,10 @@ class Writer:
 
     def _publish(self) -> None:
         self._write_tiles()
-        self._files.sync()
-        self._header = replace(self._header, edition=self._header.edition + 1)
-        # The header needs no flush: after a power cut, an older one only means more to replay.
+        known = self._header.fingerprints | self._files.sync()
+        fingerprints = {extent.name: known[extent.name] for extent in self._header.files}
+        self._header = replace(self._header, fingerprints=fingerprints, edition=self._header.edition + 1)
+        # The header needs no flush: after a power cut, an older one only means a rebuild.
         with open_private(self._folder / HEADER_FILE) as file:
             file.write(self._header.dump())
             file.truncate()
@@ -132,9 +138,8 @@ class Writer:
         self._published = self._header
 
     def _remove_unused(self) -> None:
-        used = {extent.name for extent in self._header.files}
-        for kind in ("prints", "neural", "tiles", "sketches", "attributes"):
-            for path in self._folder.glob(f"*-{kind}-*"):
-                if path.name not in used:
-                    with suppress(PermissionError):  # Windows keeps a file that a reader still maps.
-                        path.unlink()
+        used = {HEADER_FILE, LOCK_FILE, *self._header.fingerprints}
+        for path in self._folder.iterdir():
+            if path.name not in used:
+                with suppress(PermissionError):  # Windows keeps a file that a reader still maps.
+                    path.unlink()

@@ -1,18 +1,24 @@
 """Keeping a scan index, or one shard of it, up to date with the database's change log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 import sqlalchemy as sa
 
 from voxseek.common.arrays import Ints, Mask
+from voxseek.errors import Unavailable
 from voxseek.scan.contents import WIDTH
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import ATTRIBUTES, RECORDED, SAMPLE, Rows
-from voxseek.store import voices
+from voxseek.store import state, voices
 from voxseek.store.database import Database, Row
 from voxseek.store.tables import slots as log
+
+
+class StaleCache(Unavailable):
+    """A cache disagreed with the database, and has been given up. Trying again builds a new one."""
 
 
 @dataclass(frozen=True)
@@ -44,19 +50,66 @@ def cache_name(current: Row) -> str:
     return f"{current.cache_id}-{current.model}-{current.neural_id or 'ace'}"
 
 
+def check_history(database: Database, current: Row, revision: int, token: int) -> None:
+    """A database put back from a copy counts the same revisions again, but gives them other tokens."""
+    if revision and (revision, token) != (current.revision, current.token):
+        with database.read() as connection:
+            known = state.token_of(connection, revision)
+        if known != token:
+            _give_up(database, current)
+
+
+def check_rows(
+    database: Database, current: Row, slots: Sequence[int], cached: Rows, stored: Mapping[int, Row]
+) -> None:
+    """Compare what a cache held in these slots with the voices that the database has there, read later."""
+    differing = {
+        slot
+        for n, slot in enumerate(slots)
+        if slot not in stored or not _same(stored[slot], current, cached, n)
+    }
+    if differing:
+        with database.read() as connection:
+            differing -= set(voices.changed_slots(connection, current.model, current.revision))
+    if differing:
+        _give_up(database, current)
+
+
 def follow(index: ScanIndex, database: Database, current: Row, partition: Partition = WHOLE) -> None:
-    """Apply the changes that a scan index has not seen, up to `current.revision` at least."""
-    if index.revision >= current.revision:
+    """Bring a scan index up to `current.revision` at least, rebuilding it if it is damaged."""
+    header = index.header
+    if header.revision >= current.revision and index.untouched():
+        check_history(database, current, header.revision, header.token)
         return
-    with index.writing() as writer, database.read() as connection:
-        if index.revision >= current.revision:
+    with index.writing() as writer:
+        header = index.header
+        check_history(database, current, header.revision, header.token)
+        if header.revision >= current.revision:
             return
-        for page in voices.changes(connection, current.model, index.revision, partition.in_log()):
-            if freed := [change.slot for change in page if change.print is None]:
-                writer.clear(partition.places(np.array(freed)))
-            if held := [change for change in page if change.print is not None]:
-                writer.put(partition.places(np.array([change.slot for change in held])), _rows(held, current))
-        writer.advance(current.revision)
+        with database.snapshot() as connection:  # So that it holds one revision, and nothing of a later one.
+            for page in voices.changes(connection, current.model, header.revision, partition.in_log()):
+                if freed := [change.slot for change in page if change.print is None]:
+                    writer.clear(partition.places(np.array(freed)))
+                if held := [change for change in page if change.print is not None]:
+                    places = partition.places(np.array([change.slot for change in held]))
+                    writer.put(places, _rows(held, current))
+            reached = state.models_in_use(connection)[0]
+        writer.advance(reached.revision, reached.token)
+
+
+def _give_up(database: Database, current: Row) -> NoReturn:
+    with database.write() as connection:
+        state.replace_caches(connection, current.cache_id)
+    raise StaleCache("The scan cache disagreed with the database, and is being rebuilt. Try again.")
+
+
+def _same(voice: Row, current: Row, cached: Rows, n: int) -> bool:
+    embedded = voice.neural_id is not None and voice.neural_id == current.neural_id
+    return bool(
+        voice.print == cached.prints[n].tobytes()
+        and (not embedded or voice.neural_print == cached.neural[n].tobytes())
+        and cached.attributes[["embedded", "recording"]][n].item() == (embedded, voice.recording_key)
+    )
 
 
 def _rows(changes: Sequence[Row], current: Row) -> Rows:

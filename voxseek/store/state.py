@@ -6,14 +6,19 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxseek.store.database import Row
-from voxseek.store.tables import archive, model_files, models
+from voxseek.store.tables import archive, model_files, models, revisions
 
 _STATE = sa.select(archive)
 _IN_USE = (
     sa.select(archive, models.c.id.label("model"), models.c.voices, models.c.recipe)
+    .add_columns(sa.func.coalesce(revisions.c.token, 0).label("token"))
+    .select_from(archive)
+    .outerjoin(revisions, revisions.c.number == archive.c.revision)
     .join(models, (models.c.voices > 0) | (models.c.id == archive.c.model_id))
     .order_by(models.c.id != archive.c.model_id, models.c.id)
 )
+_TOKEN = sa.select(revisions.c.token).where(revisions.c.number == sa.bindparam("revision"))
+_ADD_REVISION = revisions.insert()
 _ADVANCE = {
     column.name: archive.update().values({column: column + sa.bindparam("by")}).returning(column)
     for column in archive.c
@@ -41,6 +46,22 @@ def change(connection: sa.Connection, **values: Any) -> None:
 
 def advance(connection: sa.Connection, counter: str, by: float = 1) -> int:
     return int(connection.execute(_ADVANCE[counter], {"by": by}).scalar_one())
+
+
+def new_revision(connection: sa.Connection) -> int:
+    number = advance(connection, "revision")
+    connection.execute(_ADD_REVISION, {"number": number, "token": secrets.randbits(63)})
+    return number
+
+
+def token_of(connection: sa.Connection, revision: int) -> int | None:
+    """None for a revision that this database has not had."""
+    return connection.execute(_TOKEN, {"revision": revision}).scalar()
+
+
+def replace_caches(connection: sa.Connection, cache_id: str) -> None:
+    """Have every process and shard give up the caches of this id, unless another has seen to it."""
+    connection.execute(archive.update().filter_by(cache_id=cache_id).values(cache_id=new_id()))
 
 
 def new_keys(connection: sa.Connection, count: int) -> range:

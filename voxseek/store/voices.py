@@ -90,7 +90,7 @@ def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]])
     """Store voices, each given as its columns, in the lowest free slots."""
     if not new:
         return
-    revision = state.advance(connection, "revision")
+    revision = state.new_revision(connection)
     reused = list(connection.scalars(_FREE, {"model": model_id, "count": len(new)}))
     growth = {"model": model_id, "new_slots": len(new) - len(reused), "change": len(new)}
     end = connection.execute(_COUNT, growth).scalar_one()
@@ -119,7 +119,7 @@ def _remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
         voices.delete().where(chosen).returning(voices.c.model_id, voices.c.slot)
     ).all()
     if freed:
-        _log(connection, state.advance(connection, "revision"), freed, free=True)
+        _log(connection, state.new_revision(connection), freed, free=True)
         for model_id, count in Counter(model_id for model_id, _ in freed).items():
             connection.execute(_COUNT, {"model": model_id, "new_slots": 0, "change": -count})
 
@@ -133,7 +133,7 @@ def touch(connection: sa.Connection, recording_key: int) -> None:
     """Have the caches read a recording's voices again."""
     query = sa.select(voices.c.model_id, voices.c.slot).filter_by(recording_key=recording_key)
     if held := connection.execute(query).all():
-        _log(connection, state.advance(connection, "revision"), held, free=False)
+        _log(connection, state.new_revision(connection), held, free=False)
 
 
 def changes(

@@ -1,11 +1,12 @@
-"""The scan caches: one scan index of prints for each model in use, kept level with the database."""
+"""The scan caches: one scan index of prints for each model in use, kept up to date with the database."""
 
 import shutil
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -18,13 +19,29 @@ from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import Slots
 from voxseek.services.shared.model_cache import model_at
 from voxseek.settings import Settings
-from voxseek.store import state
+from voxseek.store import state, voices
 from voxseek.store.audio import private
-from voxseek.store.change_log import cache_name, follow
+from voxseek.store.change_log import StaleCache, cache_name, check_history, check_rows, follow
 from voxseek.store.database import Database, Row, database_url
 
 if TYPE_CHECKING:
     from voxseek.cluster.shards import Shards
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def retried_if_stale(read: Callable[P, T]) -> Callable[P, T]:
+    """Run it once more, on new caches, if one turns out to disagree with the database."""
+
+    @wraps(read)
+    def retried(*arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return read(*arguments, **options)
+        except StaleCache:
+            return read(*arguments, **options)
+
+    return retried
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,8 @@ class ScanIndexes:
         self._folder = settings.data / "cache"
         self._open: dict[tuple[str, bool], ScanIndex | Shards] = {}  # by name, and whether sharded
         self._lock = threading.Lock()
+        self._reached: dict[str, tuple[int, int]] = {}  # revision and token, by cache id
+        self._purged: tuple[int, set[str]] | None = None
 
     def model_path(self, model_id: str) -> Path:
         """A copy of a stored model that other processes can load."""
@@ -79,28 +98,51 @@ class ScanIndexes:
         """Up-to-date views of the models in use, the active one first."""
         return self._views(sharded=self._settings.ray is not None)
 
+    def voices_in(self, view: View, slots: Sequence[int]) -> dict[int, Row]:
+        """The voices in these slots, but for any erased meanwhile, each checked against the cache."""
+        cached = view.slots.read(np.array(slots, np.int64))
+        with self._database.read() as connection:
+            stored = voices.in_slots(connection, view.model_id, slots, view.state.revision)
+        check_rows(self._database, view.state, slots, cached, stored)
+        return stored
+
     def purge(self) -> None:
         """Leave no erased print in any cache of this data folder. Shards see to their own."""
-        present = list(self._folder.glob("*-*"))  # First, so that none is newer than the state.
+        present = list(self._folder.glob("*-*/"))  # First, so that none is newer than the state.
         with self._database.read() as connection:
             in_use = state.models_in_use(connection)
-        folders = [folder for folder in present if folder.name.startswith(f"{in_use[0].cache_id}-")]
         wanted = {cache_name(current) for current in in_use}
         with self._lock:  # A search may still be reading one; it closes when dropped.
             self._open = {key: holder for key, holder in self._open.items() if key[0] in wanted}
-        for folder in folders:
-            if folder.name not in wanted:
-                shutil.rmtree(folder, ignore_errors=True)  # Windows keeps mapped files until a later purge.
-        if any(folder.name in wanted for folder in folders):
-            self._views(sharded=False)
+        # Not at every call, in case two archives share this folder and keep rebuilding their caches.
+        if self._purged != (in_use[0].erasures, wanted):
+            unwanted = [folder for folder in present if folder.name not in wanted]
+            if _remove(unwanted):
+                self._purged = in_use[0].erasures, wanted
+        if any(folder.name in wanted for folder in present):
+            try:
+                self._views(sharded=False)
+            except OSError:  # As on a full disk. A cache that cannot follow would keep the erased prints.
+                _remove(present)
+                raise
+
+    def verify_next(self) -> None:
+        for holder in list(self._open.values()):
+            if isinstance(holder, ScanIndex):
+                holder.verify_next()
 
     def close(self) -> None:
         while self._open:
             self._open.popitem()[1].close()
 
+    @retried_if_stale
     def _views(self, *, sharded: bool) -> list[View]:
         with self._database.read() as connection:
             in_use = state.models_in_use(connection)
+        archive = in_use[0]
+        # What this process keeps in memory may be of another history, even where the files are not.
+        check_history(self._database, archive, *self._reached.get(archive.cache_id, (0, 0)))
+        self._reached[archive.cache_id] = archive.revision, archive.token
         views = []
         for current in in_use:
             model = self.model(current.model)
@@ -109,8 +151,6 @@ class ScanIndexes:
                 follow(holder, self._database, current)
             else:
                 holder.follow(current)
-            if self._outran_database(holder.revision, current):
-                return self._views(sharded=sharded)
             views.append(View(current, model, holder))
         return views
 
@@ -134,15 +174,9 @@ class ScanIndexes:
         with self._lock:
             return self._open.setdefault((name, sharded), holder)
 
-    def _outran_database(self, cached: int, current: Row) -> bool:
-        """A database put back from an older copy has another history, which needs caches of its own."""
-        if cached <= current.revision:
-            return False
-        with self._database.read() as connection:
-            if cached <= state.read(connection).revision:
-                return False
-        with self._database.write() as connection:
-            state.change(connection, cache_id=state.new_id())
-        for folder in self._folder.glob(f"{current.cache_id}-*"):
-            shutil.rmtree(folder, ignore_errors=True)
-        return True
+
+def _remove(folders: Sequence[Path]) -> bool:
+    """False if some are left: Windows keeps files while they are mapped."""
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+    return not any(folder.exists() for folder in folders)
