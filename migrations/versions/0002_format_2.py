@@ -1,5 +1,7 @@
 """Format 2."""
 
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -19,6 +21,8 @@ def upgrade() -> None:
     _add_the_second_pass()
     _know_recordings_by_their_sound()
     _keep_refusals()
+    _give_revisions_tokens()
+    _track_erasures()
 
 
 def _name_the_old_default_network() -> None:
@@ -94,3 +98,27 @@ def _add_the_second_pass() -> None:
     op.add_column("archive", sa.Column("segmentation_source", sa.Text))
     op.add_column("recordings", sa.Column("segmentation_id", sa.Text))
     op.add_column("voices", sa.Column("inherited_arrival", sa.BigInteger))
+
+
+def _give_revisions_tokens() -> None:
+    revisions = op.create_table(
+        "revisions",
+        sa.Column("number", KEY, autoincrement=False, nullable=False),
+        sa.Column("token", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_revisions")),
+    )
+    archive = sa.table("archive", sa.column("revision"))
+    latest = sa.select(archive.c.revision, sa.literal(secrets.randbits(63), sa.BigInteger()))
+    op.execute(revisions.insert().from_select(["number", "token"], latest))
+
+
+def _track_erasures() -> None:
+    """No erasure counts as compacted, so what format 1 left of them goes too."""
+    op.add_column("archive", sa.Column("compacted", sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("api_keys", sa.Column("suspended", sa.Boolean(), nullable=False, server_default=sa.false()))
+    op.create_table(
+        "erased_uploads",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("erasure", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_erased_uploads")),
+    )

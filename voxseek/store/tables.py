@@ -41,6 +41,7 @@ archive = sa.Table(
     _required("speakers_revision", sa.BigInteger, default=0),
     _required("erasures", sa.BigInteger, default=0),
     _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
+    _required("compacted", sa.BigInteger, server_default="0"),  # and from the tables' unused space
     _required("indexed_seconds", sa.Double, default=0),
     _required("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
@@ -180,6 +181,14 @@ slots = sa.Table(
     sa.Index(None, "model_id", "free", "slot"),
 )
 
+# A random token for each revision. A cache is of this database's history if its token is here.
+revisions = sa.Table(
+    "revisions",
+    metadata,
+    sa.Column("number", _Key, primary_key=True, autoincrement=False),
+    _required("token", sa.BigInteger),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -232,6 +241,14 @@ erased_files = sa.Table(
     "erased_files", metadata, sa.Column("digest", sa.Text, primary_key=True), sa.Column("sound", sa.Text)
 )
 
+# Uploads that were erased, and whose files are still to be removed.
+erased_uploads = sa.Table(
+    "erased_uploads",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("erasure", sa.BigInteger),
+)
+
 api_keys = sa.Table(
     "api_keys",
     metadata,
@@ -240,6 +257,7 @@ api_keys = sa.Table(
     _required("scope", sa.Text),
     _required("created_at", sa.Double),
     _required("revoked", sa.Boolean, default=False),
+    _required("suspended", sa.Boolean, server_default=sa.false()),  # by a restore
 )
 
 audit = sa.Table(
