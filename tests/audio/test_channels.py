@@ -50,7 +50,7 @@ COPIES = {
     "first dead": lambda: [hiss(0), BOTH],
     "second dead": lambda: [BOTH, hiss(0)],
     "first zero": lambda: [0 * BOTH, BOTH],
-    "lossy": lambda: [BOTH, read(encoded(BOTH, "mp3", "libmp3lame", RATE, bit_rate=16_000))[0][0, :LENGTH]],
+    "lossy": lambda: [BOTH, read(encoded(BOTH, "mp4", "aac", RATE, bit_rate=16_000))[0][0, :LENGTH]],
     "panned": lambda: [HOST + GUEST / 2, HOST / 2 + GUEST],
     "spaced": lambda: [in_room(HOST + 0.7 * GUEST, 1) + hiss(0), in_room(0.7 * HOST + GUEST, 30) + hiss(1)],
     "surround": lambda: [BOTH / 5, BOTH / 5 + hiss(0), BOTH, hiss(1), late(BOTH, 10) / 9, 0 * BOTH],

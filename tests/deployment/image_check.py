@@ -17,6 +17,7 @@ from tests.processes import eventually, is_healthy, running
 from voxseek import Client
 
 DEBIAN = {"python:3.13-slim": "trixie"}[instruction("FROM")]
+PACKAGES = "python3-venv,passwd,ca-certificates,libstdc++6"  # Nothing that the real base lacks.
 CHROOT = "--isolation=chroot"  # It works inside another container.
 
 
@@ -38,7 +39,7 @@ def buildah(tmp_path):
 def container(buildah, tmp_path):
     base = output(*buildah, "from", "scratch")
     output(
-        *("mmdebstrap", "--quiet", "--variant=essential", "--include=python3-venv,passwd,ca-certificates"),
+        *("mmdebstrap", "--quiet", "--variant=essential", f"--include={PACKAGES}"),
         *("--dpkgopt=force-unsafe-io", '--customize-hook=chroot "$1" python3 -m venv /usr/local'),
         *(DEBIAN, output(*buildah, "mount", base)),
     )

@@ -134,3 +134,21 @@ def test_offline_mode_asks_nothing(hub):
 def test_a_malformed_name_shows_the_form(spec):
     with pytest.raises(InvalidModel, match="hf:OWNER/NAME/FILE"):
         load_network(spec, threads=1)
+
+
+def test_search_says_how_to_get_a_network_that_is_missing(hub, tmp_path):
+    (tmp_path / "clip.wav").write_bytes(clip(0))
+
+    def notices(command, neural="auto", **settings):
+        flags = ["--data", tmp_path / "data", "--neural", neural]
+        lines = hub.run(*VOXSEEK, command, tmp_path / "clip.wav", *flags, **settings)
+        return [line for line in lines if "weaker" in line]
+
+    notices("index", HF_HUB_OFFLINE="1")
+    (notice,) = notices("search")
+    assert "`voxseek index`" in notice and f"/resolve/{PINNED}/{DEFAULT_FILE} " in notice
+    assert notices("search", "off") == []
+    notices("index")
+    assert notices("search") == []
+    (notice,) = notices("search", HF_HOME=str(tmp_path / "empty"), HF_HUB_OFFLINE="1")
+    assert "Cannot download" in notice and "--neural FILE" in notice

@@ -41,12 +41,22 @@ def _only_model(path: Path) -> Path:
     return found[0]
 
 
-def _fetched(spec: str, public: bool) -> Path:
+def download_url(spec: str) -> str:
+    """Where a browser gets the file of an "hf:..." spec."""
+    repository, revision, file = _hub_parts(spec)
+    return f"https://huggingface.co/{repository}/resolve/{revision}/{file}"
+
+
+def _hub_parts(spec: str) -> tuple[str, str, str]:
     parts = spec.removeprefix("hf:").split("/", 2)
-    if len(parts) != 3 or not all(parts):
+    if not spec.startswith("hf:") or len(parts) != 3 or not all(parts):
         raise InvalidModel(f"{spec} must read hf:OWNER/NAME/FILE or hf:OWNER/NAME@REVISION/FILE.")
     name, _, revision = parts[1].partition("@")
-    repository, file, revision = f"{parts[0]}/{name}", parts[2], revision or "main"
+    return f"{parts[0]}/{name}", revision or "main", parts[2]
+
+
+def _fetched(spec: str, public: bool) -> Path:
+    repository, revision, file = _hub_parts(spec)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")  # Read when huggingface_hub is imported.
     import huggingface_hub as hub
 

@@ -46,11 +46,14 @@ class Searches(Service):
         undated = core.filters.count_undated(views, search)
         ended = time.perf_counter()
         phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
+        notices = _notices(views, wanted, search, page) + _filter_notices(search, page.searched, undated)
+        if page.searched and "neural" not in page.engines:
+            notices += core.networks.missing_notices(views[0].state)
         return SearchResult(
             hits=page.hits,
             next_offset=search.offset + search.limit if page.more else None,
             query=wanted.heard,
-            notices=_notices(views, wanted, search, page) + _filter_notices(search, page.searched, undated),
+            notices=notices,
             undated=undated,
             speech_seconds=round(wanted.evidence.seconds, 2),
             engines=page.engines,

@@ -3,10 +3,11 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from voxseek.errors import Unavailable, VoxseekError
+from voxseek.errors import InvalidModel, Unavailable, VoxseekError
 from voxseek.settings import Settings
 from voxseek.store.database import Row
 from voxseek.store.jobs import Lane
@@ -23,6 +24,7 @@ _WITHOUT = {
     "neural": "No neural model, so running on ACE alone.",
     "segmentation": "No segmentation model, so who speaks when stays as the first pass found it.",
 }
+_WEAKER = "Results are weaker without the neural model."
 
 
 class Loader(Generic[N]):
@@ -126,6 +128,24 @@ class Networks:
 
     def for_prints_of(self, archive: Row) -> "Network | None":
         return self.embedding.adopted(archive)
+
+    def missing_notices(self, archive: Row) -> list[str]:
+        """Why a search ran on ACE alone, and how to get the network. Nothing if it was turned off."""
+        from voxseek.neural.source import DEFAULT, download_url
+
+        state = self.embedding.describe(archive)
+        if state == "off" or (archive.neural_id and state in ("ready", "not loaded")):
+            return []
+        if state in ("loading", "ready"):
+            return [f"{_WEAKER} It is being set up: search again shortly."]
+        advice = "`voxseek index` or `voxseek serve` loads it and makes the archive's neural prints."
+        if state.startswith("unavailable"):
+            advice = f"{state.partition(': ')[2].rstrip('.')}. Start again once it can be had."
+        source = self.embedding.wanted_source(archive)
+        with suppress(InvalidModel):  # A path or a malformed name has no address.
+            url = download_url(DEFAULT if source == "auto" else source)
+            advice += f" With no internet here, copy {url} over, and start with --neural FILE."
+        return [f"{_WEAKER} {advice}"]
 
     def for_clips(self, archive: Row) -> "Segmenter | None":
         """Any segmentation network serves a query, but only the archive's is worth waiting for."""
