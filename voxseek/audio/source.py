@@ -29,13 +29,6 @@ def reading() -> Iterator[None]:
         raise UnreadableAudio(f"The file cannot be read: {error.strerror}.") from error
 
 
-def is_text(head: bytes) -> bool:
-    """Lines in UTF-8 or, with its mark, UTF-16. A stretch of A-law or mu-law can lack control bytes too."""
-    wide = head.startswith((b"\xff\xfe", b"\xfe\xff"))
-    text = head.decode("utf-16" if wide else "utf-8", "replace")[:-1]
-    return "\n" in text and not re.search("[\0-\x08\ufffd]", text) and (not wide or b"\0" in head)
-
-
 class Content:
     """Random access to a file. It has no name, so an extension cannot mislead a demuxer."""
 

@@ -1,31 +1,11 @@
 """Where files were joined end to end. Most demuxers stop at the join, or lose their way in seeking."""
 
-import re
 from collections.abc import Iterator
 
 from voxseek.audio.formats import mpegts, ogg
+from voxseek.audio.formats.signatures import OPENINGS, SIGNATURE
 from voxseek.audio.source import Content
 
-# How files begin: a pattern that is quick to search for, and the bytes that come before it.
-_OPENINGS = [
-    (re.compile(pattern, re.DOTALL), lead)
-    for pattern, lead in [
-        (rb"RIFF.{4}WAVE", 0),
-        (rb"RF64.{4}WAVE", 0),
-        (rb"FORM.{4}AIF[FC]", 0),
-        (rb"ftyp[ -~]{4}", 4),
-        (rb"\x1aE\xdf\xa3.{1,8}B[\x82\x86]", 0),  # Matroska, WebM
-        (rb"fLaC[\0\x80]\0\0\x22", 0),
-        (rb"\.snd\0\0.{6}\0\0\0", 0),
-        (rb"FLV\x01.\0\0\0\x09", 0),
-        (rb"NIST_1A\n", 0),
-    ]
-]
-SIGNATURE = re.compile(
-    b"|".join(b"." * lead + pattern.pattern for pattern, lead in _OPENINGS)
-    + rb"|OggS\0|ID3[\x02-\x04]\0|#!AMR|caff\0|riff\.\x91|0&\xb2u",
-    re.DOTALL,
-)
 _SEARCH_BYTES = 2**27  # Every excerpt opens the file, so a large one is not searched all through.
 _PADDING_BYTES = 4096
 
@@ -49,7 +29,7 @@ def _first_size(content: Content) -> int | None:
         return None
     if end and (found := SIGNATURE.search(content.read(end, _PADDING_BYTES))):
         return end + found.start()
-    for pattern, lead in _OPENINGS:
+    for pattern, lead in OPENINGS:
         if pattern.match(head, lead):
             return next((at - lead for at in content.find(pattern, 32, _SEARCH_BYTES)), None)
     return None
