@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode
 import httpx
 
 from voxseek import results
+from voxseek.audio.formats.headerless import HEAD_BYTES, header_for, with_header
 from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, error_from
 from voxseek.inputs import (
     Audio,
@@ -120,7 +121,10 @@ class Client:
         return self._ask(results.Identified, "POST", ["identify"], options, audio=audio)
 
     def compare(self, first: Audio, second: Audio) -> results.Comparison:
-        clips = {"first": whole_clip(first), "second": whole_clip(second)}
+        clips = {
+            field: with_header(file_name(clip), whole_clip(clip))
+            for field, clip in (("first", first), ("second", second))
+        }
         return self._ask(results.Comparison, "POST", ["compare"], files=clips)
 
     def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
@@ -268,11 +272,13 @@ def _content(audio: Audio) -> Iterator[Iterable[bytes] | bytes]:
     """httpx would announce an open file's size on disk, which is wrong for a pipe or a partly read file."""
     if isinstance(audio, (str, os.PathLike)):
         with (path := existing_file(audio)).open("rb") as file:
-            yield file if path.is_file() else _chunks(file)
+            is_whole = path.is_file() and not header_for(path.name, file.peek(HEAD_BYTES))
+            yield file if is_whole else _chunks(file)
     else:
         yield audio if isinstance(audio, bytes) else _chunks(binary_file(audio))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    yield with_header(file_name(file), file.read(2**20))
     while chunk := file.read(2**20):
         yield chunk

@@ -7,18 +7,27 @@ from typing import Protocol
 
 import anyio
 from fastapi import Request
+from pydantic import Field
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from voxseek.archive import Archive
+from voxseek.audio.formats.headerless import with_header
 from voxseek.common import limits
 from voxseek.errors import InvalidInput, TooLarge
+from voxseek.inputs import Input, Text
 from voxseek.store.audio import Upload
 
 from .admission import Transfer
 
 _IN_MEMORY = 2**21
 _FORM_OVERHEAD = 2**16
+
+
+class NamedClip(Input):
+    name: Text | None = Field(
+        default=None, description="The file's name. Its extension counts if the audio has no header."
+    )
 
 
 class Sink(Protocol):
@@ -30,34 +39,39 @@ class Sink(Protocol):
 class SpooledClip:
     """A query's audio: in memory while it is small, then in the data folder."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, name: str | None) -> None:
         self.filename: str | None = None
+        self._name = name
         self._archive, self._content = archive, b""
         self._file: Upload | None = None
 
     @property
     def source(self) -> Path | bytes:
-        return self._file.path if self._file else self._content
+        return self._file.path if self._file else self._with_header(self._content)
 
     def write(self, chunk: bytes) -> None:
         if self._file is None and len(self._content) + len(chunk) <= _IN_MEMORY:
             self._content += chunk
             return
-        self._file = self._file or self._archive.services.recordings.receive(limits.QUERY_BYTES)
-        self._file.write(self._content + chunk)
-        self._content = b""
+        if self._file is None:
+            self._file = self._archive.services.recordings.receive(limits.QUERY_BYTES)
+            chunk, self._content = self._with_header(self._content + chunk), b""
+        self._file.write(chunk)
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
+    def _with_header(self, content: bytes) -> bytes:
+        return with_header(self._name, with_header(self.filename, content))
+
 
 @asynccontextmanager
-async def clips(request: Request, *fields: str) -> AsyncIterator[list[Path | bytes]]:
+async def clips(request: Request, *fields: str, name: str | None = None) -> AsyncIterator[list[Path | bytes]]:
     """Admit a query, and receive its audio."""
     service = request.app.state.service
     with service.admit("query") as transfer, ExitStack() as stack:
-        sinks = {field: stack.enter_context(closing(SpooledClip(service.archive))) for field in fields}
+        sinks = {field: stack.enter_context(closing(SpooledClip(service.archive, name))) for field in fields}
         await receive(request, transfer, sinks, limits.QUERY_BYTES)
         yield [sink.source for sink in sinks.values()]
 

@@ -44,7 +44,7 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
     wait = options.pop("wait", False)
     with service.admit("upload") as transfer:
         await run_in_threadpool(archive.services.recordings.refuse_when_queue_is_full)
-        with closing(archive.services.recordings.receive()) as upload:
+        with closing(archive.services.recordings.receive(name=options.get("name"))) as upload:
             await receive(request, transfer, {"file": upload}, limits.RECORDING_BYTES)
             recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
     pause = 0.005

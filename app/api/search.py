@@ -8,7 +8,7 @@ from voxseek.inputs import Identification, Recurrence, Search
 from voxseek.results import Comparison, Identified, Recurring, SearchResult
 
 from .arguments import documented, query
-from .bodies import clips
+from .bodies import NamedClip, clips
 from .context import SEARCH, Served
 
 router = APIRouter(prefix="/v1", tags=["Search"], dependencies=SEARCH)
@@ -19,26 +19,34 @@ MODEL_FILE: dict[str, Any] = {
 }
 
 
+class SearchRequest(NamedClip, Search):
+    pass
+
+
+class IdentificationRequest(NamedClip, Identification):
+    pass
+
+
 def model_file(content: bytes) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="speaker.voxseek"'}
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-@router.post("/search", openapi_extra=documented(Search, files=("file",)))
+@router.post("/search", openapi_extra=documented(SearchRequest, files=("file",)))
 async def search(request: Request, service: Served) -> SearchResult:
     """Find a person, given as audio, a speaker model, `voice`, `speaker` or `recording`."""
-    options = query(request, Search)
-    async with clips(request, "file") as (audio,):
+    options = query(request, SearchRequest)
+    async with clips(request, "file", name=options.pop("name", None)) as (audio,):
         result = await service.compute(service.archive.search, audio or None, **options)
     service.metrics.observe(result)
     return result
 
 
-@router.post("/identify", openapi_extra=documented(Identification, files=("file",)))
+@router.post("/identify", openapi_extra=documented(IdentificationRequest, files=("file",)))
 async def identify(request: Request, service: Served) -> Identified:
     """For each voice in the audio or in `recording`, rank the enrolled speakers."""
-    options = query(request, Identification)
-    async with clips(request, "file") as (audio,):
+    options = query(request, IdentificationRequest)
+    async with clips(request, "file", name=options.pop("name", None)) as (audio,):
         return await service.compute(service.archive.identify, audio or None, **options)
 
 

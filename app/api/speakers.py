@@ -8,12 +8,16 @@ from voxseek.inputs import Enrolment, Input, Name, Paging, SpeakerChange, Speake
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
 
 from .arguments import documented, json_body, query
-from .bodies import clips
+from .bodies import NamedClip, clips
 from .context import SEARCH, WRITE, Served
 from .playback import Playback
 from .search import MODEL_FILE, model_file
 
 router = APIRouter(prefix="/v1", tags=["Speakers"])
+
+
+class EnrolmentRequest(NamedClip, Enrolment):
+    pass
 
 
 class Rejection(Input):
@@ -55,12 +59,14 @@ def forget(name: str, service: Served) -> None:
 
 
 @router.post(
-    "/speakers/{name}/samples", dependencies=WRITE, openapi_extra=documented(Enrolment, files=("file",))
+    "/speakers/{name}/samples",
+    dependencies=WRITE,
+    openapi_extra=documented(EnrolmentRequest, files=("file",)),
 )
 async def enrol(name: str, request: Request, service: Served) -> Enrolled:
     """Enrol audio, or a `voice` of the archive, under a name."""
-    options = query(request, Enrolment)
-    async with clips(request, "file") as (audio,):
+    options = query(request, EnrolmentRequest)
+    async with clips(request, "file", name=options.pop("name", options.get("title"))) as (audio,):
         return await service.compute(service.archive.enrol, name, audio or None, **options)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from voxseek.audio.formats.headerless import with_header
 from voxseek.common.limits import refuse_above
 from voxseek.runtime.durable import sync_file
 from voxseek.store.state import new_id
@@ -37,7 +38,8 @@ def sync_folder(folder: Path) -> None:
 class Upload:
     """Audio on its way in. Unless `keep` is called, closing removes it."""
 
-    def __init__(self, path: Path, marker: Path, max_bytes: int) -> None:
+    def __init__(self, path: Path, marker: Path, max_bytes: int, name: str | None) -> None:
+        self._name = name
         self.path, self.size = path, 0
         self.filename: str | None = None
         self._marker, self._max_bytes = marker, max_bytes
@@ -51,6 +53,9 @@ class Upload:
         return self._hash.hexdigest()
 
     def write(self, chunk: bytes) -> None:
+        """Headerless telephone audio gets a header here, since the stored file keeps no name."""
+        if not self.size:
+            chunk = with_header(self._name, with_header(self.filename, chunk))
         self.size += len(chunk)
         refuse_above(self._max_bytes, self.size)
         self._hash.update(chunk)
@@ -97,9 +102,9 @@ class AudioStore:
                 sync_folder(folder.parent)
         return self.path(name)
 
-    def receive(self, max_bytes: int) -> Upload:
-        name = new_id()
-        return Upload(self.place(name), self._markers / f"{name}.upload", max_bytes)
+    def receive(self, max_bytes: int, name: str | None = None) -> Upload:
+        stored = new_id()
+        return Upload(self.place(stored), self._markers / f"{stored}.upload", max_bytes, name)
 
     def condemn(self, names: Iterable[str]) -> None:
         """Mark files whose rows are about to go. Call `sweep` after the commit."""

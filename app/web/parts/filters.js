@@ -7,7 +7,7 @@ import { ask } from "./dialog.js";
 import { asParameters, fromParameters, labelEditor } from "./metadata.js";
 
 const DAY_MS = 86_400_000;
-const CHANNELS = [["", "Any"], ...Array.from({ length: 8 }, (_, channel) => [channel, channelName(channel)])];
+const CHANNELS = [["", "Any"], ...Array.from({ length: 64 }, (_, channel) => [channel, channelName(channel)])];
 
 /** The API's parameters for the filters in an address, whose `to` is a day that is included. */
 export function filterParameters(query) {

@@ -35,7 +35,7 @@ export function searchFor(subject, query) {
 const badge = (name) => h("span.avatar", null, icon(name));
 
 function ofClip({ file, isModel, track, peaks }, query) {
-  const request = { body: file, query: { start: query.start, end: query.end } };
+  const request = { body: file, query: { name: file.name, start: query.start, end: query.end } };
   const region = query.end && { start: Number(query.start) || 0, end: Number(query.end) };
   const actions = (chosen) =>
     button("Search the selection", () => searchFor({ clip: query.clip, ...chosen() }, query), {

@@ -39,10 +39,10 @@ from voxseek.store.database import batches
 
 
 class RecordingService(Service):
-    def receive(self, max_bytes: int = limits.RECORDING_BYTES) -> Upload:
+    def receive(self, max_bytes: int = limits.RECORDING_BYTES, *, name: str | None = None) -> Upload:
         """A file to stream audio into, for `add`. Close it afterwards."""
         core = self._opener.open(create=True)
-        return core.audio.receive(max_bytes)
+        return core.audio.receive(max_bytes, name)
 
     def add(
         self,
@@ -58,7 +58,7 @@ class RecordingService(Service):
         if isinstance(audio, Upload):
             recording_id = accept(self._core, audio, new)
         else:
-            with closing(self._copied(audio)) as upload:
+            with closing(self._copied(audio, new.name)) as upload:
                 recording_id = accept(self._core, upload, new)
         if not wait:
             return self.recording(recording_id)
@@ -157,17 +157,17 @@ class RecordingService(Service):
             if jobs.has_at_least(connection, jobs.Lane.UPLOAD, self.settings.max_queue):
                 raise Overloaded(f"{self.settings.max_queue:,} uploads are waiting for a worker. Try later.")
 
-    def _copied(self, audio: Audio) -> Upload:
+    def _copied(self, audio: Audio, name: str | None) -> Upload:
         if isinstance(audio, (str, os.PathLike)):
             path = existing_file(audio)
             limits.refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
             with path.open("rb") as file:
-                return self._copied(file)
-        upload = self.receive()
+                return self._copied(file, name)
+        upload = self.receive(name=name)
+        upload.filename = file_name(audio)
         try:
             shutil.copyfileobj(binary_file(audio), upload, 2**20)
         except BaseException:
             upload.close()
             raise
-        upload.filename = file_name(audio)
         return upload

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxseek.audio.decode import open_audio, read_spans
+from voxseek.audio.formats.headerless import with_header
 from voxseek.audio.formats.plain import wav_header
 from voxseek.audio.source import Content
 from voxseek.common import limits
@@ -15,7 +16,7 @@ from voxseek.common.arrays import Floats
 from voxseek.common.spans import Span
 from voxseek.errors import InvalidInput, NotEnoughSpeech
 from voxseek.features.envelope import EnvelopeMeter, why_no_speech
-from voxseek.inputs import Audio, Part, existing_file, whole_clip
+from voxseek.inputs import Audio, Part, existing_file, file_name, whole_clip
 from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.runtime.sandbox import Decoder, InProcess
@@ -32,7 +33,7 @@ Source = Path | bytes
 
 def clip_source(audio: Audio) -> Source:
     is_file = isinstance(audio, (str, os.PathLike)) and (path := existing_file(audio)).is_file()
-    return path if is_file else whole_clip(audio)
+    return path if is_file else with_header(file_name(audio), whole_clip(audio))
 
 
 def clip_blocks(source: Source, part: Part) -> Iterator[Floats]:
