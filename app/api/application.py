@@ -16,7 +16,7 @@ from voxseek.archive import Archive
 from voxseek.runtime.logs import log_as_json
 from voxseek.services.admin.housekeeping import housekeeping
 
-from . import clips, operations, recordings, search, speakers
+from . import clips, operations, recordings, refusals, search, speakers
 from .context import ApiContext
 from .gate import Gate
 from .problems import MEDIA_TYPE, Problem, answer_with_problems
@@ -36,7 +36,7 @@ def create_app(archive: Archive) -> FastAPI:
             ):
                 yield
 
-    refusals = {
+    problems = {
         "description": "A problem document.",
         "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
     }
@@ -46,14 +46,14 @@ def create_app(archive: Archive) -> FastAPI:
         version=version("voxseek"),
         lifespan=lifespan,
         redoc_url=None,
-        responses={"4XX": refusals, "503": refusals},
+        responses={"4XX": problems, "503": problems},
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.state.service = service = ApiContext(archive)
     app.add_middleware(Gate, archive.settings, service.metrics)
     answer_with_problems(app)
-    for routes in (search, clips, recordings, speakers, operations):
+    for routes in (search, clips, recordings, refusals, speakers, operations):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # The Windows registry often says text/plain.
     app.mount("/web", StaticFiles(directory=_WEB))

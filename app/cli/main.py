@@ -22,6 +22,7 @@ _COMMANDS = {
     "compare": ".search",
     "recurring": ".search",
     "recordings": ".recordings",
+    "refusals": ".refusals",
     "speakers": ".speakers",
     "feed": ".speakers",
     "demo": ".demo",

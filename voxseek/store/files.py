@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
+from voxseek.common.digests import SOUND
 from voxseek.store.database import Row
 from voxseek.store.paging import every_row, rows_among
 from voxseek.store.recordings import HAS_AUDIO, RECORDED
@@ -15,9 +16,9 @@ def with_digests(connection: sa.Connection, digests: Sequence[str]) -> list[Row]
     return rows_among(connection, query, recordings.c.digest, digests)
 
 
-def without_digest_prefix(connection: sa.Connection, prefix: str) -> Iterator[Row]:
-    """The recordings indexed in place that have a digest in hexadecimal, which sorts before the prefix."""
-    query = sa.select(*recordings.c["key", "digest", "seconds"]).where(recordings.c.digest < prefix)
+def of_format_1(connection: sa.Connection) -> Iterator[Row]:
+    """The recordings indexed in place whose digest is bare hexadecimal, which sorts before any other."""
+    query = sa.select(*recordings.c["key", "digest", "seconds"]).where(recordings.c.digest < SOUND)
     return every_row(connection, query.where(recordings.c.path.is_not(None) | recordings.c.offline))
 
 

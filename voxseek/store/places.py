@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from voxseek.common.digests import SOUND
 from voxseek.store import state
 from voxseek.store.database import Row, batches
 from voxseek.store.paging import every_row, rows_among
@@ -93,7 +94,11 @@ def mark_recordings_erased(connection: sa.Connection, keys: Sequence[int]) -> No
     in_place = recordings.c.key.in_(keys) & (recordings.c.path.is_not(None) | recordings.c.offline)
     now = sa.select(recordings.c.digest, places).outerjoin_from(recordings, places).where(in_place)
     before = sa.select(earlier_sounds.c.digest).where(earlier_sounds.c.recording_key.in_(keys))
-    held = [(row.path and (row.path, row.size, row.changed), row.digest) for row in connection.execute(now)]
+    # A file of format 1 is left for the next run to open, which then marks its sound.
+    held = [
+        ((row.path, row.size, row.changed) if row.path and row.digest.startswith(SOUND) else None, row.digest)
+        for row in connection.execute(now)
+    ]
     mark_erased(connection, [*held, *((None, digest) for digest in connection.scalars(before))])
 
 

@@ -15,6 +15,7 @@ WRITE = {
     *("PATCH /v1/speakers/{name}", "DELETE /v1/speakers/{name}", "POST /v1/speakers/{name}/merge"),
     *("POST /v1/speakers/{name}/samples", "DELETE /v1/speakers/{name}/samples/{id}"),
     "POST /v1/speakers/{name}/rejections",
+    *("DELETE /v1/refusals", "DELETE /v1/refusals/{id}"),
 }
 ADMIN = {"POST /v1/erasures", "GET /v1/audit"}
 

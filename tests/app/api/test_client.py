@@ -12,7 +12,7 @@ import pytest
 from tests.clips import clip
 from tests.postgres import free_port
 from voxseek import Archive, Client, inputs
-from voxseek.errors import InvalidInput, NotFound, TooLarge, Unavailable
+from voxseek.errors import InvalidInput, NotFound, TooLarge, Unavailable, UnreadableAudio
 
 METHODS = [name for name in vars(Client) if not name.startswith("_")]
 
@@ -121,3 +121,16 @@ def test_metadata_that_a_url_cannot_carry_is_refused(server):
             server.client.add(clip(22), metadata={"show": value})
     with pytest.raises(TooLarge, match="update"):
         server.client.add(clip(22), metadata={"notes": "語" * 10_000})
+
+
+def test_refused_uploads_are_listed_and_dismissed(server):
+    client = server.client
+    client.dismiss_refusals()
+    for name in ("first.mp4", "second.mp4"):
+        with pytest.raises(UnreadableAudio) as refusal:
+            client.add(b"\0\0\0\x18ftypisom" + bytes(100), name=name)
+    second, first = client.refusals().refusals
+    assert (first.name, second.name, second.cause) == ("first.mp4", "second.mp4", str(refusal.value))
+    client.dismiss_refusal(second.id)
+    assert client.refusals().refusals == [first]
+    assert (client.dismiss_refusals().refusals, client.refusals().refusals) == (1, [])

@@ -250,3 +250,12 @@ def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, tmp_path
 )
 def test_mistakes_get_a_message(voxseek, command, cause):
     assert cause in voxseek(command, succeeds=False)
+
+
+def test_refusals_are_listed_and_dismissed(voxseek, tmp_path):
+    (tmp_path / "broken.flac").write_bytes(b"fLaC" + bytes(100))
+    cause = voxseek("recordings add broken.flac", succeeds=False).splitlines()[-1].removeprefix("Error: ")
+    assert [part in voxseek("refusals list") for part in ("broken.flac", cause)] == [True, True]
+    assert "--all" in voxseek("refusals dismiss", succeeds=False)
+    voxseek("refusals dismiss --all")
+    assert json.loads(voxseek("refusals list --json"))["refusals"] == []

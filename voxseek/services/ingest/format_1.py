@@ -13,7 +13,6 @@ from functools import cached_property
 from voxseek.errors import VoxseekError
 from voxseek.services.ingest.examining import Sound, with_same_envelope
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.local_files import SOUND
 from voxseek.services.shared.sources import is_unchanged
 from voxseek.store import earlier_sounds, files, places, recordings
 from voxseek.store.database import Row
@@ -44,7 +43,7 @@ class Format1Recordings:
     @cached_property
     def _rows(self) -> dict[int, Row]:
         with self._core.database.read() as connection:
-            return {row.key: row for row in files.without_digest_prefix(connection, SOUND)}
+            return {row.key: row for row in files.of_format_1(connection)}
 
     @cached_property
     def _by_length(self) -> list[tuple[float, int]]:

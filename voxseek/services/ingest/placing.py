@@ -7,13 +7,14 @@ from operator import eq
 
 import numpy as np
 
+from voxseek.common.digests import SOUND
 from voxseek.errors import AudioGone, InvalidInput
 from voxseek.features.envelope import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.services.ingest.examining import Sound
 from voxseek.services.ingest.format_1 import Format1Recordings
 from voxseek.services.ingest.walking import inside
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.local_files import SOUND, File, base_name, file_at
+from voxseek.services.shared.local_files import File, base_name, file_at
 from voxseek.services.shared.sources import is_unchanged
 from voxseek.store import earlier_sounds, files, jobs, places, recordings
 from voxseek.store.database import Connection, Row, batches

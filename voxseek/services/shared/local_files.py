@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from voxseek.audio.digest import sound_digest
 from voxseek.audio.source import Source
-
-# Tells the digest of a sound from the digests of bytes that format 1 stored.
-SOUND = "sound:"
+from voxseek.common.digests import SOUND
 
 _BLOCKS, _BLOCK_BYTES = 16, 8192
 

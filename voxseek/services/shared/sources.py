@@ -3,9 +3,10 @@
 import os
 from pathlib import Path
 
+from voxseek.common.digests import SOUND
 from voxseek.errors import AudioGone, TooLarge, UnreadableAudio
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.local_files import SOUND, File, digest_of, file_at, local_path, sampled_digest
+from voxseek.services.shared.local_files import File, digest_of, file_at, local_path, sampled_digest
 from voxseek.store import places
 from voxseek.store.database import Row
 
