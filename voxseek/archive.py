@@ -6,6 +6,7 @@ from typing import Any, Self, Unpack
 
 from voxseek.inputs import (
     Audio,
+    Document,
     FilterOptions,
     IdentifyOptions,
     ListingOptions,
@@ -13,6 +14,7 @@ from voxseek.inputs import (
     RecurringOptions,
     Scope,
     SearchOptions,
+    TurnChangeOptions,
     When,
 )
 from voxseek.results import (
@@ -32,6 +34,8 @@ from voxseek.results import (
     Speaker,
     SpeakerPage,
     Status,
+    TurnPage,
+    Turns,
     Waveform,
 )
 from voxseek.services.bundle import Services
@@ -165,6 +169,30 @@ class Archive:
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> Affected:
         """Erase every recording that a filter matches. Unless `dry_run=False`, only say which."""
         return self.services.erasures.erase_matching(dry_run=dry_run, **options)
+
+    # Who speaks when
+
+    def turns(self, recording_id: str) -> Turns:
+        """Who speaks when in a recording, in time order."""
+        return self.services.turns.turns(recording_id)
+
+    def all_turns(
+        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+    ) -> TurnPage:
+        """The turns of a page of the recordings that a filter matches."""
+        return self.services.turns.all_turns(cursor=cursor, limit=limit, **options)
+
+    def replace_turns(
+        self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
+    ) -> Turns:
+        """Put your own turns in place: RTTM, Audacity labels or JSON. With `names`, labels are names."""
+        return self.services.turns.replace_turns(recording_id, turns, names=names, wait=wait)
+
+    def change_turns(
+        self, recording_id: str, *, wait: bool = True, **options: Unpack[TurnChangeOptions]
+    ) -> Turns:
+        """Give a stretch `to` a voice, `join` voices, or say how many `people` talk. Prints follow."""
+        return self.services.turns.change_turns(recording_id, wait=wait, **options)
 
     # Searching
 

@@ -15,6 +15,7 @@ from voxseek.audio.formats.headerless import HEAD_BYTES, header_for, with_header
 from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, error_from
 from voxseek.inputs import (
     Audio,
+    Document,
     Filter,
     FilterOptions,
     IdentifyOptions,
@@ -22,12 +23,14 @@ from voxseek.inputs import (
     PartOptions,
     RecurringOptions,
     SearchOptions,
+    TurnChangeOptions,
     When,
     binary_file,
     checked_name,
     existing_file,
     file_name,
     whole_clip,
+    whole_document,
 )
 
 R = TypeVar("R", bound=results.Result)
@@ -113,6 +116,26 @@ class Client:
 
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> results.Affected:
         return self._ask(results.Affected, "POST", ["erasures"], {**options, "dry_run": dry_run})
+
+    def turns(self, recording_id: str) -> results.Turns:
+        return self._ask(results.Turns, "GET", ["recordings", recording_id, "turns"])
+
+    def all_turns(
+        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+    ) -> results.TurnPage:
+        return self._ask(results.TurnPage, "GET", ["turns"], {**options, "cursor": cursor, "limit": limit})
+
+    def replace_turns(
+        self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
+    ) -> results.Turns:
+        path, options = ["recordings", recording_id, "turns"], {"names": names, "wait": wait}
+        return self._ask(results.Turns, "PUT", path, options, audio=whole_document(turns))
+
+    def change_turns(
+        self, recording_id: str, *, wait: bool = True, **options: Unpack[TurnChangeOptions]
+    ) -> results.Turns:
+        path = ["recordings", recording_id, "turns"]
+        return self._ask(results.Turns, "PATCH", path, {"wait": wait}, json=_given(options))
 
     def search(self, audio: Audio | None = None, **options: Unpack[SearchOptions]) -> results.SearchResult:
         return self._ask(results.SearchResult, "POST", ["search"], options, audio=audio)

@@ -23,6 +23,7 @@ from voxseek.common import limits
 from voxseek.errors import InvalidInput, NotFound
 
 Audio = str | PathLike[str] | bytes | BinaryIO
+Document = Audio  # a text file, given in the same ways
 When = datetime | date | str
 RecordingStatus = Literal["queued", "indexing", "ready", "failed"]
 Scope = Literal["search", "write", "admin"]
@@ -272,6 +273,33 @@ class Enrolment(Part):
     title: Text | None = Field(default=None, description="What to call the clip. Default: the file's name.")
 
 
+class TurnChange(Input):
+    """One of: a stretch and whom to give it `to`; voices to `join`; or `people` and `reset`."""
+
+    start: Seconds | None = Field(default=None, description="Where the stretch starts.")
+    end: Seconds | None = Field(default=None, description="Where the stretch ends.")
+    to: Name | None = Field(
+        default=None, description="Who gets the stretch: a voice's id, `new` or `nobody`."
+    )
+    voice: Name | None = Field(default=None, description="Move only this voice's talk in the stretch.")
+    channel: Channel | None = Field(default=None, description="Where people talk on several channels.")
+    join: Annotated[list[Name], Field(min_length=2, max_length=limits.VOICES)] | None = Field(
+        default=None, description="Ids of voices that are one person. The first stays."
+    )
+    people: int | None = Field(default=None, ge=1, le=limits.VOICES, description="How many people talk.")
+    reset: bool = Field(default=False, description="Drop all corrections, and find the turns again.")
+
+    def model_post_init(self, _context: Any) -> None:
+        stretch = (self.start, self.end, self.to)
+        gives = any(field is not None for field in (*stretch, self.voice, self.channel))
+        if gives + bool(self.join) + bool(self.people or self.reset) != 1 or (gives and None in stretch):
+            raise InvalidInput("Make one change: start, end and to; or join; or people or reset.")
+        if self.start is not None and self.end is not None and self.end - self.start < 0.01:
+            raise InvalidInput(f"end ({self.end:g} s) must come after start ({self.start:g} s).")
+        if self.join and len(set(self.join)) < len(self.join):
+            raise InvalidInput("join names a voice twice.")
+
+
 class SpeakerChange(Input):
     name: Name | None = Field(default=None, description="A new name.")
     ignored: bool | None = Field(default=None, description="Keep this speaker out of hits and queries.")
@@ -304,13 +332,17 @@ def binary_file(audio: bytes | BinaryIO) -> BinaryIO:
     return audio
 
 
-def whole_clip(audio: Audio) -> bytes:
+def whole_clip(audio: Audio, max_bytes: int = limits.QUERY_BYTES) -> bytes:
     if isinstance(audio, (str, PathLike)):
         with existing_file(audio).open("rb") as file:
-            return whole_clip(file)
-    content = binary_file(audio).read(limits.QUERY_BYTES + 1)
-    limits.refuse_above(limits.QUERY_BYTES, len(content))
+            return whole_clip(file, max_bytes)
+    content = binary_file(audio).read(max_bytes + 1)
+    limits.refuse_above(max_bytes, len(content))
     return content
+
+
+def whole_document(document: Document) -> bytes:
+    return whole_clip(document, limits.DOCUMENT_BYTES)
 
 
 def file_name(audio: Audio) -> str | None:
@@ -368,3 +400,14 @@ class IdentifyOptions(PartOptions, total=False):
     max_false: float
     recording: str | None
     limit: int
+
+
+class TurnChangeOptions(TypedDict, total=False):
+    start: float | None
+    end: float | None
+    to: str | None
+    voice: str | None
+    channel: int | None
+    join: list[str] | None
+    people: int | None
+    reset: bool

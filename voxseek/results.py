@@ -80,6 +80,26 @@ class Dismissed(Result):
     refusals: int
 
 
+class Turn(Segment):
+    channel: int
+    voice_id: str
+    speaker: str | None = Field(description="The confirmed name, or else the matching one.")
+    confirmed: bool = Field(description="A user gave the voice this name.")
+    text: str | None = Field(default=None, description="What is said, where there is a transcript.")
+
+
+class Turns(Result):
+    recording_id: str
+    name: str
+    corrected: bool = Field(description="Users changed these turns, so no diarization replaces them.")
+    turns: list[Turn] = Field(description="In time order.")
+
+
+class TurnPage(Result):
+    recordings: list[Turns]
+    next: str | None
+
+
 class Waveform(Result):
     seconds: float
     peaks: list[float] = Field(description="Levels from 0 to 1, evenly spread over the recording.")

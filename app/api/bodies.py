@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Protocol
 
@@ -33,7 +34,7 @@ class NamedClip(Input):
 class Sink(Protocol):
     filename: str | None
 
-    def write(self, chunk: bytes) -> None: ...
+    def write(self, chunk: bytes, /) -> object: ...
 
 
 class SpooledClip:
@@ -74,6 +75,18 @@ async def clips(request: Request, *fields: str, name: str | None = None) -> Asyn
         sinks = {field: stack.enter_context(closing(SpooledClip(service.archive, name))) for field in fields}
         await receive(request, transfer, sinks, limits.QUERY_BYTES)
         yield [sink.source for sink in sinks.values()]
+
+
+class _Document(BytesIO):
+    filename: str | None = None
+
+
+async def document(request: Request) -> bytes:
+    """A text file, such as turns or a transcript."""
+    content = _Document()
+    with request.app.state.service.admit("change") as transfer:
+        await receive(request, transfer, {"file": content}, limits.DOCUMENT_BYTES)
+    return content.getvalue()
 
 
 async def chunks(request: Request, transfer: Transfer) -> AsyncIterator[bytes]:

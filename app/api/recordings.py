@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import anyio
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
@@ -15,6 +14,7 @@ from .arguments import documented, json_body, query
 from .bodies import receive
 from .context import ADMIN, SEARCH, WRITE, Served
 from .playback import Playback
+from .waiting import settled
 
 router = APIRouter(prefix="/v1", tags=["Recordings"])
 
@@ -47,12 +47,9 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
         with closing(archive.services.recordings.receive(name=options.get("name"))) as upload:
             await receive(request, transfer, {"file": upload}, limits.RECORDING_BYTES)
             recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
-    pause = 0.005
-    while wait and not await request.is_disconnected():
-        await anyio.sleep(pause := min(0.5, 1.1 * pause))
-        if indexed := await run_in_threadpool(archive.services.recordings.settled, recording.id):
-            response.status_code = 200
-            return indexed
+    if wait and await settled(request, archive, recording.id):
+        response.status_code = 200
+        return await run_in_threadpool(archive.recording, recording.id)
     return recording
 
 

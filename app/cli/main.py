@@ -23,6 +23,7 @@ _COMMANDS = {
     "recurring": ".search",
     "recordings": ".recordings",
     "refusals": ".refusals",
+    "turns": ".turns",
     "speakers": ".speakers",
     "feed": ".speakers",
     "demo": ".demo",

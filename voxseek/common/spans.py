@@ -1,5 +1,6 @@
 """Stretches of time, in seconds from the start of a recording."""
 
+from bisect import bisect
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -28,3 +29,16 @@ def overlap(first: Iterable[Span], second: Iterable[Span]) -> float:
     """The seconds that both sets of spans cover."""
     first, second = merged(first), merged(second)
     return max(0.0, duration(first) + duration(second) - duration(merged(first + second)))
+
+
+def without(spans: Iterable[Span], removed: Iterable[Span]) -> list[Span]:
+    """What is left of some spans outside others."""
+    result, cuts = [], merged(removed)
+    for start, end in merged(spans):
+        first, last = (
+            bisect(cuts, start, key=lambda cut: cut.end),
+            bisect(cuts, end, key=lambda cut: cut.start),
+        )
+        edges = [start, *(edge for cut in cuts[first:last] for edge in cut), end]
+        result += [Span(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a]
+    return result

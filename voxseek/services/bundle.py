@@ -11,6 +11,7 @@ from voxseek.services.people.recurring import RecurringPeople
 from voxseek.services.people.speakers import Speakers
 from voxseek.services.search.service import Searches
 from voxseek.services.shared.core import Opener
+from voxseek.services.turns.service import TurnService
 from voxseek.settings import Settings
 
 
@@ -22,6 +23,7 @@ class Services:
         self.recordings = RecordingService(opener)
         self.imports = Imports(opener)
         self.refusals = Refusals(opener)
+        self.turns = TurnService(opener)
         self.searches = Searches(opener)
         self.recurring = RecurringPeople(opener)
         self.speakers = Speakers(opener)

@@ -7,11 +7,14 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from voxseek.common.spans import Span
 from voxseek.store import speakers, state
 from voxseek.store import voices as stored_voices
 from voxseek.store.database import Row
 from voxseek.store.paging import rows_among
 from voxseek.store.tables import alerts, earlier_sounds, labels, voices
+
+_SPANS = sa.select(earlier_sounds.c.spans).where(earlier_sounds.c.digest == sa.bindparam("digest"))
 
 
 def remember(connection: sa.Connection, recording: Row, description: dict[str, object]) -> None:
@@ -26,6 +29,7 @@ def remember(connection: sa.Connection, recording: Row, description: dict[str, o
     }
     own = stored_voices.of_recordings(connection, [recording.key])
     spans["voices"] = [[voice.id, voice.arrival, voice.channel, voice.segments] for voice in own]
+    spans["corrected"] = recording.corrected
     identity = {"recording_key": recording.key, "digest": recording.digest}
     connection.execute(earlier_sounds.delete().filter_by(**identity))
     connection.execute(earlier_sounds.insert(), identity | {"description": description, "spans": spans})
@@ -34,6 +38,14 @@ def remember(connection: sa.Connection, recording: Row, description: dict[str, o
 def with_digests(connection: sa.Connection, digests: Sequence[str]) -> dict[str, Row]:
     rows = rows_among(connection, sa.select(earlier_sounds), earlier_sounds.c.digest, digests)
     return {row.digest: row for row in rows}
+
+
+def corrected_turns(connection: sa.Connection, digest: str) -> list[tuple[int, list[Span]]] | None:
+    """The channel and spans of each voice, if users had corrected this earlier sound's turns."""
+    spans = connection.scalar(_SPANS, {"digest": digest})
+    if not (spans and spans["corrected"]):
+        return None
+    return [(channel, segments) for _, _, channel, segments in spans["voices"]]
 
 
 def change_digest(connection: sa.Connection, old: str, new: str) -> None:

@@ -182,11 +182,21 @@ def move(connection: sa.Connection, voice_id: str, /, **values: Any) -> None:
     state.advance(connection, "speakers_revision")
 
 
+def detach(connection: sa.Connection, voice_id: str) -> None:
+    """Drop what was said of a voice that users have taken apart."""
+    _unlabel(connection, labels.c.voice_id == voice_id)
+    connection.execute(alerts.update().filter_by(voice_id=voice_id).values(voice_id=None))
+
+
 def covering(channel: int, segments: Sequence[Span], candidates: Sequence[Any]) -> Any | None:
     """The voice that talks most in these segments, unless it misses most of them."""
     shares = [overlap(segments, voice.segments) * (voice.channel == channel) for voice in candidates]
     best = max(shares, default=0.0)
-    return candidates[shares.index(best)] if best > 0.3 * duration(segments) else None
+    if best <= 0.3 * duration(segments):
+        return None
+    # One who talks only over another is covered as fully by that other.
+    tied = [voice for voice, share in zip(candidates, shares, strict=True) if share > best - 1e-6]
+    return min(tied, key=lambda voice: duration(voice.segments))
 
 
 def relink(connection: sa.Connection, recording_key: int) -> None:

@@ -97,6 +97,8 @@ recordings = sa.Table(
     sa.Column("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
     sa.Column("segmentation_id", sa.Text),  # null while its voices are the first pass's
+    _required("corrected", sa.Boolean, server_default=sa.false()),  # users settled its turns
+    sa.Column("people", sa.Integer),  # how many talk, if users said
     sa.Index(None, "is_sample", "status", "key"),
 )
 

@@ -47,7 +47,7 @@ def refined_as(archive, monkeypatch, *turns):
     """Do the queued jobs, with a second pass that gives each list of spans to one voice."""
     real = analysis.analyse
 
-    def analyse(source, model_path, segmentation, embedding):
+    def analyse(source, model_path, *_):
         found = real(source, model_path)
         prints = [voice.print for voice in sorted(found.voices, key=lambda voice: voice.segments)]
         spans = [[Span(*span) for span in own] for own in turns]
@@ -84,9 +84,10 @@ def test_a_recording_is_searchable_before_it(archive, interview, speech):
         assert refining.services.operations.worker(InProcess(), None).work()
         assert (refining.recording(added.id).refining, refining.status().queue.neural) == (True, 1)
         assert refining.search(speech(MAN[0])).hits[0].voice_id == at(refining.recording(added.id), 2).id
-        assert refining.services.recordings.settled(added.id) is None
+        assert not refining.services.recordings.is_settled(added.id)
         refining.work()
-        assert not refining.services.recordings.settled(added.id).refining
+        assert refining.services.recordings.is_settled(added.id)
+        assert not refining.recording(added.id).refining
 
 
 def test_room_noise_is_nobodys_talk(archive, speech_folder):

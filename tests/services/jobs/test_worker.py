@@ -67,7 +67,7 @@ def test_a_file_that_crashes_the_decoder_fails_with_the_cause_and_can_be_retried
     assert (failed.status, runner.calls) == ("failed", jobs.MAX_ATTEMPTS)
     assert "Decoding crashed" in failed.error
     with pytest.raises(UnreadableAudio):
-        archive.services.recordings.settled(queued.id)
+        archive.services.recordings.is_settled(queued.id)
     assert archive.retry().ids == [queued.id]
     archive.work()
     assert (archive.recording(queued.id).status, archive.recording(queued.id).error) == ("ready", None)

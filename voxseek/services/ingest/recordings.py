@@ -2,13 +2,12 @@
 
 import os
 import shutil
-import time
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Unpack
 
 from voxseek.common import limits
-from voxseek.errors import Conflict, InvalidInput, Overloaded, error_from
+from voxseek.errors import Conflict, InvalidInput, Overloaded
 from voxseek.features import envelope
 from voxseek.inputs import (
     Audio,
@@ -25,15 +24,13 @@ from voxseek.inputs import (
     file_name,
 )
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
-from voxseek.runtime.sandbox import InProcess
 from voxseek.services.ingest.uploading import accept
-from voxseek.services.jobs.adoption import offer_networks
-from voxseek.services.jobs.worker import Worker
+from voxseek.services.jobs.waiting import finish_here, is_settled
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.sources import audio_of
-from voxseek.store import jobs, recordings, state
+from voxseek.store import jobs, recordings
 from voxseek.store.audio import Upload
 from voxseek.store.database import batches
 
@@ -60,33 +57,12 @@ class RecordingService(Service):
         else:
             with closing(self._copied(audio, new.name)) as upload:
                 recording_id = accept(self._core, upload, new)
-        if not wait:
-            return self.recording(recording_id)
-        worker = Worker(self._core, InProcess())
-        while (recording := self.settled(recording_id)) is None:
-            if not worker.work_on(recording_id):
-                time.sleep(0.05)  # Another worker has it.
-        return recording
+        if wait:
+            finish_here(self._core, recording_id)
+        return self.recording(recording_id)
 
-    def settled(self, recording_id: str) -> Recording | None:
-        """The recording once it has every print that it can get now, else None. Raises if it failed."""
-        core = self._core
-        loading = core.networks.loading
-        if self.settings.workers and not core.networks.off:  # Its worker may not have got that far.
-            offer_networks(core)
-        with core.database.snapshot() as connection:
-            recording = recordings.get(connection, recording_id)
-            if recording.status == "failed":
-                raise error_from(recording.error_code, recording.error)
-            if recording.status != "ready":
-                return None
-            archive, due = state.read(connection), jobs.lanes_due(connection, recording.key)
-            result = present.recordings(connection, [recording])[0]
-        return (
-            None
-            if due.intersection(core.networks.lanes(archive)) or loading or core.networks.loading
-            else result
-        )
+    def is_settled(self, recording_id: str) -> bool:
+        return is_settled(self._core, recording_id)
 
     def recording(self, recording_id: str) -> Recording:
         with self._core.database.snapshot() as connection:

@@ -9,21 +9,25 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from voxseek.audio.decode import open_audio, read_spans
 from voxseek.common.arrays import Floats
-from voxseek.common.spans import Span
+from voxseek.common.spans import Span, merged
 from voxseek.common.units import RATE
 from voxseek.errors import Unavailable
 from voxseek.features.envelope import EnvelopeMeter
 from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice
+from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.runtime.sandbox import heartbeat
 from voxseek.services.shared.model_cache import model_at
-from voxseek.voices.find import find_voices
+from voxseek.voices.find import find_voices, whole_statistics
+from voxseek.voices.given import solo_speech, spread
 
 if TYPE_CHECKING:
     from voxseek.neural.network import Network
     from voxseek.neural.segmentation import Segmenter
 
 N = TypeVar("N", "Network", "Segmenter")
+
+_PRINTED_SECONDS = 180.0  # of a voice, so that a correction takes no longer in a long recording
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ def analyse(
     model_path: Path,
     segmentation: NetworkSpec | None = None,
     embedding: NetworkSpec | None = None,
+    people: int | None = None,
 ) -> Analysis:
     """Diarize a recording and make its prints: the first pass, or with `segmentation` the second."""
     model, meter = model_at(model_path), EnvelopeMeter()
@@ -86,6 +91,23 @@ def analyse(
         return Analysis(
             audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices
         )
+
+
+def print_turns(
+    source: Path,
+    model_path: Path,
+    turns: Sequence[tuple[int, Sequence[Span]]],
+    wanted: Sequence[int] | None = None,
+) -> list[PrintedVoice]:
+    """The ACE prints of voices whose (channel, spans) are settled: of all, or of those at some positions."""
+    model, printed = model_at(model_path), []
+    for at in range(len(turns)) if wanted is None else wanted:
+        heartbeat(0)
+        (channel, segments), alone = turns[at], solo_speech(turns, at)
+        (speech,) = read_spans(source, [(channel, spread(alone, _PRINTED_SECONDS))])
+        content = model.scorer.encode(whole_statistics(speech, model.front_end, model.ubm))
+        printed.append(PrintedVoice(channel, merged(segments), spread(alone, EMBEDDED_SECONDS), content))
+    return printed
 
 
 def embed(source: Path, wanted: Sequence[tuple[int, Sequence[Span]]], embedding: NetworkSpec) -> list[bytes]:

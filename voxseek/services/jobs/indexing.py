@@ -1,7 +1,7 @@
 """The jobs that make a recording searchable, each from its audio to the transaction that ends it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from voxseek.common.spans import Span
@@ -10,7 +10,7 @@ from voxseek.services.jobs import analysis, outcomes, watch
 from voxseek.services.jobs.analysis import NetworkSpec
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import audio_of, check_unchanged, file_of
-from voxseek.store import jobs, recordings, speakers, state, voices
+from voxseek.store import earlier_sounds, jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
 from voxseek.store.jobs import Lane
 
@@ -30,6 +30,8 @@ class Job:
 def index(job: Job) -> Commit:
     """The first pass: decode, diarize, make ACE prints, and queue the second."""
     core, recording, model_id = job.core, job.recording, job.archive.model_id
+    if (recording.corrected or recording.segmentation_id) and not recording.replaced:
+        return _print_again(job)
     # What is searchable already need not hurry, and first-pass voices would muddle its names meanwhile.
     segmentation, embedding = _networks(job) if recording.segmentation_id else (None, None)
     embedding = embedding if segmentation else None
@@ -40,20 +42,26 @@ def index(job: Job) -> Commit:
         core.scan_indexes.model_path(model_id),
         segmentation,
         embedding,
+        None if recording.replaced else recording.people,
         on_heartbeat=job.on_progress,
     )
     check_unchanged(core, recording, source)
+    with core.database.read() as connection:
+        corrected = earlier_sounds.corrected_turns(connection, recording.digest)
+    if corrected is not None:  # The file was another sound for a while, as during a copy.
+        model_path = core.scan_indexes.model_path(model_id)
+        result, embedding = (
+            replace(result, voices=job.runner.call(analysis.print_turns, source, model_path, corrected)),
+            None,
+        )
     scorer, refines = core.scan_indexes.model(model_id).scorer, bool(core.networks.lanes(job.archive))
 
     def store(connection: Connection) -> None:
         outcomes.store_analysis(connection, recording.key, result, model_id, scorer, _id(embedding))
-        recordings.update(connection, recording.key, segmentation_id=_id(segmentation))
-        latest = state.read(connection)
-        if latest.model_id != model_id:
-            jobs.enqueue(connection, Lane.BULK, [recording.key])
-        if latest.neural_id or latest.segmentation_id:
-            lane = Lane.UPLOAD_NEURAL if job.lane == Lane.UPLOAD else Lane.BULK_NEURAL
-            jobs.enqueue(connection, lane, [recording.key])
+        recordings.update(
+            connection, recording.key, segmentation_id=_id(segmentation), corrected=corrected is not None
+        )
+        _queue_the_rest(connection, job)
         if not refines:
             queue_watch(connection, recording.key)
 
@@ -66,7 +74,12 @@ def refine(job: Job) -> Commit:
     segmentation, embedding = _networks(job)
     outdated = recording.segmentation_id != _id(segmentation) or (embedding and not recording.neural_id)
     would_lose_prints = not embedding and recording.neural_id
-    if segmentation and outdated and not would_lose_prints and not recording.is_sample:
+    if (
+        segmentation
+        and outdated
+        and not would_lose_prints
+        and not (recording.is_sample or recording.corrected)
+    ):
         store_voices = _second_pass(job, segmentation, embedding)
     else:
         store_voices = _embed_voices(job, embedding) if embedding else None
@@ -79,7 +92,7 @@ def refine(job: Job) -> Commit:
             jobs.enqueue(connection, job.lane, [recording.key])
             return
         if now.neural_id != archive.neural_id or not (
-            now.is_sample or now.segmentation_id == archive.segmentation_id
+            now.is_sample or now.corrected or now.segmentation_id == archive.segmentation_id
         ):
             jobs.enqueue(connection, Lane.BOTH_NETWORKS, [recording.key])
         queue_watch(connection, recording.key)
@@ -97,6 +110,30 @@ def queue_watch(connection: Connection, key: int) -> None:
         jobs.enqueue(connection, Lane.WATCH, [key])
 
 
+def _print_again(job: Job) -> Commit:
+    """Move a recording whose turns are settled to the archive's model. Only its ACE prints change."""
+    core, recording, model_id = job.core, job.recording, job.archive.model_id
+    with core.database.read() as connection:
+        own = voices.of_recordings(connection, [recording.key])
+    source, turns = audio_of(core, recording), [(voice.channel, voice.segments) for voice in own]
+    printed = job.runner.call(analysis.print_turns, source, core.scan_indexes.model_path(model_id), turns)
+    check_unchanged(core, recording, source)
+
+    def store(connection: Connection) -> None:
+        outcomes.store_prints(connection, recording.key, own, [voice.print for voice in printed], model_id)
+        _queue_the_rest(connection, job)
+
+    return store
+
+
+def _queue_the_rest(connection: Connection, job: Job) -> None:
+    latest, keys = state.read(connection), [job.recording.key]
+    if latest.model_id != job.archive.model_id:
+        jobs.enqueue(connection, Lane.BULK, keys)
+    if latest.neural_id or latest.segmentation_id:
+        jobs.enqueue(connection, Lane.UPLOAD_NEURAL if job.lane == Lane.UPLOAD else Lane.BULK_NEURAL, keys)
+
+
 def _second_pass(job: Job, segmentation: NetworkSpec, embedding: NetworkSpec | None) -> Commit:
     core, recording = job.core, job.recording
     source = audio_of(core, recording)
@@ -106,12 +143,13 @@ def _second_pass(job: Job, segmentation: NetworkSpec, embedding: NetworkSpec | N
         core.scan_indexes.model_path(recording.model_id),
         segmentation,
         embedding,
+        None if recording.replaced else recording.people,
         on_heartbeat=job.on_progress,
     )
     check_unchanged(core, recording, source)
 
     def store(connection: Connection) -> None:
-        outcomes.store_second_pass(connection, recording, result.voices, _id(embedding))
+        outcomes.replace_voices(connection, recording, result.voices, recording.model_id, _id(embedding))
         recordings.update(
             connection,
             recording.key,

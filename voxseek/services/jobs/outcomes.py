@@ -34,27 +34,13 @@ def store_analysis(
     connection: Connection, key: int, analysis: Analysis, model_id: str, scorer: Scorer, neural_id: str | None
 ) -> None:
     recording = recordings.by_key(connection, key)
-    earlier = voices.of_recordings(connection, [key]) if recording.model_id else []
-    new = [voice_columns(key, voice, neural_id) for voice in analysis.voices]
-    for old in reversed(earlier):  # Of two with one heir, the one who talks most passes on its id.
-        edited = old.model_id == model_id
-        heir = _heir(old, analysis.voices, scorer if edited else None)
-        if heir:
-            new[analysis.voices.index(heir)] |= {
-                "id": old.id,
-                "key": old.key,
-                "inherited_arrival": old.arrival,
-            }
-        if edited:
-            place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
-            speakers.move(connection, old.id, **place)
-    if earlier:
-        voices.remove_of_recordings(connection, [key])
-    voices.add(connection, model_id, new)
-    if recording.model_id:
-        speakers.relink(connection, key)
-    else:
+    if not recording.model_id:
+        voices.add(connection, model_id, [voice_columns(key, voice, neural_id) for voice in analysis.voices])
         state.advance(connection, "indexed_seconds", analysis.seconds)
+    elif recording.replaced:
+        _follow_edit(connection, key, analysis.voices, model_id, scorer, neural_id)
+    else:
+        replace_voices(connection, recording, analysis.voices, model_id, neural_id)
     earlier_sounds.restore(connection, recording)
     if analysis.recorded_at:
         recordings.follow_tags(connection, recording, analysis.recorded_at.timestamp())
@@ -75,13 +61,47 @@ def store_analysis(
     )
 
 
-def store_second_pass(
-    connection: Connection, recording: Row, found: Sequence[PrintedVoice], neural_id: str | None
+def store_prints(
+    connection: Connection, key: int, own: Sequence[Row], prints: Sequence[bytes], model_id: str
+) -> None:
+    """Give the same voices the prints of another model."""
+    kept = (
+        "id",
+        "key",
+        "recording_key",
+        "channel",
+        "seconds",
+        "segments",
+        "surest",
+        "neural_id",
+        "neural_print",
+    )
+    rows = [
+        {name: getattr(voice, name) for name in kept} | {"print": content, "inherited_arrival": voice.arrival}
+        for voice, content in zip(own, prints, strict=True)
+    ]
+    voices.remove_of_recordings(connection, [key])
+    voices.add(connection, model_id, rows)
+    speakers.relink(connection, key)
+    recordings.update(connection, key, model_id=model_id, error=None, error_code=None, offline=False)
+
+
+def arrival_of(recording: Row, earlier: Sequence[Row]) -> int:
+    """For new voices of old speech, so that they raise no alert for a watch that began in between."""
+    return int(min((old.arrival for old in earlier), default=recording.key))
+
+
+def replace_voices(
+    connection: Connection,
+    recording: Row,
+    found: Sequence[PrintedVoice],
+    model_id: str,
+    neural_id: str | None,
 ) -> None:
     """Replace a recording's voices, except where that would undo what users said of them."""
     earlier = voices.of_recordings(connection, [recording.key])
     heirs = {old.id: speakers.covering(old.channel, old.segments, found) for old in earlier}
-    said = speakers.labels_in(connection, recording.key)
+    said = speakers.labels_in(connection, recording.key) if model_id == recording.model_id else []
     overruled = [
         voice for voice in found if _contradicts([one for one in said if heirs[one.voice_id] is voice])
     ]
@@ -91,9 +111,7 @@ def store_second_pass(
         for old in earlier
         if not (heirs[old.id] in overruled or (heirs[old.id] is None and old.id in named))
     ]
-    # Their speech is no newer than it was, so they raise no alert for a watch that began in between.
-    arrival = min((old.arrival for old in earlier), default=recording.key)
-    new = []
+    new, arrival = [], arrival_of(recording, earlier)
     for voice in found:
         if voice not in overruled:
             ancestors = [old for old in replaced if heirs[old.id] is voice]
@@ -105,7 +123,7 @@ def store_second_pass(
             kept = {"id": closest.id, "key": closest.key} if closest else {}
             new.append(voice_columns(recording.key, voice, neural_id) | kept | {"inherited_arrival": arrival})
     voices.remove(connection, [old.key for old in replaced])
-    voices.add(connection, recording.model_id, new)
+    voices.add(connection, model_id, new)
     speakers.relink(connection, recording.key)
 
 
@@ -118,6 +136,27 @@ def _contradicts(labels: Sequence[Row]) -> bool:
         for one in labels
         for other in labels
     )
+
+
+def _follow_edit(
+    connection: Connection,
+    key: int,
+    found: Sequence[PrintedVoice],
+    model_id: str,
+    scorer: Scorer,
+    neural_id: str | None,
+) -> None:
+    """Replace the voices of a file that has changed. Names follow the sound, since times may have moved."""
+    new = [voice_columns(key, voice, neural_id) for voice in found]
+    for old in reversed(voices.of_recordings(connection, [key])):  # Who talks most passes on their id.
+        heir = _heir(old, found, scorer if old.model_id == model_id else None)
+        if heir:
+            new[found.index(heir)] |= {"id": old.id, "key": old.key, "inherited_arrival": old.arrival}
+        place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
+        speakers.move(connection, old.id, **place)
+    voices.remove_of_recordings(connection, [key])
+    voices.add(connection, model_id, new)
+    speakers.relink(connection, key)
 
 
 def _heir(old: Row, voices: Sequence[PrintedVoice], scorer: Scorer | None) -> PrintedVoice | None:

@@ -41,6 +41,7 @@ class Loader(Generic[N]):
         self._background = background and remote
         self._lock = threading.RLock()
         self._tried: tuple[str, str | None] | None = None
+        self.enabled = asked != "off"
         self.loaded: N | None = None
         self.setting, self.source, self.state = setting, "", "off"
         self.offered: str | None = None  # A process offers a network to the archive once, so two never fight.
@@ -59,7 +60,7 @@ class Loader(Generic[N]):
 
     def load(self, archive: Row) -> N | None:
         """The network, if it can be had. A server never waits for a download."""
-        if self._asked == "off":
+        if not self.enabled:
             return None
         source = self.wanted_source(archive)
         with self._lock:
@@ -81,7 +82,7 @@ class Loader(Generic[N]):
     def describe(self, archive: Row) -> str:
         if self.loaded and self.adopted_id(archive) not in (None, self.loaded.id):
             return "unused: the archive has another model until a worker starts with this one"
-        return "not loaded" if self.state == "off" and self._asked != "off" else self.state
+        return "not loaded" if self.state == "off" and self.enabled else self.state
 
     def _load(self, source: str) -> None:
         try:
@@ -116,7 +117,7 @@ class Networks:
         self.embedding = Loader("neural", settings.neural, read_embedding, background=background)
         self.segmentation = Loader("segmentation", segmentation, read_segmentation, background=background)
         self.both = (self.embedding, self.segmentation)
-        self.off = settings.neural == segmentation == "off"
+        self.off = not any(loader.enabled for loader in self.both)
 
     @property
     def loading(self) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
+from operator import itemgetter
 from typing import Any
 
 from voxseek import results
@@ -83,6 +84,27 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             refining=row.key in refining,
             damage=segments(row.damage),
             voices=voices[row.key],
+        )
+        for row in rows
+    ]
+
+
+def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
+    found = defaultdict(list)
+    for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
+        who = {
+            "channel": voice.channel,
+            "voice_id": voice.id,
+            "speaker": voice.speaker,
+            "confirmed": bool(voice.speaker),
+        }
+        found[voice.recording_key] += [segment | who for segment in segments(voice.segments)]
+    return [
+        results.Turns(
+            recording_id=row.id,
+            name=row.name,
+            corrected=row.corrected,
+            turns=sorted(found[row.key], key=itemgetter("start", "channel", "end")),
         )
         for row in rows
     ]

@@ -1,0 +1,69 @@
+"""Routes for who speaks when."""
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
+
+from voxseek.inputs import Filter, Input, Paging, TurnChange
+from voxseek.results import TurnPage, Turns
+
+from .arguments import documented, json_body, query
+from .bodies import document
+from .context import SEARCH, WRITE, Served
+from .waiting import settled
+
+router = APIRouter(prefix="/v1", tags=["Turns"])
+
+
+class TurnListing(Filter, Paging):
+    pass
+
+
+class ChangeOptions(Input):
+    wait: bool = Field(default=False, description="Answer when the workers have done their part too.")
+
+
+class ReplacementOptions(ChangeOptions):
+    names: bool = Field(default=False, description="Take the file's labels as speakers' names.")
+
+
+@router.get("/recordings/{id}/turns", dependencies=SEARCH)
+def turns(id: str, service: Served) -> Turns:
+    """Who speaks when, in time order."""
+    return service.archive.turns(id)
+
+
+@router.get("/turns", dependencies=SEARCH, openapi_extra=documented(TurnListing))
+def all_turns(request: Request, service: Served) -> TurnPage:
+    """The turns of a page of recordings."""
+    return service.archive.all_turns(**query(request, TurnListing))
+
+
+@router.put(
+    "/recordings/{id}/turns",
+    dependencies=WRITE,
+    openapi_extra=documented(ReplacementOptions, files=("file",)),
+)
+async def replace_turns(id: str, request: Request, service: Served) -> Turns:
+    """Put your own turns in place: RTTM, Audacity labels or the JSON of this route."""
+    options = query(request, ReplacementOptions)
+    await service.compute(
+        service.archive.replace_turns, id, await document(request), **options | {"wait": False}
+    )
+    return await _turns_when_done(id, request, service, options.get("wait", False))
+
+
+@router.patch(
+    "/recordings/{id}/turns", dependencies=WRITE, openapi_extra=documented(ChangeOptions, body=TurnChange)
+)
+async def change_turns(id: str, request: Request, service: Served) -> Turns:
+    """Give a stretch to a voice, a new one or nobody; join voices; or say how many people talk."""
+    options, change = query(request, ChangeOptions), await json_body(request, TurnChange)
+    await service.compute(service.archive.change_turns, id, wait=False, **change)
+    return await _turns_when_done(id, request, service, options.get("wait", False))
+
+
+async def _turns_when_done(id: str, request: Request, service: Served, wait: bool) -> Turns:
+    if wait:
+        await settled(request, service.archive, id)
+    return await run_in_threadpool(service.archive.turns, id)

@@ -1,0 +1,1 @@
+"""Who speaks when: reading turns, and correcting them."""

@@ -1,0 +1,158 @@
+"""Reading who speaks when, and storing users' corrections with the prints that follow from them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, Unpack
+
+from voxseek.errors import Conflict
+from voxseek.inputs import (
+    Document,
+    FilterOptions,
+    Listing,
+    TurnChange,
+    TurnChangeOptions,
+    checked_name,
+    whole_document,
+)
+from voxseek.results import TurnPage, Turns
+from voxseek.services.jobs import analysis, outcomes
+from voxseek.services.jobs.waiting import finish_here
+from voxseek.services.shared import present
+from voxseek.services.shared.core import Service
+from voxseek.services.shared.sources import audio_of
+from voxseek.services.turns import editing
+from voxseek.services.turns.editing import EditedVoice
+from voxseek.services.turns.reading import read_turns
+from voxseek.store import audit, jobs, recordings, speakers, state, voices
+from voxseek.store.database import Connection, Row
+from voxseek.store.jobs import Lane
+
+
+class TurnService(Service):
+    def turns(self, recording_id: str) -> Turns:
+        with self._core.database.snapshot() as connection:
+            return present.turns(connection, [_indexed(connection, recording_id)])[0]
+
+    def all_turns(
+        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+    ) -> TurnPage:
+        listing = Listing.checked(status="ready", cursor=cursor, limit=limit, **options)
+        with self._core.database.snapshot() as connection:
+            rows, cursor = recordings.listed(connection, listing)
+            return TurnPage(recordings=present.turns(connection, rows), next=cursor)
+
+    def replace_turns(
+        self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
+    ) -> Turns:
+        recording, present_voices = self._read(recording_id)
+        own_names = {recording.id, recording.name, PurePath(recording.name).stem}
+        brought = read_turns(whole_document(turns), own_names)
+        self._store(
+            recording, present_voices, editing.brought(present_voices, brought, recording, names=names)
+        )
+        return self._when_done(recording_id, wait)
+
+    def change_turns(
+        self, recording_id: str, *, wait: bool = True, **options: Unpack[TurnChangeOptions]
+    ) -> Turns:
+        change = TurnChange.checked(**options)
+        recording, present_voices = self._read(recording_id)
+        if change.people or change.reset:
+            self._diarize_again(recording, change)
+        else:
+            self._store(recording, present_voices, editing.changed(present_voices, change, recording))
+        return self._when_done(recording_id, wait)
+
+    def _read(self, recording_id: str) -> tuple[Row, list[Row]]:
+        with self._core.database.snapshot() as connection:
+            recording = _indexed(connection, recording_id)
+            return recording, voices.of_recordings(connection, [recording.key])
+
+    def _when_done(self, recording_id: str, wait: bool) -> Turns:
+        if wait:
+            finish_here(self._core, recording_id)
+        return self.turns(recording_id)
+
+    def _store(self, recording: Row, before: Sequence[Row], edited: Sequence[EditedVoice]) -> None:
+        """Make the prints first, so that turns and prints change in one transaction."""
+        core, rows = self._core, {row.id: row for row in before}
+        _check_names(rows, edited)
+        turns = [(voice.channel, voice.segments) for voice in edited]
+        due = [at for at, voice in enumerate(edited) if _spans(rows.get(voice.id)) != voice.segments]
+        source, model = audio_of(core, recording), core.scan_indexes.model_path(recording.model_id)
+        printed = core.decoder.call(analysis.print_turns, source, model, turns, due)
+        with core.database.write() as connection:
+            latest = _indexed(connection, recording.id)
+            if _state_of(latest, voices.of_recordings(connection, [latest.key])) != _state_of(
+                recording, before
+            ):
+                raise Conflict("The recording's voices changed meanwhile. Look at its turns, and try again.")
+            kept = {voice.id for at, voice in enumerate(edited) if at not in due}
+            voices.remove(connection, [row.key for row in before if row.id not in kept])
+            arrival = outcomes.arrival_of(recording, before)
+            new = [
+                outcomes.voice_columns(recording.key, voice)
+                | {"id": edited[at].id, "inherited_arrival": arrival}
+                for at, voice in zip(due, printed, strict=True)
+            ]
+            voices.add(connection, recording.model_id, new)
+            _move_names(connection, before, edited)
+            recordings.update(connection, recording.key, corrected=True, people=None)
+            # Queuing afresh also takes the recording from a worker that is at its second pass.
+            archive = state.read(connection)
+            if archive.neural_id or archive.segmentation_id:
+                jobs.enqueue(connection, Lane.UPLOAD_NEURAL, [recording.key])
+            if jobs.lanes_due(connection, recording.key).intersection(jobs.INDEXING):
+                jobs.enqueue(connection, Lane.BULK, [recording.key])
+            audit.record(connection, "correct", f"turns of {recording.id}")
+
+    def _diarize_again(self, recording: Row, change: TurnChange) -> None:
+        audio_of(self._core, recording)  # Without it, nothing could follow.
+        with self._core.database.write() as connection:
+            if _indexed(connection, recording.id).corrected and not change.reset:
+                raise Conflict("The turns were corrected by hand. Add `reset` to drop those corrections.")
+            recordings.update(
+                connection, recording.key, corrected=False, people=change.people, segmentation_id=None
+            )
+            second_pass = state.read(connection).segmentation_id and self._core.networks.segmentation.enabled
+            jobs.enqueue(connection, Lane.UPLOAD_NEURAL if second_pass else Lane.UPLOAD, [recording.key])
+            audit.record(connection, "correct", f"turns of {recording.id}")
+
+
+def _indexed(connection: Connection, recording_id: str) -> Row:
+    recording = recordings.get(connection, checked_name(recording_id))
+    if recording.status != "ready":
+        raise Conflict(f"The recording is not indexed: its status is {recording.status}.")
+    return recording
+
+
+def _spans(voice: Row | None) -> list[tuple[float, ...]] | None:
+    return None if voice is None else list(map(tuple, voice.segments))
+
+
+def _state_of(recording: Row, own: Sequence[Row]) -> Any:
+    return recording.digest, recording.model_id, [(row.id, row.segments, row.speaker) for row in own]
+
+
+def _check_names(before: Mapping[str, Row], edited: Sequence[EditedVoice]) -> None:
+    for voice in edited:
+        names = sorted({before[one].speaker for one in (voice.id, *voice.absorbed) if one in before} - {None})
+        if len(names) > 1 and not voice.name:
+            raise Conflict(
+                f"That would make one voice of {' and '.join(names)}. Take back the wrong name first."
+            )
+
+
+def _move_names(connection: Connection, before: Sequence[Row], edited: Sequence[EditedVoice]) -> None:
+    """Names, rejections and alerts stay with their voice, whatever stretches it now has."""
+    heirs = {one: voice for voice in edited for one in (voice.id, *voice.absorbed)}
+    for row in before:
+        if heir := heirs.get(row.id):
+            speakers.move(connection, row.id, voice_id=heir.id, segments=heir.segments)
+        else:
+            speakers.detach(connection, row.id)
+    for voice in edited:
+        if voice.name or voice.absorbed:
+            stored = voices.get(connection, voice.id)
+            if name := voice.name or stored.speaker:  # Saying it anew drops the repeats and contradictions.
+                speakers.label(connection, speakers.get_or_add(connection, name).key, stored, confirmed=True)
