@@ -311,7 +311,7 @@ class Archive:
         self.services.backups.backup(destination)
 
     def restore(self, backup: str | os.PathLike[str]) -> None:
-        """Make this archive, which must not exist yet, from a backup."""
+        """Make this archive, which must not exist yet, from a backup. Its keys are suspended."""
         self.services.backups.restore(backup)
 
     def create_key(self, name: str, *, scope: Scope = "search") -> str:
@@ -321,6 +321,10 @@ class Archive:
     def revoke_key(self, name: str) -> None:
         """Stop a key from working, at once."""
         self.services.access.revoke_key(name)
+
+    def resume_key(self, name: str) -> None:
+        """Let a key that came from a backup work again."""
+        self.services.access.resume_key(name)
 
     def api_keys(self) -> list[Key]:
         """The keys, without their secrets."""

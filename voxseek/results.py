@@ -291,6 +291,7 @@ class Key(Result):
     scope: Scope
     created_at: datetime
     revoked: bool
+    suspended: bool = Field(description="It came from a backup, and works once it is resumed.")
 
 
 class AuditEntry(Result):

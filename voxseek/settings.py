@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
 from pydantic import AfterValidator, Field
@@ -68,6 +68,9 @@ class Settings(Input):
     keep_audio: float | None = Field(default=None, ge=0, description="Days until uploaded audio is erased.")
     keep_prints: float | None = Field(
         default=None, gt=0, description="Days until a recording is erased whole."
+    )
+    compaction: Literal["auto", "off"] = Field(
+        default="auto", description="auto or off: rewrite the database after erasures, so that none lingers."
     )
     ray: str | None = Field(default=None, description="Address of a Ray cluster that indexes and scans.")
 

@@ -71,15 +71,30 @@ def revoke(archive: "Archive", name: str) -> None:
     note("Revoked.")
 
 
+@keys.command()
+@click.argument("names", nargs=-1, required=True)
+@with_archive(*_LOCATION)
+def resume(archive: "Archive", names: tuple[str, ...]) -> None:
+    """Let keys that came from a backup work again."""
+    for name in names:
+        archive.resume_key(name)
+    note("Resumed.")
+
+
 @keys.command("list")
 @with_archive(*_LOCATION)
 def list_keys(archive: "Archive") -> None:
     """List the keys, without their secrets."""
     rows = (
-        [key.name, key.scope, f"{key.created_at:%Y-%m-%d}", "yes" if key.revoked else ""]
+        [
+            key.name,
+            key.scope,
+            f"{key.created_at:%Y-%m-%d}",
+            *("yes" if flag else "" for flag in (key.revoked, key.suspended)),
+        ]
         for key in archive.api_keys()
     )
-    print_table(["name", "scope", "created", "revoked"], rows, empty="No keys.")
+    print_table(["name", "scope", "created", "revoked", "suspended"], rows, empty="No keys.")
 
 
 @click.command()
@@ -115,3 +130,8 @@ def restore(archive: "Archive", file: str) -> None:
     """Make a new archive, on SQLite or PostgreSQL, from a backup FILE."""
     archive.restore(file)
     note(f"Restored into {archive.location}, with the data folder {archive.settings.data}.")
+    if suspended := [key.name for key in archive.api_keys() if key.suspended]:
+        note(
+            f"Keys may have been revoked since the backup, so these are suspended: {', '.join(suspended)}."
+            " Let those that you still trust work again with `voxseek keys resume NAME`."
+        )

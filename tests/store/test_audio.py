@@ -28,14 +28,3 @@ def test_an_upload_whose_commit_is_in_doubt_follows_the_database(tmp_path, commi
     os.utime(upload.path, (0, 0))
     store.sweep(lambda name: committed)
     assert files(tmp_path) == ([upload.path.name] if committed else [])
-
-
-def test_a_condemned_file_goes_only_when_its_row_has(tmp_path):
-    store = AudioStore(tmp_path)
-    with closing(store.receive(10)) as upload, upload.keep():
-        pass
-    store.condemn([upload.path.name])
-    store.sweep(lambda name: True)
-    assert upload.path.exists()
-    store.sweep(lambda name: False)
-    assert files(tmp_path) == []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 ARCHIVE = ("data", "database", "model", "neural", "segmentation", "threads", "ray")
-WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints")
+WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints", "compaction")
 
 _METAVARS = {
     "data": "FOLDER",

@@ -1,6 +1,6 @@
 """Uploaded audio on disk.
 
-Files and rows cannot change in one transaction. So a marker is laid before either does, and
+Files and rows cannot change in one transaction. So a marker is laid before a file is written, and
 `sweep` settles what a killed process left behind: a marked file stays only if a row refers to it.
 """
 
@@ -8,7 +8,7 @@ import hashlib
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -89,14 +89,20 @@ class Upload:
 
 class AudioStore:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._markers = folder, folder / "pending"
+        self.folder, self._markers = folder, folder / "pending"
 
     def path(self, name: str) -> Path:
-        return self._folder / name[:2] / name
+        return self.folder / name[:2] / name
+
+    def marker(self, name: str) -> Path:
+        return self._markers / f"{name}.upload"
+
+    def names(self) -> set[str]:
+        return {path.name for path in self.folder.glob("??/*")}
 
     def place(self, name: str) -> Path:
         """The path of a new file, with its folders made."""
-        for folder in (self._folder, self._markers, self.path(name).parent):
+        for folder in (self.folder, self._markers, self.path(name).parent):
             if not folder.is_dir():
                 folder.mkdir(mode=0o700, exist_ok=True)
                 sync_folder(folder.parent)
@@ -106,22 +112,23 @@ class AudioStore:
         stored = new_id()
         return Upload(self.place(stored), self._markers / f"{stored}.upload", max_bytes, name)
 
-    def condemn(self, names: Iterable[str]) -> None:
-        """Mark files whose rows are about to go. Call `sweep` after the commit."""
-        for name in names:
-            (self._markers / f"{name}.erase").touch(mode=0o600)
+    def remove(self, name: str) -> bool:
+        """False if it was not there. Raises OSError if it may be, as when its folder is not mounted."""
+        path = self.path(name)
+        try:
+            path.unlink()
+        except FileNotFoundError:
+            path.parent.stat()
+            return False
+        sync_folder(path.parent)
+        return True
 
     def sweep(self, referred_to: Callable[[str], bool]) -> None:
         for marker in self._markers.glob("*"):
             path = self.path(marker.stem)
             # Another process may settle it first, and Windows keeps a file that is being read.
             with suppress(FileNotFoundError, PermissionError):
-                changed = (path if marker.suffix == ".upload" and path.exists() else marker).stat().st_mtime
-                abandoned = time.time() - changed > _ABANDONED_SECONDS
-                if not abandoned and marker.suffix == ".upload":
-                    continue
-                if not referred_to(marker.stem):
-                    path.unlink(missing_ok=True)
-                    marker.unlink()
-                elif abandoned:
+                if time.time() - (path if path.exists() else marker).stat().st_mtime > _ABANDONED_SECONDS:
+                    if not referred_to(marker.stem):
+                        path.unlink(missing_ok=True)
                     marker.unlink()

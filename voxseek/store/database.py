@@ -157,6 +157,17 @@ class Database:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
         return False
 
+    def vacuum(self) -> None:
+        """Rewrite an SQLite file. Reads go on meanwhile, and writes wait."""
+        with self._write_lock(_WAIT_SECONDS), self.read() as connection:
+            # Its working copy belongs on the database's disk, which has the room and may be encrypted.
+            folder = str(Path(self.location).absolute().parent).replace("'", "''")
+            connection.exec_driver_sql(f"PRAGMA temp_store_directory = '{folder}'")
+            try:
+                connection.exec_driver_sql("VACUUM")
+            finally:
+                connection.exec_driver_sql("PRAGMA temp_store_directory = ''")
+
     @contextmanager
     def _write_lock(self, seconds: float) -> Iterator[None]:
         """Held around every write and checkpoint. A negative time waits for ever.

@@ -10,7 +10,7 @@ from voxseek.store.tables import api_keys
 
 _ANY_KEY = sa.select(api_keys.c.name).limit(1)
 _VALID_KEY = sa.select(*api_keys.c["name", "scope"]).where(
-    api_keys.c.digest == sa.bindparam("digest"), ~api_keys.c.revoked
+    api_keys.c.digest == sa.bindparam("digest"), ~api_keys.c.revoked, ~api_keys.c.suspended
 )
 
 
@@ -23,8 +23,20 @@ def add(connection: sa.Connection, name: str, digest: str, scope: str) -> None:
 
 
 def revoke(connection: sa.Connection, name: str) -> None:
-    if not connection.execute(api_keys.update().filter_by(name=name).values(revoked=True)).rowcount:
+    if not connection.execute(
+        api_keys.update().filter_by(name=name).values(revoked=True, suspended=False)
+    ).rowcount:
         raise NotFound(f"No key is named {name!r}.")
+
+
+def suspend_all(connection: sa.Connection) -> None:
+    connection.execute(api_keys.update().values(suspended=~api_keys.c.revoked))
+
+
+def resume(connection: sa.Connection, name: str) -> None:
+    unrevoked = api_keys.update().filter_by(name=name, revoked=False)
+    if not connection.execute(unrevoked.values(suspended=False)).rowcount:
+        raise NotFound(f"No key is named {name!r}, or it was revoked, which is for good.")
 
 
 def listed(connection: sa.Connection) -> list[Row]:

@@ -1,13 +1,14 @@
 """What erasure and retention look for."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
 from voxseek.store import state
-from voxseek.store.database import Row
+from voxseek.store.database import NOW, Row, batches
+from voxseek.store.jobs import Lane
 from voxseek.store.recordings import RECORDED, ids_where
-from voxseek.store.tables import jobs, labels, recordings
+from voxseek.store.tables import erased_uploads, jobs, labels, recordings
 
 
 def added_before(connection: sa.Connection, cutoff: float) -> dict[int, str]:
@@ -19,23 +20,40 @@ def unused_samples(connection: sa.Connection) -> list[int]:
     return list(ids_where(connection, recordings.c.is_sample == sa.true(), ~confirmed))
 
 
-def uploads_of(connection: sa.Connection, keys: Sequence[int]) -> list[str]:
-    query = sa.select(recordings.c.stored).where(recordings.c.key.in_(keys), recordings.c.stored.is_not(None))
-    return list(connection.scalars(query))
+def erase_uploads(connection: sa.Connection, keys: Sequence[int]) -> None:
+    """Take their audio from these recordings, and list its files for removal after the commit."""
+    chosen = recordings.c.key.in_(keys) & recordings.c.stored.is_not(None)
+    erasure = sa.literal(state.read(connection).erasures, sa.BigInteger)
+    files = sa.select(recordings.c.stored, erasure).where(chosen)
+    connection.execute(erased_uploads.insert().from_select(["name", "erasure"], files))
+    connection.execute(recordings.update().where(chosen).values(stored=None))
 
 
-def finished_uploads(connection: sa.Connection, cutoff: float, limit: int) -> list[Row]:
-    """Uploads from before `cutoff` that have every print."""
-    archive = state.read(connection)
-    query = sa.select(*recordings.c["key", "id", "stored"]).where(
+def erased_uploads_left(connection: sa.Connection) -> list[Row]:
+    return list(connection.execute(sa.select(*erased_uploads.c["name", "erasure"])))
+
+
+def forget_erased_uploads(connection: sa.Connection, names: Sequence[str]) -> None:
+    for batch in batches(names):
+        connection.execute(erased_uploads.delete().where(erased_uploads.c.name.in_(batch)))
+
+
+def finished_uploads(
+    connection: sa.Connection, cutoff: float, served: Collection[Lane], limit: int
+) -> list[Row]:
+    """Indexed uploads from before `cutoff` with no job left in a lane that is `served`, or seen to be."""
+    running = sa.select(jobs.c.lane).where(jobs.c.token.is_not(None), jobs.c.held_until > NOW).distinct()
+    awaited = {*map(int, served), *connection.scalars(running)}
+    query = sa.select(*recordings.c["key", "id"]).where(
         recordings.c.stored.is_not(None),
         recordings.c.created_at < cutoff,
-        recordings.c.model_id == archive.model_id,
-        recordings.c.neural_id.is_not_distinct_from(archive.neural_id),
-        ~sa.exists().where(jobs.c.recording_key == recordings.c.key),
+        recordings.c.model_id.is_not(None),
+        ~sa.exists().where(jobs.c.recording_key == recordings.c.key, jobs.c.lane.in_(awaited)),
     )
     return list(connection.execute(query.limit(limit)))
 
 
-def drop_uploads(connection: sa.Connection, keys: Sequence[int]) -> None:
-    connection.execute(recordings.update().where(recordings.c.key.in_(keys)).values(stored=None))
+def drop_jobs(connection: sa.Connection, keys: Sequence[int]) -> list[int]:
+    """Returns the recordings that had one."""
+    dropped = jobs.delete().where(jobs.c.recording_key.in_(keys)).returning(jobs.c.recording_key)
+    return list(connection.scalars(dropped))

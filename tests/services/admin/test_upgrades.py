@@ -34,6 +34,7 @@ def test_a_backup_carries_a_live_archive_to_postgresql_and_back(filled, tmp_path
         third.restore(tmp_path / "second.zip")
         assert (third.recordings(), third.speakers()) == (filled.recordings(), filled.speakers())
         assert third.search(speaker="host").hits == filled.search(speaker="host").hits
+        third.resume_key("desk")
         assert third.services.access.authenticate(key) == ("desk", "search")
         assert (third.work(), third.excerpt(queued.id)[44:]) == (
             1,

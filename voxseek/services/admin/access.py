@@ -29,6 +29,11 @@ class Access(Service):
             keys.revoke(connection, checked_name(name))
             audit.record(connection, "revoke key", name)
 
+    def resume_key(self, name: str) -> None:
+        with self._core.database.write() as connection:
+            keys.resume(connection, checked_name(name))
+            audit.record(connection, "resume key", name)
+
     def api_keys(self) -> list[Key]:
         with self._core.database.read() as connection:
             return [
@@ -37,12 +42,13 @@ class Access(Service):
                     scope=row.scope,
                     created_at=present.moment(row.created_at),
                     revoked=row.revoked,
+                    suspended=row.suspended,
                 )
                 for row in keys.listed(connection)
             ]
 
     def has_keys(self) -> bool:
-        """Revoked keys count: revoking the last one must not open the archive to everyone."""
+        """Revoked and suspended keys count: revoking the last one must not open the archive to everyone."""
         with self._core.database.read() as connection:
             return self.settings.api_key is not None or keys.exist(connection)
 

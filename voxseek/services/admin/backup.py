@@ -10,11 +10,11 @@ from pathlib import Path
 from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
-from voxseek.store import audit, jobs, recordings, state
+from voxseek.store import audit, jobs, keys, recordings, retention, state
 from voxseek.store.audio import AudioStore, private, sync_folder
 from voxseek.store.copying import copy_tables, migrated, uploads
 from voxseek.store.database import Connection, Database, database_url
-from voxseek.store.scratch import scratch_folder
+from voxseek.store.scratch import draft_of, scratch_folder
 
 _DATABASE = "voxseek.db"
 
@@ -28,9 +28,8 @@ class Backups(Service):
             raise InvalidInput(f"There is no folder {destination.parent}.")
         core.read_log.record("export", "backup")
         core.read_log.flush()
-        draft = destination.with_name(f"{destination.name}.{state.new_id()}.part")
-        try:
-            with open(draft, "xb", opener=private) as file, scratch_folder(self.settings.data) as folder:
+        with scratch_folder(self.settings.data) as folder, draft_of(destination, folder) as draft:
+            with open(draft, "xb", opener=private) as file:
                 with zipfile.ZipFile(file, "w") as bundle:
                     with closing(migrated(database_url(None, folder))) as copy:
                         with core.database.snapshot() as source, copy.write(migrating=True) as target:
@@ -40,8 +39,6 @@ class Backups(Service):
                 file.flush()
                 sync_file(file.fileno())
             draft.replace(destination)
-        finally:
-            draft.unlink(missing_ok=True)
         if missing:
             raise AudioGone(
                 f"{destination} has everything but the audio of {len(missing):,} recordings or samples,"
@@ -59,7 +56,7 @@ class Backups(Service):
 
     def _pack_audio(self, copy: Database, bundle: zipfile.ZipFile) -> list[str]:
         """Returns the names of the recordings whose audio is lost."""
-        missing = []
+        missing, erased = [], False
         with copy.write() as connection:
             for key, name in uploads(connection):
                 try:
@@ -69,29 +66,68 @@ class Backups(Service):
                         current = recordings.find(live, key)
                     if current is None:  # It was erased after the snapshot, and stays erased.
                         recordings.erase(connection, [key])
+                        erased = True
                     else:
                         recordings.update(connection, key, stored=None)
                         missing += [current.name] if current.stored == name else []
+        if erased:
+            copy.vacuum()
         return missing
 
     def _unpack(self, source: Connection, bundle: zipfile.ZipFile) -> None:
-        store = AudioStore(self.settings.data / "audio")
-        url = database_url(self.settings.database, self.settings.data)
+        data, names = self.settings.data, {name for _, name in uploads(source)}
+        if not all(name.isalnum() for name in names):
+            raise zipfile.BadZipFile("it names audio outside the archive")
+        store, url = AudioStore(data / "audio"), database_url(self.settings.database, data)
+        present = store.names()
         with closing(migrated(url)) as database, database.write(migrating=True) as target:
             if state.find(target):
                 raise Conflict(f"There is an archive at {database.location}. Restore into a new one.")
-            for _, name in uploads(source):
-                if not name.isalnum():
-                    raise zipfile.BadZipFile("it names audio outside the archive")
-                with (
-                    bundle.open(f"audio/{name}") as packed,
-                    open(store.place(name), "wb", opener=private) as file,
-                ):
-                    shutil.copyfileobj(packed, file, 2**20)
-                    file.flush()
-                    sync_file(file.fileno())
-                sync_folder(store.path(name).parent)
-            copy_tables(source, target)
+            _refuse_leftovers(data, database, present - names)
+            shutil.rmtree(data / "cache", ignore_errors=True)
+            try:
+                for name in names:
+                    _unpack_upload(bundle, store, name)
+                copy_tables(source, target)
+            except BaseException:
+                for name in names - present:
+                    store.path(name).unlink(missing_ok=True)
+                raise
             state.change(target, cache_id=state.new_id())
+            retention.forget_erased_uploads(
+                target, [one.name for one in retention.erased_uploads_left(target)]
+            )
             jobs.release_all(target)
+            keys.suspend_all(target)  # Some may have been revoked since.
             audit.record(target, "restore", "backup")
+        for name in names:
+            store.marker(name).unlink(missing_ok=True)
+
+
+def _refuse_leftovers(data: Path, database: Database, unknown_uploads: set[str]) -> None:
+    """No erasure would reach them, yet they may be the only copy of something."""
+    earlier = data / _DATABASE
+    if earlier.exists() and not (database.file and database.file.samefile(earlier)):
+        raise Conflict(
+            f"{earlier} is another archive's. Restore into a new --data folder, or remove it first."
+        )
+    if unknown_uploads:
+        raise Conflict(
+            f"{data / 'audio'} holds {len(unknown_uploads):,} uploads that the backup does not know. Restore"
+            " into a new --data folder, or move that folder away first."
+        )
+
+
+def _unpack_upload(bundle: zipfile.ZipFile, store: AudioStore, name: str) -> None:
+    path = store.place(name)
+    draft = store.marker(name)  # If the process is killed, a sweep removes it.
+    try:
+        with bundle.open(f"audio/{name}") as packed, open(draft, "wb", opener=private) as file:
+            shutil.copyfileobj(packed, file, 2**20)
+            file.flush()
+            sync_file(file.fileno())
+        draft.replace(path)  # Only now: a damaged backup must not spoil a copy that is already here.
+    finally:
+        draft.unlink(missing_ok=True)
+    draft.touch(mode=0o600)
+    sync_folder(path.parent)

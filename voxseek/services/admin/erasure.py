@@ -1,17 +1,20 @@
 """Erasing recordings: one, all that a filter matches, or those that retention says have expired."""
 
 import time
+from contextlib import suppress
 from typing import Unpack
 
 from voxseek.errors import InvalidInput
 from voxseek.inputs import Erasure, FilterOptions, checked_name
 from voxseek.results import Affected
+from voxseek.services.jobs.indexing import queue_watch
 from voxseek.services.shared.core import Core, Service
-from voxseek.services.shared.erasing import erase_recordings, erasing
+from voxseek.services.shared.erasing import AudioRemains, erase_recordings, erasing
 from voxseek.store import audit, recordings, retention, state
 from voxseek.store.database import batches
+from voxseek.store.jobs import Lane
 
-_BATCH = 200  # recordings in a transaction, so that other writers get their turn
+_BATCH = 50  # recordings in a transaction: other writers get their turn, and it fits the disk's reserve
 _DAY = 86400
 
 
@@ -19,7 +22,7 @@ class Erasures(Service):
     def erase(self, recording_id: str) -> None:
         with erasing(self._core) as connection:
             recording = recordings.get(connection, checked_name(recording_id))
-            erase_recordings(self._core, connection, [recording.key])
+            erase_recordings(connection, [recording.key])
             audit.record(connection, "erase", f"recording {recording.id}")
 
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> Affected:
@@ -36,33 +39,49 @@ class Erasures(Service):
 
     def expire(self) -> None:
         core, settings = self._core, self.settings
-        if settings.keep_prints is not None:
-            with core.database.read() as connection:
-                old = retention.added_before(connection, time.time() - settings.keep_prints * _DAY)
-            _erase_all(core, old, "expire")
         if settings.keep_audio is not None:
             while _expire_audio(core, time.time() - settings.keep_audio * _DAY):
                 pass
+        if settings.keep_prints is not None:
+            with core.database.read() as connection:
+                old = retention.added_before(connection, time.time() - settings.keep_prints * _DAY)
+            with suppress(AudioRemains):  # Housekeeping warns of it.
+                _erase_all(core, old, "expire")
 
 
 def _erase_all(core: Core, found: dict[int, str], action: str) -> None:
+    remains = None
     for keys in batches(list(found), _BATCH):
-        with erasing(core) as connection:
-            erase_recordings(core, connection, keys)
-            audit.record(connection, action, *(f"recording {found[key]}" for key in keys))
+        try:
+            with erasing(core) as connection:
+                erase_recordings(connection, keys)
+                audit.record(connection, action, *(f"recording {found[key]}" for key in keys))
+        except AudioRemains as error:
+            remains = error
+    if remains:
+        raise remains
 
 
 def _expire_audio(core: Core, cutoff: float) -> bool:
-    """Erase a batch of old uploads that have every print. False when none is left."""
+    """Erase a batch of old uploads that have every print that they will get. False when none is left."""
+    networks, served = core.networks, [lane for lane in Lane if lane.kind != "neural"]
     with core.database.read() as connection:
-        archive, any_due = state.read(connection), bool(retention.finished_uploads(connection, cutoff, 1))
-    network = core.networks.embedding.load(archive)
+        archive = state.read(connection)
+        if not retention.finished_uploads(connection, cutoff, served, 1):
+            return False
+    networks.start(archive)
     # A network that is still on its way to becoming the archive's will want the audio.
-    if not any_due or core.networks.loading or (network and network.id != archive.neural_id):
+    if networks.loading or any(
+        loader.loaded and loader.loaded.id not in (loader.adopted_id(archive), loader.offered)
+        for loader in networks.both
+    ):
         return False
-    with erasing(core) as connection:
-        rows = retention.finished_uploads(connection, cutoff, _BATCH)
-        core.audio.condemn(row.stored for row in rows)
-        retention.drop_uploads(connection, [row.key for row in rows])
+    served += networks.lanes(archive)
+    rows = []
+    with suppress(AudioRemains), erasing(core, audio_only=True) as connection:
+        rows = retention.finished_uploads(connection, cutoff, served, _BATCH)
+        retention.erase_uploads(connection, [row.key for row in rows])
+        for key in retention.drop_jobs(connection, [row.key for row in rows]):
+            queue_watch(connection, key)  # It was to follow the neural job.
         audit.record(connection, "expire", *(f"audio of {row.id}" for row in rows))
-    return True
+    return bool(rows)

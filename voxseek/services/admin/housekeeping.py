@@ -13,6 +13,7 @@ from voxseek.services.admin.operations import Operations
 log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 1.0
+_INSPECT_SECONDS = 30.0
 _EXPIRE_SECONDS = 60.0
 
 
@@ -22,17 +23,18 @@ def housekeeping(operations: Operations, erasures: Erasures | None) -> Iterator[
     done = threading.Event()
 
     def run() -> None:
-        expire_at = 0.0
+        inspect_at = expire_at = 0.0
         while not done.wait(_TIDY_SECONDS):
-            try:
+            with _logging_errors():
                 operations.tidy()
-                if erasures and time.monotonic() >= expire_at:
+            if time.monotonic() >= inspect_at:
+                inspect_at = time.monotonic() + _INSPECT_SECONDS
+                with _logging_errors():
+                    operations.inspect()
+            if erasures and time.monotonic() >= expire_at:
+                with _logging_errors():
                     erasures.expire()
                     expire_at = time.monotonic() + _EXPIRE_SECONDS
-            except (Unavailable, OSError) as error:
-                log.warning("Housekeeping is put off: %s", error)
-            except Exception:
-                log.exception("Housekeeping met a fault in Voxseek, and goes on")
 
     thread = threading.Thread(target=run, daemon=True)
     thread.start()
@@ -41,3 +43,14 @@ def housekeeping(operations: Operations, erasures: Erasures | None) -> Iterator[
     finally:
         done.set()
         thread.join(5)
+
+
+@contextmanager
+def _logging_errors() -> Iterator[None]:
+    """One chore's failure must not hold up the others: on a full disk, expiry is what mends it."""
+    try:
+        yield
+    except (Unavailable, OSError) as error:
+        log.warning("Housekeeping is put off: %s", error)
+    except Exception:
+        log.exception("Housekeeping met a fault in Voxseek, and goes on")

@@ -5,12 +5,13 @@ import threading
 from importlib.metadata import version
 from pathlib import Path
 
+from voxseek.errors import Unavailable
 from voxseek.model.file import load_model, model_id
 from voxseek.results import Affected, ModelUse, Neural, Queue, Segmentation, Status
 from voxseek.runtime.sandbox import InProcess, Runner
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Service, model_content
-from voxseek.services.shared.erasing import scrub
+from voxseek.services.shared.erasing import remove_erased_uploads, scrub
 from voxseek.store import audit, counts, jobs, recordings, state
 
 
@@ -80,6 +81,12 @@ class Operations(Service):
         """Finish what other processes, or killed ones, left undone. Cheap enough to call every second."""
         scrub(self._core)
         self._core.read_log.flush()
+
+    def inspect(self) -> None:
+        """The dearer part of housekeeping: read one file of each scan cache, and look for erased audio."""
+        self._core.scan_indexes.verify_next()
+        if remove_erased_uploads(self._core):
+            raise Unavailable(f"Erased audio cannot be removed from {self._core.audio.folder}.")
 
     def reindex(self, model: str | os.PathLike[str] | None = None) -> Affected:
         content = model_content(Path(model) if model else None)

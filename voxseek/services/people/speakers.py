@@ -96,7 +96,7 @@ class Speakers(Service):
             speaker = speakers.get(connection, checked_name(name))
             label = speakers.get_label(connection, speaker, sample_id)
             speakers.unlabel(connection, label.key)
-            erase_unused_samples(self._core, connection)
+            erase_unused_samples(connection)
             audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
         return self.speaker(name)
 
@@ -168,7 +168,7 @@ class Speakers(Service):
         with erasing(self._core) as connection:
             speaker = speakers.get(connection, checked_name(name))
             speakers.remove(connection, speaker.key)
-            erase_unused_samples(self._core, connection)
+            erase_unused_samples(connection)
             audit.record(connection, "erase", "speaker", speaker_key=speaker.key)
 
     def speaker_model(self, name: str) -> bytes:

@@ -7,11 +7,12 @@ from voxseek.cluster import connection as cluster
 from voxseek.errors import Conflict, InvalidModel, NotFound
 from voxseek.model.file import load_model, model_id, packaged_model
 from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
+from voxseek.services.shared.compactor import Compactor
 from voxseek.services.shared.filters import Filters
 from voxseek.services.shared.networks import Networks
 from voxseek.services.shared.scan_indexes import ScanIndexes
 from voxseek.settings import Settings
-from voxseek.store import recordings, schema, state
+from voxseek.store import recordings, reserve, schema, state
 from voxseek.store.audio import AudioStore
 from voxseek.store.audit import ReadLog
 from voxseek.store.database import Database, database_url
@@ -31,20 +32,24 @@ class Core:
             cluster.check(settings)
         self.networks = Networks(settings, background=serving)
         self.database = Database(database_url(settings.database, settings.data))
+        reserve.leave_free(self.database.file, reserve.OPENING_BYTES)
         try:
             self._prepare(create)
         except BaseException:
             self.database.close()
             raise
+        reserve.leave_free(self.database.file, reserve.OPENING_BYTES)  # It may be new.
         self.audio = AudioStore(settings.data / "audio")
         self.scan_indexes = ScanIndexes(self.database, settings)
         self.filters = Filters(self.database)
         self.read_log = ReadLog(self.database)
+        self.compactor = Compactor(self.database, settings)
 
     def close(self) -> None:
         try:
             self.read_log.flush()
         finally:
+            self.compactor.close()
             self.scan_indexes.close()
             self.database.close()
 

@@ -1,23 +1,57 @@
-"""Erasure that leaves no bytes behind: in the database file, its WAL, the scan cache or the audio folder."""
+"""Erasure that leaves no bytes behind: in the database's files, the scan cache or the audio folder."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from voxseek.errors import Unavailable
 from voxseek.services.shared.core import Core
-from voxseek.store import recordings, retention, state
+from voxseek.store import recordings, reserve, retention, state
 from voxseek.store.database import Connection, batches
 from voxseek.store.scratch import sweep_scratch
 
 
+class AudioRemains(Unavailable):
+    """The rows are erased, but not the files."""
+
+
 @contextmanager
-def erasing(core: Core) -> Iterator[Connection]:
+def erasing(core: Core, *, audio_only: bool = False) -> Iterator[Connection]:
     """A transaction that erases, followed by the removal of what it left on disk."""
-    with core.database.write() as connection:
-        yield connection
-        state.advance(connection, "erasures")
-    with suppress(Unavailable, OSError):  # The erasure stands, and upkeep scrubs again.
-        scrub(core)
+    reserve.leave_free(core.database.file, reserve.RESERVE_BYTES)
+    try:
+        with core.database.write() as connection:
+            erasure = state.advance(connection, "erasures", 0 if audio_only else 1)
+            yield connection
+        unreachable = remove_erased_uploads(core)
+        with suppress(Unavailable, OSError):  # The erasure stands, and housekeeping scrubs again.
+            if not audio_only:
+                core.compactor.schedule(erasure, own=True)
+            scrub(core)
+    finally:
+        reserve.leave_free(core.database.file, reserve.OPENING_BYTES)
+    if erasure in unreachable:
+        raise AudioRemains(
+            f"It is erased from the database, but its audio cannot be removed from {core.audio.folder}, which"
+            " may be unmounted or read-only. Once that is mended, a running service or the next erasure"
+            " removes it."
+        )
+
+
+def remove_erased_uploads(core: Core) -> set[int]:
+    """Returns the erasures whose audio is out of reach. A file is looked for until it has been found."""
+    removed, unreachable = [], set()
+    with core.database.read() as connection:
+        pending = retention.erased_uploads_left(connection)
+    for name, erasure in pending:
+        try:
+            if core.audio.remove(name):
+                removed.append(name)
+        except OSError:
+            unreachable.add(erasure)
+    if removed:
+        with core.database.write() as connection:
+            retention.forget_erased_uploads(connection, removed)
+    return unreachable
 
 
 def scrub(core: Core) -> None:
@@ -25,18 +59,20 @@ def scrub(core: Core) -> None:
     with core.database.read() as connection:
         archive = state.read(connection)
         core.audio.sweep(lambda name: recordings.refers_to(connection, name))
-    core.scan_indexes.purge()
     sweep_scratch(core.settings.data)
     if archive.scrubbed < archive.erasures and core.database.scrub():
         with core.database.write() as connection:
             state.change(connection, scrubbed=archive.erasures)
+    if archive.compacted < archive.erasures:
+        core.compactor.schedule(archive.erasures)
+    core.scan_indexes.purge()
 
 
-def erase_recordings(core: Core, connection: Connection, keys: Sequence[int]) -> None:
-    core.audio.condemn(retention.uploads_of(connection, keys))
+def erase_recordings(connection: Connection, keys: Sequence[int]) -> None:
+    retention.erase_uploads(connection, keys)
     recordings.erase(connection, keys)
 
 
-def erase_unused_samples(core: Core, connection: Connection) -> None:
+def erase_unused_samples(connection: Connection) -> None:
     for keys in batches(retention.unused_samples(connection)):
-        erase_recordings(core, connection, keys)
+        erase_recordings(connection, keys)
