@@ -73,6 +73,7 @@ def refine(job: Job) -> Commit:
     recording, archive = job.recording, job.archive
     segmentation, embedding = _networks(job)
     outdated = recording.segmentation_id != _id(segmentation) or (embedding and not recording.neural_id)
+    store_voices: Commit | None
     would_lose_prints = not embedding and recording.neural_id
     if (
         segmentation

@@ -47,11 +47,11 @@ def store_sample(
     surest = [Span(after_cutting(start), after_cutting(end)) for start, end in voice.surest]
     archive = views[0].state
     network = core.networks.for_prints_of(archive)
-    embedded = network and neural_print(core.decoder, source, voice, network)
+    embedded = neural_print(core.decoder, source, voice, network) if network else None
     printed = PrintedVoice(
         0, [Span(0, seconds)], surest, views[0].model.scorer.encode(voice.statistics), embedded
     )
-    neural_id = network and network.id
+    neural_id = network.id if network else None
 
     with closing(core.audio.receive(limits.QUERY_BYTES)) as upload:
         upload.write(encoded.getvalue())

@@ -16,6 +16,7 @@ from voxseek.store import voices as stored_voices
 from voxseek.store.database import Connection, Row
 
 _DUPLICATES = 20
+_TIME_ORDER: Any = itemgetter("start", "channel", "end")
 
 # As floats, the last microseconds of the year 9999 round up to a date that Python cannot hold.
 _LAST_TIMESTAMP = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
@@ -61,7 +62,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
         voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
     refining = jobs.refining(connection, [row.key for row in rows])
     voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
-    paths = defaultdict(list)
+    paths: defaultdict[int, list[str]] = defaultdict(list)
     for found in places.of_recordings(connection, [row.key for row in rows]):
         paths[found.recording_key] += [] if found.missing else [path_text(found.path)]
     twins = stored_recordings.ids_sharing_digests(connection, [row.digest for row in rows], _DUPLICATES + 1)
@@ -90,7 +91,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
 
 
 def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
-    found = defaultdict(list)
+    found: defaultdict[int, list[Any]] = defaultdict(list)
     for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
         who = {
             "channel": voice.channel,
@@ -104,7 +105,7 @@ def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
             recording_id=row.id,
             name=row.name,
             corrected=row.corrected,
-            turns=sorted(found[row.key], key=itemgetter("start", "channel", "end")),
+            turns=sorted(found[row.key], key=_TIME_ORDER),
         )
         for row in rows
     ]
