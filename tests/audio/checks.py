@@ -15,9 +15,9 @@ def part(samples, start, end):
     return samples[..., round(start * RATE) : round(end * RATE)]
 
 
-def time_of(excerpt, whole):
+def time_of(excerpt, whole, likeness=0.8):
     """Where in `whole` the sound of `excerpt` lies. It must really be there."""
     products = correlate(whole, excerpt, "valid")
     at = int(products.argmax())
-    assert products[at] > 0.8 * np.linalg.norm(excerpt) * np.linalg.norm(whole[at : at + len(excerpt)])
+    assert products[at] > likeness * np.linalg.norm(excerpt) * np.linalg.norm(whole[at : at + len(excerpt)])
     return at / RATE

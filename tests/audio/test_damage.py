@@ -1,15 +1,16 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from pytest import approx
 
 from tests.audio.checks import part, read, time_of
-from tests.audio.formats import FORMATS, amr, encoded, sound_file, speech, speech_file
+from tests.audio.formats import amr, encoded, sound_file, speech, speech_file
 from voxseek.audio.decode import read_audio
 from voxseek.common.spans import duration
 from voxseek.common.units import RATE
-from voxseek.errors import VoxseekError
 
 STAMPED = ["flac", "vorbis", "opus", "webm-browser", "wma", "mkv-video", "ts-video"]
 COUNTED = ["mp3-cover-art", "mp3-variable-rate"]
@@ -104,21 +105,8 @@ def test_timestamps_that_slowly_drift_are_followed_and_are_no_damage():
     assert time_of(part(samples[0], 18.18, 18.6), speech()) == approx(18, abs=0.06)
 
 
-@settings(max_examples=150, deadline=None)
-@given(
-    st.sampled_from(sorted(FORMATS)),
-    st.integers(1, 30_000),
-    st.lists(
-        st.tuples(st.integers(0, 100) | st.integers(0, 30_000), st.binary(min_size=1, max_size=8)), max_size=4
-    ),
-)
-def test_any_corruption_gives_finite_samples_or_a_message(name, length, changes):
-    data = bytearray(speech_file(name)[:length])
-    for at, new in changes:
-        data[at : at + len(new)] = new
-    try:
-        samples = read_audio(bytes(data), end=30)
-    except VoxseekError as error:
-        assert str(error).endswith(".")
-    else:
-        assert len(samples) and np.isfinite(samples).all()
+def test_mutated_files_give_finite_samples_or_a_message_in_bounded_time_and_memory():
+    command = [sys.executable, "-m", "tests.audio.fuzzing", "300"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-100:] + done.stderr
+    assert 100 < int(done.stdout.splitlines()[-1].split()[0]) < 300

@@ -177,7 +177,7 @@ def _with_channels(samples: Floats, channels: int, lead: Callable[[], int]) -> F
         mixed, extras = fitted, samples[channels:]
     for extra in extras:
         # The sign keeps an out-of-phase copy from cancelling.
-        mixed += np.where(mixed @ extra < 0, -1, 1)[:, None] * extra
+        mixed += np.where(mixed @ extra < -0.1 * (extra @ extra), -1, 1)[:, None] * extra
     return fitted
 
 

@@ -44,7 +44,7 @@ def test_in_python(door, paths):
     with paths[1].open("rb") as file:
         assert door.search(file).hits[0].recording_id in (named.id, unnamed.id)
     assert door.compare(*paths).match
-    assert door.enrol("caller", paths[1], title="Her call").sample.title == "Her call"
+    assert door.enrol("caller", paths[1], title="Her call").speaker.name == "caller"
     assert len(door.identify(paths[0]).voices) == 1
     with pytest.raises(UnreadableAudio):
         door.add(call(3))

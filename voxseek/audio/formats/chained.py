@@ -12,6 +12,8 @@ from voxseek.audio.source import Content
 
 MediaOpener = Callable[[Content, ExitStack], Media]
 
+_PADDING_SECONDS = 0.2  # by which the last frame of a link may overlap the next
+
 
 class Link(NamedTuple):
     content: Content
@@ -30,18 +32,19 @@ class Chain:
         self.links: list[Link] = []
         self.tracks: list[Track] = []
         self.seconds = 0.0
-        self._clock = math.nan  # the reading of a broadcast clock at the end of the last link
+        self._origin = self._clock = math.nan  # a broadcast clock at time zero, and at the last link's end
 
     def add(self, content: Content, tracks: list[Track]) -> None:
-        start = reached = self.seconds
+        start, damaged = self.seconds, not tracks
         if tracks:
-            origin, longest_gap = tracks[0].origin, tracks[0].longest_gap
-            if -2 * RUN_UP_SECONDS < origin - self._clock < longest_gap < math.inf:
-                start += origin - self._clock
-            length = max(0.0, *(track.length() for track in tracks))
-            self.seconds, self._clock = start + length, origin + length
+            first = tracks[0]
+            gap = first.origin + first.delay - self._clock
+            if -_PADDING_SECONDS < gap < first.longest_gap < math.inf:  # The clock runs on.
+                start, damaged = first.origin - self._origin, gap > SHORTEST_LOSS
+            lengths = [max(0.0, track.length()) for track in tracks]
+            self.seconds = start + max(lengths)
+            self._origin, self._clock = first.origin - start, first.origin + lengths[0]
         can_seek = all(track.can_seek() for track in tracks)
-        damaged = not tracks or start > reached + 2 * RUN_UP_SECONDS
         self.links.append(Link(content, len(tracks), start, self.seconds, can_seek, damaged))
         for index in range(len(self.tracks), len(tracks)):
             self.tracks.append(ChainedTrack(self, index, tracks[index]))

@@ -72,6 +72,7 @@ class ContainerTrack(Track):
         if self._format == "ogg" and self.codec == "flac":  # FFmpeg says that it starts at zero.
             with reopen() as other:
                 self.origin = self.tick * next((packet.pts or 0 for packet in self._packets(other)), 0)
+        self.delay = max(0.0, self._time(stream.start_time or 0))
         self.seconds = _promised_seconds(stream, self._format, self.origin)
         self.cut_short = _ends_abruptly(content, self._format)
         if self._format in demuxers.BROADCAST:
@@ -235,8 +236,8 @@ class ContainerTrack(Track):
         if self._shared.let_go(self._index):
             with self._open() as container:
                 yield from islice(demuxed(container, [self._stream(container)]), next(taken), None)
-        elif self.seconds is None and self._shared.stopped_early:
-            self.cut_short = True
+        elif self._shared.stopped_early and self._format not in (demuxers.MOV, demuxers.MATROSKA):
+            self.cut_short = True  # Those two may end in a large index or attachment.
 
 
 def _decoded(decoder: av.AudioCodecContext, packets: Iterator[Packet]) -> Iterator[av.AudioFrame | None]:

@@ -48,7 +48,7 @@ class SharedPass:
     def _read(self, container: InputContainer, streams: Sequence[av.AudioStream]) -> Iterator[Packet]:
         reached = None
         for packet in demuxed(container, streams):
-            reached = packet.pos or reached
+            reached = packet.pos + packet.size if packet.pos else reached
             yield packet
         # Pictures may go on after the sound, and a little of any file is its index and tags.
         if reached and not container.streams.video:

@@ -27,6 +27,7 @@ class Track(ABC):
     channels: int
     tick: float  # a frame's time is pts * tick - origin
     origin = 0.0
+    delay = 0.0  # by which the track starts after the picture or another track
     seconds: float | None = None  # the length that the file promises
     cut_short = False  # the file stops in the middle of something
     longest_gap = math.inf  # a longer leap of the timestamps is a reset of the clock
