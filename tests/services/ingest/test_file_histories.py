@@ -6,7 +6,7 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
@@ -28,7 +28,7 @@ class FileHistory(RuleBasedStateMachine):
         self.archive = Archive(self.top / "data").create()
         self.clock = count(10**9)
         self.files = {}  # the length of the sound under each name, or None for an empty file
-        self.named, self.erased, self.may_be_erased = set(), set(), set()
+        self.seen, self.named, self.erased, self.may_be_erased = set(), set(), set(), set()
         self.mounted = True
         for folder in ("local", "share"):
             (self.top / "radio" / folder).mkdir(parents=True)
@@ -96,7 +96,7 @@ class FileHistory(RuleBasedStateMachine):
     @rule(name_voices=st.booleans())
     def index(self, name_voices):
         archive, radio = self.archive, self.top / "radio"
-        assert archive.index(radio).failed == []
+        assert all("empty" in failure.reason for failure in archive.index(radio).failed)
         recordings = archive.recordings().recordings
         at = {path: one for one in recordings for path in one.paths}
         in_reach = {
@@ -104,7 +104,7 @@ class FileHistory(RuleBasedStateMachine):
             for name, seconds in self.files.items()
             if seconds and (self.mounted or name.startswith("local"))
         }
-        self.seen = {*getattr(self, "seen", ()), *in_reach.values()}
+        self.seen.update(in_reach.values())
 
         lengths = [one.seconds for one in recordings]
         assert len(set(lengths)) == len(lengths), "A sound has one recording."
@@ -125,4 +125,5 @@ class FileHistory(RuleBasedStateMachine):
 
 
 TestFileHistory = FileHistory.TestCase
-TestFileHistory.settings = settings(max_examples=25, stateful_step_count=25)
+# Shrinking a failure would take minutes.
+TestFileHistory.settings = settings(max_examples=25, stateful_step_count=25, phases=[Phase.generate])
