@@ -24,7 +24,7 @@ class Blocks:
 
 
 def cut(alignment: Alignment, changes: Mask | bool = False) -> Blocks:
-    """Cut at every pause, before the frames of known `changes`, and evenly in between. There must be a frame."""
+    """Cut at every pause and known change, and evenly in between. There must be a frame."""
     index = alignment.frames.index
     pauses = np.diff(index, prepend=-1 - _PAUSE_FRAMES) > _PAUSE_FRAMES
     bounds = np.append(np.flatnonzero(pauses | changes), len(index))

@@ -12,7 +12,10 @@ from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice, Statistics, Ubm
 from voxseek.neural.network import Network
 from voxseek.neural.segmentation import Segmenter
+from voxseek.voices.known_count import merged_down
 from voxseek.voices.second_pass import SecondPass
+
+_SPARE_VOICES = 2  # beyond a known number, so that a laugh or a cough cannot take a person's place
 
 
 def find_voices(
@@ -22,22 +25,26 @@ def find_voices(
     offset: float = 0.0,
     segmenter: Segmenter | None = None,
     network: Network | None = None,
+    people: int | None = None,
 ) -> list[DiarizedVoice]:
     """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first.
 
     With a `segmenter` this is the second pass, which also uses a `network` and gives each voice its print.
+    `people` is the number who talk, where it is known. The first pass can only merge down to it.
     """
     channels: list[_FirstPass | SecondPass] = []
-    length = 0
+    length, fewest = 0, people + _SPARE_VOICES if people else 1
     for block in distinct_channels(blocks):
         channels = channels or [
-            SecondPass(model, number, segmenter, network) if segmenter else _FirstPass(model, number)
+            SecondPass(model, number, segmenter, network, fewest) if segmenter else _FirstPass(model, number)
             for number in range(len(block))
         ]
         for channel, samples in zip(channels, block, strict=True):
             channel.feed(samples)
         length += block.shape[1]
     voices = [_placed(voice, offset, length / RATE) for channel in channels for voice in channel.finish()]
+    if people:
+        voices = merged_down(voices, people, model.scorer)
     return sorted(voices, key=lambda voice: -duration(voice.segments))
 
 

@@ -1,98 +1,96 @@
-"""Constrained average-linkage clustering of pieces, on ACE's and the network's cosines together.
-
-A cosine between short samples is low even for one person. So each is corrected for attenuation (Spearman,
-1904), to what long samples would give, and one threshold serves every length.
-"""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""Average-linkage clustering with soft constraints, on ACE's and the network's cosines together."""
 
 import numpy as np
 
 from voxseek.common.arrays import Doubles, Floats, Ints
+from voxseek.voices import thresholds
+from voxseek.voices.clusters import Cluster
 
-# The seconds of speech at which half of a vector is noise.
-ACE_HALF, NETWORK_HALF = 5.0, 1.2
-
-# The thresholds of the second pass, on corrected cosines.
-SURELY_ONE = 0.55  # by ACE: such pieces are embedded as one
-ONE_BY_ACE = 0.33  # where the network has no say
-ONE_BY_NETWORK = 0.88  # the two margins are added, so either can veto
-NETWORK_WEIGHT = 0.6
-CONSTRAINT = 0.12  # what a full must-link or cannot-link adds to the margin
-SMALL = 0.0
-LEAST_VOICE = 1.5  # seconds of solo speech; a smaller cluster goes to the likeliest voice
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A weighted sum of unit vectors. The dot product of two means is their corrected cosine."""
-
-    total: Floats
-    weight: float
-
-    @classmethod
-    def of(cls, vector: Floats, seconds: float, half: float) -> "Estimate":
-        reliability = seconds / (seconds + half)
-        return cls(vector * np.float32(np.sqrt(reliability)), reliability)
-
-    def __add__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.total + other.total, self.weight + other.weight)
+_ACE, _NETWORK, _MUST, _CANNOT = range(4)
+_SAME_SPEECH = 1.1  # a higher corrected cosine is no surer
+_MOST_ALIKE = 0.75  # impostors; above this the clusters may be one person
+_DOUBTFUL = -0.1  # a remark with a lower margin is credited to a voice, but kept out of its prints
 
 
 class Linkage:
-    """Clusters are numbered by their first member. Sums over pairs of members give their margins."""
+    """Keeps sums over the pairs of members of each two clusters, from which their margins follow."""
 
-    def __init__(self, ace: Sequence[Estimate], talk: Doubles, solo: Doubles, links: Floats) -> None:
-        totals = np.array([one.total for one in ace])
-        self.labels = np.arange(len(ace))
-        self.cosines = totals @ totals.T
-        # Rows of `_sums` and `_sizes`: ACE, the network, the constraints; and the solo speech.
-        self._sums = np.array([self.cosines, np.zeros_like(links), links * np.minimum.outer(talk, talk)])
-        self._sizes = np.array([[one.weight for one in ace], np.zeros(len(ace)), talk, solo])
+    def __init__(self, clusters: list[Cluster], links: Floats, fewest: int) -> None:
+        """`links` are as `pieces.constraints` gives them. Merging stops at `fewest` clusters."""
+        self.clusters, self._fewest = dict(enumerate(clusters)), fewest
+        totals = np.array([cluster.ace.total for cluster in clusters])
+        self._talk = np.array([sum(int(np.diff(runs).sum()) for runs in one.runs) for one in clusters], float)
+        links = links * np.minimum.outer(self._talk, self._talk)
+        self._sums = np.array([totals @ totals.T, 0 * links, links.clip(min=0), (-links).clip(min=0)])
+        self._weights = np.array([[cluster.ace.weight for cluster in clusters], [0] * len(clusters)])
+        self._network_bar = thresholds.NETWORK_BAR
 
-    @property
-    def clusters(self) -> Ints:
-        return np.unique(self.labels)
+    def at_least(self, seconds: float) -> Ints:
+        """The clusters with so much solo speech, or else the one with most."""
+        seconds = min(seconds, max(cluster.solo for cluster in self.clusters.values()))
+        return np.array([number for number, cluster in self.clusters.items() if cluster.solo >= seconds])
 
-    @property
-    def voices(self) -> Ints:
-        """The clusters that are large enough to stand alone, or else the largest."""
-        solo = self._sizes[3, self.clusters]
-        return self.clusters[solo >= min(LEAST_VOICE, solo.max())]
+    def merge_sure(self) -> None:
+        """Merge by ACE alone what is surely one person, and never across a cannot-link."""
+        margin = thresholds.SURELY_ONE - thresholds.ACE_BAR
+        self._merge_down(self.at_least(thresholds.LEAST_PIECE), margin, veto=True)
 
-    def set_embeddings(self, estimates: dict[int, Estimate]) -> None:
-        """What the network makes of some clusters."""
-        clusters, totals = list(estimates), np.array([one.total for one in estimates.values()])
-        self._sums[1][np.ix_(clusters, clusters)] = totals @ totals.T
-        self._sizes[1, clusters] = [one.weight for one in estimates.values()]
+    def merge_likely(self) -> None:
+        """Merge voices for as long as two are more likely one person than not."""
+        self._take_embeddings()
+        self._merge_down(self.at_least(thresholds.LEAST_VOICE), 0, veto=False)
 
-    def merge_down_to(self, least: float, clusters: Ints) -> None:
-        """Merge the best pair of `clusters` for as long as its margin is above `least`."""
-        while len(clusters) > 1:
-            margins = self.margins(clusters, clusters)
-            np.fill_diagonal(margins, -np.inf)
-            first, second = sorted(np.unravel_index(margins.argmax(), margins.shape))
+    def assign_remarks(self) -> None:
+        """Give each cluster that is too small to be a voice to the likeliest voice, the longest first."""
+        voices = self.at_least(thresholds.LEAST_VOICE)
+        for remark in sorted(set(self.clusters) - set(voices.tolist()), key=lambda n: -self.clusters[n].solo):
+            (margins,) = self._margins(np.array([remark]), voices)
+            self._merge(voices[margins.argmax()], remark, trusted=margins.max() > _DOUBTFUL)
+
+    def _take_embeddings(self) -> None:
+        """Also move the network's bar: the people on one telephone line all sound alike to it."""
+        estimates = {number: one.network for number, one in self.clusters.items() if one.embeddings}
+        if len(estimates) < 2:
+            return
+        numbers, totals = np.array(list(estimates)), np.array([one.total for one in estimates.values()])
+        self._weights[_NETWORK, numbers] = weights = np.array([one.weight for one in estimates.values()])
+        self._sums[_NETWORK][np.ix_(numbers, numbers)] = products = totals @ totals.T
+        impostors = (products / np.outer(weights, weights))[np.triu(self._margins(numbers, numbers) < 0, 1)]
+        if len(impostors):
+            usual = min(float(np.median(impostors)), _MOST_ALIKE)
+            self._network_bar += thresholds.ADAPTATION * (usual - thresholds.USUAL_IMPOSTOR)
+
+    def _merge_down(self, numbers: Ints, least: float, *, veto: bool) -> None:
+        while len(numbers) > self._fewest:
+            margins = np.triu(self._margins(numbers, numbers), 1)
+            if veto:
+                margins *= self._sums[_CANNOT][np.ix_(numbers, numbers)] == 0
+            first, second = np.unravel_index(margins.argmax(), margins.shape)
             if margins[first, second] <= least:
                 return
-            self.merge(clusters[first], clusters[second])
-            clusters = np.delete(clusters, second)
+            self._merge(numbers[first], numbers[second], trusted=True)
+            numbers = np.delete(numbers, second)
 
-    def merge(self, kept: int, gone: int) -> None:
+    def _merge(self, kept: int, gone: int, *, trusted: bool) -> None:
         self._sums[:, kept] += self._sums[:, gone]
         self._sums[:, :, kept] += self._sums[:, :, gone]
-        self._sizes[:, kept] += self._sizes[:, gone]
-        self.labels[self.labels == gone] = kept
+        self._weights[:, kept] += self._weights[:, gone]
+        self._talk[kept] += self._talk[gone]
+        if trusted:
+            self.clusters[kept].absorb(self.clusters.pop(gone))
+        else:
+            self.clusters[kept].runs += self.clusters.pop(gone).runs
 
-    def margins(self, rows: Ints, columns: Ints) -> Doubles:
+    def _margins(self, rows: Ints, columns: Ints) -> Doubles:
         """Above zero where two clusters are more likely one person than two."""
-        ace, network, links = self._sums[:, rows[:, None], columns]
-        first, second = self._sizes[:, rows, None], self._sizes[:, None, columns]
-        by_ace = ace / (first[0] * second[0] + 1e-2) - ONE_BY_ACE
-        embedded = first[1] * second[1]
-        by_network = np.minimum(network / np.maximum(embedded, 1e-9), 1.1) - ONE_BY_NETWORK
-        acoustic = by_ace + NETWORK_WEIGHT * (embedded > 0) * (by_network - by_ace)
-        small = SMALL / np.maximum(np.minimum(first[3], second[3]), 1) * (embedded > 0)
-        return np.asarray(
-            acoustic + small + CONSTRAINT * (links / np.minimum(first[2], second[2])).clip(-1, 1)
-        )
+        sums = self._sums[:, rows[:, None], columns]
+        weights = self._weights[:, rows, None] * self._weights[:, None, columns]
+        by_ace = sums[_ACE] / (weights[_ACE] + 0.01) - thresholds.ACE_BAR
+        by_network = np.minimum(sums[_NETWORK] / (weights[_NETWORK] + 1e-9), _SAME_SPEECH) - self._network_bar
+        acoustic = by_ace + thresholds.NETWORK_WEIGHT * (weights[_NETWORK] > 0) * (by_network - by_ace)
+
+        must, cannot = np.minimum(sums[_MUST:] / np.minimum.outer(self._talk[rows], self._talk[columns]), 1)
+        solo = [[self.clusters[number].solo for number in some.tolist()] for some in (rows, columns)]
+        brief = thresholds.BRIEF_LINK / (np.minimum.outer(*solo) + 0.1)
+        links = (thresholds.MUST_LINK + brief) * must - (thresholds.CANNOT_LINK + brief) * cannot
+        return np.asarray(acoustic + links)

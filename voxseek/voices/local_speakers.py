@@ -7,11 +7,10 @@ import numpy as np
 
 from voxseek.common.arrays import Floats, Ints, Mask
 from voxseek.neural.segmentation import HOP, SPEAKERS, Segmenter
+from voxseek.voices import thresholds
 
 _WINDOW = 1000  # frames, as the network was trained
 _SHARED = 100  # frames that two windows share, which show who talks on across their edge
-_TALK = 0.5
-_SECOND = 0.5
 
 
 @dataclass(frozen=True)
@@ -47,5 +46,8 @@ def local_speakers(samples: Floats, audible: Ints, segmenter: Segmenter) -> Loca
     )
     # Doubt about who talks is no doubt that somebody does.
     leads = np.arange(SPEAKERS) == kept.argmax(axis=1)[:, None]
-    active = np.where(leads, kept.sum(axis=1, keepdims=True) > _TALK, kept > _SECOND)
-    return LocalSpeakers(active, np.arange(count).repeat(np.diff(bounds)), np.array(continuity, np.float32))
+    active = np.where(
+        leads, kept.sum(axis=1, keepdims=True) > thresholds.ANYONE_TALKS, kept > thresholds.ANOTHER_TALKS
+    )
+    windows = np.arange(count).repeat(np.diff(bounds))
+    return LocalSpeakers(active, windows, np.array(continuity, np.float32).reshape(-1, SPEAKERS, SPEAKERS))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voxseek.common.arrays import Floats, Ints
+from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.features.vad import GROUP
 from voxseek.model.interfaces import Alignment
 from voxseek.neural.segmentation import SPEAKERS
@@ -12,11 +13,11 @@ from voxseek.voices.blocks import Blocks, cut, sliced
 from voxseek.voices.clustering import cluster_blocks
 from voxseek.voices.diarizer import WindowDiarizer, described
 from voxseek.voices.local_speakers import LocalSpeakers
+from voxseek.voices.thresholds import LEAST_PIECE
 from voxseek.voices.vad import classify_speech
 
-_LEAST_PART = 80  # frames that are split off a local speaker
 _LONG_PAUSE = 100  # frames; where the local speaker changes, a change of voice costs as little as after this
-_SPLIT = 0.5
+_SPLIT_LINK = 0.5  # the parts of a local speaker may well be one person after all
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def find_pieces(local: LocalSpeakers, alignment: Alignment, diarizer: WindowDiar
         parts = np.zeros(len(talk), np.int64)
         if len(own):
             sizes = np.bincount(labels[own], blocks.sizes[own])
-            kept = np.where(sizes[labels[own]] >= _LEAST_PART, labels[own], sizes.argmax())
+            large = sizes >= LEAST_PIECE * FRAMES_PER_SECOND
+            kept = np.where(large[labels[own]], labels[own], sizes.argmax())
             parts = kept[np.searchsorted((blocks.ends[own[:-1]] + blocks.starts[own[1:]]) / 2, talk)]
         for part in np.unique(parts):
             its = talk[parts == part]
@@ -46,20 +48,19 @@ def find_pieces(local: LocalSpeakers, alignment: Alignment, diarizer: WindowDiar
 
 
 def constraints(pieces: list[Piece], local: LocalSpeakers) -> Floats:
-    """[pieces, pieces] soft must-links (up to 1) and cannot-links (down to -1), from the segmentation."""
-    speakers = np.array([piece.speaker for piece in pieces], np.int64)
+    """[pieces, pieces]: soft must-links (up to 1) and cannot-links (-1), from the segmentation.
+
+    A window's local speakers are different people. Whoever talks across its edge is one person.
+    """
+    speakers, firsts, lasts = np.array([(one.speaker, one.talk[0], one.talk[-1]) for one in pieces]).T
     windows, numbers = np.divmod(speakers, SPEAKERS)
-    links = np.where(speakers[:, None] == speakers, _SPLIT, -1.0 * (windows[:, None] == windows))
-    firsts, lasts = (np.array([piece.talk[at] for piece in pieces]) for at in (0, -1))
     siblings = speakers[:, None] == speakers
-    opens, closes = (
-        ~(siblings & (firsts < firsts[:, None])).any(1),
-        ~(siblings & (lasts > lasts[:, None])).any(1),
-    )
-    before, after = np.nonzero((windows[:, None] + 1 == windows) & closes[:, None] & opens)
-    if len(before):
-        shared = local.continuity[windows[before], numbers[before], numbers[after]]
-        links[before, after] = links[after, before] = np.minimum(2 * shared, 1)
+    links = np.where(siblings, _SPLIT_LINK, -1.0 * (windows[:, None] == windows))
+    opening = ~(siblings & (firsts < firsts[:, None])).any(axis=1)
+    closing = ~(siblings & (lasts > lasts[:, None])).any(axis=1)
+    before, after = np.nonzero((windows[:, None] + 1 == windows) & closing[:, None] & opening)
+    shared = local.continuity[windows[before], numbers[before], numbers[after]]
+    links[before, after] = links[after, before] = np.minimum(2 * shared, 1)
     np.fill_diagonal(links, 0)
     return np.asarray(links, np.float32)
 

@@ -1,0 +1,27 @@
+"""The numbers by which the second pass decides. docs/voices.md says on what speech they were chosen."""
+
+# Chances, from the segmentation network
+ANYONE_TALKS = 0.4
+ANOTHER_TALKS = 0.5
+
+# Seconds of speech at which half of a vector is noise
+ACE_HALF_NOISE = 4.2
+NETWORK_HALF_NOISE = 1.2
+
+# Corrected cosines. The margin of two clusters is a weighted mean of how far theirs pass the bars.
+SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
+ACE_BAR = 0.39
+NETWORK_BAR = 0.86
+NETWORK_WEIGHT = 0.7
+USUAL_IMPOSTOR = 0.55  # by the network; where a recording's people are more or less alike than this,
+ADAPTATION = 0.4  # its bar moves by this share of the difference
+
+# What the segmentation's constraints add to a margin
+MUST_LINK = 0.08
+CANNOT_LINK = 0.15
+BRIEF_LINK = 0.05  # more of either, over the smaller cluster's seconds: its cosines say little
+
+# Seconds of solo speech
+LEAST_PIECE = 0.6  # that is split off, clustered on its own, or reported as the only voice
+LEAST_VOICE = 1.5  # beside others; a smaller cluster goes to the likeliest voice
+SAMPLE = 4.0  # that is embedded to tell whose a cluster is
