@@ -172,7 +172,8 @@ class Bench:
 
     @cached_property
     def _several_wavs(self) -> dict[int, Timing]:
-        paths = [workloads.write_plain(self._scratch / f"long-{n}.wav", self._samples) for n in range(4)]
+        # Each starts a sample later, as copies of one sound are indexed once.
+        paths = [workloads.write_plain(self._scratch / f"long-{n}.wav", self._samples[n:]) for n in range(4)]
         return {cores: self.index(*paths, cores=cores) for cores in (1, 2)}
 
     def _against_network(self, timing: Timing, *, targets: list[int]) -> Figures:
@@ -202,7 +203,7 @@ class Bench:
 
             index(self._warm_up)
             seconds, cpu_seconds = timed(lambda: index(*paths))
-        if reports[-1].failed or not reports[-1].new:
+        if reports[-1].failed or reports[-1].copies or not reports[-1].new:
             raise SystemExit(f"Not everything was indexed: {reports[-1].model_dump_json()}")
         return Timing(reports[-1].audio_hours * 3600, seconds, cpu_seconds)
 

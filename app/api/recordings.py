@@ -7,6 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 from voxseek.common import limits
+from voxseek.errors import TooLarge
 from voxseek.inputs import Erasure, Input, Listing, Name, NewRecording, Part, RecordingChange
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
 
@@ -45,7 +46,12 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
     with service.admit("upload") as transfer:
         await run_in_threadpool(archive.services.recordings.refuse_when_queue_is_full)
         with closing(archive.services.recordings.receive(name=options.get("name"))) as upload:
-            await receive(request, transfer, {"file": upload}, limits.RECORDING_BYTES)
+            try:
+                await receive(request, transfer, {"file": upload}, limits.RECORDING_BYTES)
+            except TooLarge as error:
+                name = options.get("name") or upload.filename
+                await run_in_threadpool(archive.services.refusals.note, name, error)
+                raise
             recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
     if wait and await settled(request, archive, recording.id):
         response.status_code = 200

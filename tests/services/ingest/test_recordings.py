@@ -65,6 +65,7 @@ def test_a_file_past_the_size_limit_is_refused_unread(archive, tmp_path, monkeyp
     (tmp_path / "big.wav").write_bytes(clip(0))
     with pytest.raises(TooLarge):
         archive.add(tmp_path / "big.wav")
+    assert [one.name for one in archive.refusals().refusals] == ["big.wav"]
 
 
 def test_pages_cover_every_recording_once(archive):

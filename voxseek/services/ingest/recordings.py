@@ -24,6 +24,7 @@ from voxseek.inputs import (
     file_name,
 )
 from voxseek.results import Affected, Recording, RecordingPage, Waveform
+from voxseek.services.ingest.refusals import noting_refusal
 from voxseek.services.ingest.uploading import accept
 from voxseek.services.jobs.waiting import finish_here, is_settled
 from voxseek.services.shared import present
@@ -136,13 +137,15 @@ class RecordingService(Service):
     def _copied(self, audio: Audio, name: str | None) -> Upload:
         if isinstance(audio, (str, os.PathLike)):
             path = existing_file(audio)
-            limits.refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
+            with noting_refusal(self._opener.open(create=True), name or file_name(audio)):
+                limits.refuse_above(limits.RECORDING_BYTES, path.stat().st_size)
             with path.open("rb") as file:
                 return self._copied(file, name)
         upload = self.receive(name=name)
         upload.filename = file_name(audio)
         try:
-            shutil.copyfileobj(binary_file(audio), upload, 2**20)
+            with noting_refusal(self._core, name or upload.filename):
+                shutil.copyfileobj(binary_file(audio), upload, 2**20)
         except BaseException:
             upload.close()
             raise

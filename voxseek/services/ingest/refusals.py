@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from importlib.metadata import version
 
 from voxseek.common import limits
-from voxseek.errors import NotFound, TooLarge, TooLong, Unavailable, UnreadableAudio
+from voxseek.errors import NotFound, TooLarge, TooLong, Unavailable, UnreadableAudio, VoxseekError
 from voxseek.inputs import Paging
 from voxseek.results import Dismissed, Refusal, RefusalPage
 from voxseek.services.ingest.walking import LeftOut, inside
@@ -41,6 +41,10 @@ class Refusals(Service):
         with self._core.database.write() as connection:
             return Dismissed(refusals=refusals.dismiss(connection, None))
 
+    def note(self, name: str | None, error: VoxseekError) -> None:
+        """Keep the cause for an upload that was refused before it had arrived."""
+        note_refusal(self._core, name, error)
+
 
 @contextmanager
 def noting_refusal(core: Core, name: str | None) -> Iterator[None]:
@@ -48,11 +52,15 @@ def noting_refusal(core: Core, name: str | None) -> Iterator[None]:
     try:
         yield
     except (UnreadableAudio, TooLarge, TooLong) as error:
-        name = (name or "(no name)").replace("\0", "")[: limits.NAME_LENGTH]
-        with suppress(Unavailable), core.database.write() as connection:
-            refusals.remove_upload(connection, name)
-            refusals.add(connection, [{"name": name, "cause": str(error), "failed": True, "listed": True}])
+        note_refusal(core, name, error)
         raise
+
+
+def note_refusal(core: Core, name: str | None, error: VoxseekError) -> None:
+    name = (name or "(no name)").replace("\0", "")[: limits.NAME_LENGTH]
+    with suppress(Unavailable), core.database.write() as connection:
+        refusals.remove_upload(connection, name)
+        refusals.add(connection, [{"name": name, "cause": str(error), "failed": True, "listed": True}])
 
 
 class FolderRefusals:
