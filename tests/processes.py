@@ -19,7 +19,7 @@ VOXSEEK = [sys.executable, "-m", "voxseek.app.cli"]
 
 def run(*arguments, check=True, **options):
     done = subprocess.run([*VOXSEEK, *map(str, arguments)], capture_output=True, encoding="utf-8", **options)
-    assert not check or done.returncode == 0, done.stderr
+    assert not check or done.returncode == 0, done.stderr + done.stdout
     return done
 
 

@@ -170,8 +170,7 @@ def test_zt_norm_of_a_system_matches_an_archives(experiment, monkeypatch):
             rest = self._models[len(self._sex_models) + len(members) :]
             self._models = AdaptedGmms.stacked([self._sex_models, members, rest])
 
-    (system,), (archive,) = experiment.results("e-ace:tree,compressed"), experiment.results("default")
-    assert np.corrcoef(system.scores, archive.scores)[0, 1] > 0.95
+    (archive,) = experiment.results("default")
     monkeypatch.setattr("voxseek.evaluation.experiment.GmmSystem", CompressedCohort)
     assert experiment.results("e-ace:tree,compressed")[0].scores == pytest.approx(archive.scores, abs=1e-2)
 

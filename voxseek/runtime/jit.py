@@ -5,8 +5,11 @@ from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+
+from voxseek.runtime.sandbox import heartbeat
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -16,12 +19,24 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """numba sets up its whole compiler before it looks in the cache, which doubles a command's start."""
+    """numba sets up its whole compiler before it looks in the cache, which adds a quarter to a search."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
+
+
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """A first run on a busy machine compiles for minutes, which must not count as a decoder's hang."""
+
+    def on_start(self, _event: Any) -> None:
+        heartbeat(0)
+
+    on_end = on_start
+
+
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

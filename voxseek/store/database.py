@@ -1,6 +1,5 @@
 """Connections and transactions, with the same meaning on SQLite and PostgreSQL."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -194,6 +193,8 @@ class Database:
 
 
 def _refuse_unfit_sqlite(file: Path) -> None:
+    import sqlite3  # A Python built without it can still use PostgreSQL.
+
     if sqlite3.sqlite_version_info < (3, 35):  # The first with RETURNING.
         raise Unavailable(
             f"Voxseek needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. Install it in"
