@@ -55,6 +55,8 @@ def _know_recordings_by_their_sound() -> None:
         " SELECT key, key, path, file_size, file_changed, offline FROM recordings WHERE path IS NOT NULL"
     )
     op.execute("UPDATE recordings SET uploaded_as = name WHERE file_size IS NULL AND NOT is_sample")
+    op.drop_column("recordings", "file_size")
+    op.drop_column("recordings", "file_changed")
     op.create_index(op.f("ix_places_recording_key"), "places", ["recording_key"])
     op.create_index(op.f("ix_places_path"), "places", ["path"], postgresql_using="hash")
     op.create_table(

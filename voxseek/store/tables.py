@@ -83,9 +83,7 @@ recordings = sa.Table(
     _required("created_at", sa.Double, index=True),
     _required("digest", sa.Text, index=True),
     sa.Column("stored", sa.Text, index=True),  # file name of an upload
-    sa.Column("path", sa.LargeBinary),  # of audio indexed in place, as the file system spells it
-    sa.Column("file_size", sa.BigInteger),
-    sa.Column("file_changed", sa.BigInteger),
+    sa.Column("path", sa.LargeBinary),  # of its first place
     _required("offline", sa.Boolean, default=False),
     _required("replaced", sa.Boolean, server_default=sa.false()),  # its prints are of an earlier sound
     sa.Column("uploaded_as", sa.Text),  # the name that an upload came with
@@ -108,7 +106,7 @@ places = sa.Table(
     metadata,
     _key(),
     _owner("recording", index=True),
-    _required("path", sa.LargeBinary),
+    _required("path", sa.LargeBinary),  # as the file system spells it
     _required("size", sa.BigInteger),
     _required("changed", sa.BigInteger),
     _required("missing", sa.Boolean, default=False),

@@ -27,7 +27,7 @@ _PLACED = sa.select(
     recordings.c.id.label("recording_id"),
     recordings.c.seconds.label("recording_seconds"),
     *recordings.c["name", "metadata", "recorded_at", "is_sample"],
-    *recordings.c["stored", "path", "offline", "replaced", "file_size", "file_changed", "digest"],
+    *recordings.c["stored", "path", "offline", "replaced", "digest"],
 ).join_from(voices, recordings)
 _BY_ID = _PLACED.where(voices.c.id == sa.bindparam("id"))
 _IN_SLOTS = _PLACED.where(
