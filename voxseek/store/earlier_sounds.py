@@ -105,4 +105,4 @@ def _tie(
         connection.execute(table.update().filter_by(key=said.key).values(span))
     elif not (voice and connection.scalar(sa.select(twin))):
         connection.execute(table.insert(), said._asdict() | span | {"key": state.new_key(connection)})
-    state.advance(connection, "speakers_revision")
+    state.speakers_changed(connection)

@@ -232,7 +232,7 @@ def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
 def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
     """Delete recordings with all that hangs on them."""
     if connection.scalar(sa.select(labels.c.key).where(labels.c.recording_key.in_(keys)).limit(1)):
-        state.advance(connection, "speakers_revision")
+        state.speakers_changed(connection)
     voices.remove_of_recordings(connection, keys)
     connection.execute(recordings.delete().where(recordings.c.key.in_(keys)))
 

@@ -51,12 +51,12 @@ def get_or_add(connection: sa.Connection, name: str) -> Row:
 
 def update(connection: sa.Connection, key: int, **values: Any) -> None:
     connection.execute(speakers.update().filter_by(key=key).values(values))
-    state.advance(connection, "speakers_revision")
+    state.speakers_changed(connection)
 
 
 def remove(connection: sa.Connection, key: int) -> None:
     connection.execute(speakers.delete().filter_by(key=key))
-    state.advance(connection, "speakers_revision")
+    state.speakers_changed(connection)
 
 
 def merge(connection: sa.Connection, source: Row, target: Row) -> None:
@@ -123,7 +123,7 @@ def unlabel(connection: sa.Connection, key: int) -> None:
 
 def _unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
     connection.execute(labels.delete().where(chosen))
-    state.advance(connection, "speakers_revision")
+    state.speakers_changed(connection)
 
 
 def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Row]:
@@ -179,7 +179,7 @@ def move(connection: sa.Connection, voice_id: str, /, **values: Any) -> None:
     """Change what a voice's labels and alerts are tied to, when its audio was edited."""
     for table in (labels, alerts):
         connection.execute(table.update().filter_by(voice_id=voice_id).values(values))
-    state.advance(connection, "speakers_revision")
+    state.speakers_changed(connection)
 
 
 def detach(connection: sa.Connection, voice_id: str) -> None:
@@ -211,4 +211,4 @@ def relink(connection: sa.Connection, recording_key: int) -> None:
         for row in said:
             voice = covering(row.channel, row.segments, current)
             connection.execute(table.update().filter_by(key=row.key).values(voice_id=voice and voice.id))
-        state.advance(connection, "speakers_revision")
+        state.speakers_changed(connection)

@@ -54,6 +54,11 @@ def new_revision(connection: sa.Connection) -> int:
     return number
 
 
+def speakers_changed(connection: sa.Connection) -> None:
+    """Random, since a database put back from a copy would reach the same count with other speakers."""
+    change(connection, speakers_revision=secrets.randbits(63))
+
+
 def token_of(connection: sa.Connection, revision: int) -> int | None:
     """None for a revision that this database has not had."""
     return connection.execute(_TOKEN, {"revision": revision}).scalar()
