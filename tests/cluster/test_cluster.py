@@ -216,6 +216,16 @@ def test_another_process_shares_the_shards_and_leaves_no_password(
     assert database_with_password.password not in f"{names} {done.stderr} {ray_logs(cluster)}"
 
 
+def test_shards_rebuild_files_that_were_zeroed(sharded, cluster):
+    expected = found(sharded, clip(1, 9))
+    damaged = [path for path in cluster.shard_files() if "-prints-" in path.name]
+    for path in damaged:
+        with path.open("r+b") as file:
+            file.write(bytes(path.stat().st_size))
+    assert damaged
+    assert when_available(lambda: found(sharded, clip(1, 9))) == expected
+
+
 def test_erasure_reaches_the_shards_with_nobody_searching(alone, sharded, cluster):
     recording = alone.add(clip(5))
     content = print_of(alone, recording.voices[0].id)
@@ -314,6 +324,7 @@ def test_shards_of_a_history_that_was_rolled_back_end_and_leave_nothing(alone, s
     with alone.services.opener.open().database.write() as connection:  # As after restoring an older dump.
         connection.execute(tables.slots.update().values(revision=1))
         connection.execute(tables.voices.update().values(since=1))
+        connection.execute(tables.revisions.delete().where(tables.revisions.c.number > 1))
         state.change(connection, revision=1)
     assert when_available(lambda: found(sharded, clip(1, 9))) == expected
     eventually(lambda: not names() & old_names and not any(path.exists() for path in old_files))
