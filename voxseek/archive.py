@@ -1,7 +1,7 @@
 """The engine's front door: every operation on an archive."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
 from voxseek.inputs import (
@@ -223,11 +223,11 @@ class Archive:
         name: str,
         audio: Audio | None = None,
         *,
-        voice: str | None = None,
+        voice: str | Sequence[str] | None = None,
         title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> Enrolled:
-        """Add a sample to a speaker, new or known: a clip, or `voice=` to confirm a hit."""
+        """Add a sample to a speaker, new or known: a clip, or `voice=` to confirm one hit or several."""
         return self.services.speakers.enrol(name, audio, voice=voice, title=title, **options)
 
     def reject(self, name: str, *, voice: str) -> Speaker:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from typing import Any, BinaryIO, Self, TypeVar, Unpack
@@ -161,7 +161,7 @@ class Client:
         name: str,
         audio: Audio | None = None,
         *,
-        voice: str | None = None,
+        voice: str | Sequence[str] | None = None,
         title: str | None = None,
         **options: Unpack[PartOptions],
     ) -> results.Enrolled:

@@ -23,6 +23,10 @@ def listed(connection: sa.Connection, paging: Paging) -> tuple[list[Row], str | 
     return page(connection, sa.select(refusals).where(_LISTED), paging, newest_first=True)
 
 
+def count_listed(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(_LISTED)).scalar_one()
+
+
 def sharing_prefix(connection: sa.Connection, paths: Sequence[bytes]) -> Iterator[Row]:
     return every_row(connection, sa.select(refusals).where(starts_like(refusals.c.path, paths)))
 

@@ -12,7 +12,7 @@ from voxseek.runtime.sandbox import InProcess, Runner
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Service, model_content
 from voxseek.services.shared.erasing import remove_erased_uploads, scrub
-from voxseek.store import audit, counts, jobs, recordings, state
+from voxseek.store import audit, counts, jobs, recordings, refusals, state
 
 
 class Operations(Service):
@@ -22,6 +22,7 @@ class Operations(Service):
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
             archive = in_use[0]
             statuses, named = counts.recordings_by_status(connection), counts.named_speakers(connection)
+            refused = refusals.count_listed(connection)
             enrolled, embedded = (
                 counts.enrolled_clips(connection),
                 counts.neural_prints(connection, archive.neural_id),
@@ -37,6 +38,7 @@ class Operations(Service):
             recordings=statuses,
             voices=sum(model.voices for model in in_use) - enrolled,
             speakers=named,
+            refusals=refused,
             audio_hours=round(archive.indexed_seconds / 3600, 4),
             queue=Queue(
                 indexing=waiting("index"),

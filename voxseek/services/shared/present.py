@@ -138,6 +138,7 @@ def speakers(connection: Connection, rows: Sequence[Row]) -> list[results.Speake
         said[label.speaker_key, label.confirmed].append(sample(label))
     return [
         results.Speaker(
+            id=str(row.key),
             name=row.name,
             ignored=row.ignored,
             watch=row.watch,
