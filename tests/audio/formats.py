@@ -47,13 +47,15 @@ def muxed(
         tracks = [resampled(track, rate) for track in tracks]
         streams = [file.add_stream(codec, rate=rate, layout=f"{len(track)}c") for track in tracks]
         for stream in streams:
-            stream.bit_rate = bit_rate or stream.bit_rate or 0
-            stream.options = {"compression_level": "9" if codec == "libmp3lame" else "0", "aac_coder": "fast"}
+            stream.codec_context.bit_rate = bit_rate or stream.codec_context.bit_rate or 0
+            stream.codec_context.options = {"compression_level": "9" if codec == "libmp3lame" else "0"}
+            if codec == "aac":
+                stream.codec_context.options["aac_coder"] = "fast"
         packets = (
             _pictures(picture, 1 if video == "png" else 25 * tracks[0].shape[1] // rate) if video else []
         )
         for stream, track in zip(streams, tracks, strict=True):
-            frame = av.AudioFrame.from_ndarray(track, "fltp", stream.layout.name)
+            frame = av.AudioFrame.from_ndarray(track, "fltp", stream.codec_context.layout.name)
             frame.rate, frame.pts, frame.time_base = rate, 0, Fraction(1, rate)
             fifo = av.AudioFifo()
             fifo.write(frame)
@@ -68,14 +70,14 @@ def muxed(
 
 def _picture_stream(file, codec):
     stream = file.add_stream(codec, rate=25)
-    stream.width, stream.height = 64, 48
-    stream.pix_fmt = "rgb24" if codec == "png" else "yuv420p"
+    stream.codec_context.width, stream.codec_context.height = 64, 48
+    stream.codec_context.pix_fmt = "rgb24" if codec == "png" else "yuv420p"
     return stream
 
 
 def _pictures(stream, count):
     frame = av.VideoFrame.from_ndarray(np.full((48, 64, 3), 90, np.uint8), "rgb24").reformat(
-        format=stream.pix_fmt
+        format=stream.codec_context.pix_fmt
     )
     packets = []
     for frame.pts in range(count):

@@ -75,6 +75,13 @@ def test_a_large_broadcast_is_searched_only_where_samples_differ(monkeypatch):
     assert list(mpegts.programme_changes(content)) == everywhere and len(everywhere) == 3
 
 
+def test_a_change_of_pid_that_no_sample_shows_is_read(monkeypatch):
+    monkeypatch.setattr(mpegts, "programme_changes", lambda content: iter(()))
+    samples, stream = read(AWKWARD["new PID"](speech()))
+    assert stream.damage == []
+    assert time_of(part(samples[0], 17, 19), speech()) == approx(17, abs=0.05)
+
+
 @pytest.mark.parametrize("name", ["wav", "rf64", "aiff", "m4a", "mkv-video", "flac"])
 def test_a_large_file_is_read_on_with_no_search(name, monkeypatch):
     monkeypatch.setattr(joins, "_SEARCH_BYTES", 0)

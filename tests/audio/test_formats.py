@@ -16,6 +16,8 @@ from voxseek.common.spans import Span
 from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput
 
+pytestmark = pytest.mark.filterwarnings("error:The demuxer did not use")
+
 # These keep no note of their encoder's delay.
 LATE = {"wma": 0.05, "ts-video": 0.02}
 

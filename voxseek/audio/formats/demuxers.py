@@ -5,6 +5,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
+from voxseek.audio.formats.mpegts import is_transport_stream
 from voxseek.audio.source import Content, Cursor
 
 # Those that hold their own sound and know it by its content. Playlists and concat lists name other files.
@@ -36,7 +37,9 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__
 
 
 def open_container(content: Content, *, ignore_length: bool = False) -> InputContainer:
-    options = {"protocol_whitelist": "none", "format_whitelist": _ALLOWED, "merge_pmt_versions": "1"}
+    options = {"protocol_whitelist": "none", "format_whitelist": _ALLOWED}
+    if is_transport_stream(content):  # for a change of PID too brief to be sampled in a large file
+        options["merge_pmt_versions"] = "1"
     if ignore_length:
         options["ignore_length"] = "1"
     container: InputContainer = av.open(Cursor(content), "r", container_options=options, **_LENIENT_TAGS)

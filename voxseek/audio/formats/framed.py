@@ -145,6 +145,9 @@ class FramedTrack(Track):
     def holds_frames(self) -> bool:
         """FFmpeg takes some other binary files for these formats, on the strength of a chance match."""
         self._walk_until(0)
+        begins_well = self._first_frame == 0 or self._is_tag(0) or self._stated_seconds
+        if not begins_well and _lengths(self._table).sum() < 1:
+            return False
         return bool(4 * self._table[:, _SIZE].sum() > min(self._content.size - self._first_frame, 2**16))
 
     def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:

@@ -21,8 +21,8 @@ _FORMATS = {
     ".vox": (0x10, 8000, 4),
     ".g722": (0x28F, 16_000, 4),
 }
-# An MP3 file with no tag, and a model of voxels.
-_NAMESAKE = re.compile(rb"\xff.{12,37}(Xing|Info)\0\0\0|VOX .\0\0\0MAIN", re.DOTALL)
+# An MP3 file with no tag, a model of voxels and a program.
+_NAMESAKE = re.compile(rb"\xff.{12,37}(Xing|Info)\0\0\0|VOX .\0\0\0MAIN|\x7fELF", re.DOTALL)
 
 
 def header_for(name: str | None, head: bytes) -> bytes:

@@ -1,5 +1,6 @@
 """What a file is, going by its content, or by its extension if it has no header."""
 
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -25,6 +26,7 @@ from voxseek.runtime.sandbox import heartbeat
 
 _LOWEST_RATE, _HIGHEST_RATE = 4000, 768_000
 _HIGHEST_DSD_RATE = 3_072_000  # DSD512, as FFmpeg decodes it
+_PACK = re.compile(rb"\0\0\x01\xba.{8,17}\0\0\x01[\xbb-\xef]", re.DOTALL)
 _MOST_LINKS = 10_000
 _SMALLEST_LOSS_BYTES = 4096
 
@@ -104,6 +106,8 @@ def _demuxed(content: Content, wav: WavHeader | None, resources: ExitStack) -> M
     streams = sound_streams(container)
     if container.format.name != "dss" and (refusal := refusals.closed_format(head)):
         raise refusal
+    if container.format.name == "mpeg" and next(content.find(_PACK, 0, 2**18), None) is None:
+        raise refusals.by_content(head)  # FFmpeg takes some programs for MPEG-PS.
     if not streams:
         if container.streams.audio and not bare:
             raise UnreadableAudio(
