@@ -306,6 +306,10 @@ class Archive:
         """Erase what has outlived `keep_audio` or `keep_prints`."""
         self.services.erasures.expire()
 
+    def compact(self) -> None:
+        """Remove now whatever erasures have left in the database's files and the data folder."""
+        self.services.erasures.compact()
+
     def backup(self, destination: str | os.PathLike[str]) -> None:
         """Write the archive, as it is at one moment, to a new file. It may be in use meanwhile."""
         self.services.backups.backup(destination)

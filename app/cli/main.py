@@ -31,6 +31,7 @@ _COMMANDS = {
     "status": ".operations",
     "keys": ".operations",
     "audit": ".operations",
+    "compact": ".operations",
     "backup": ".operations",
     "restore": ".operations",
     "reindex": "voxseek.indexer.reindex",

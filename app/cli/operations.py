@@ -114,6 +114,14 @@ def audit(archive: "Archive", as_json: bool, **options: Any) -> None:
 
 
 @click.command()
+@with_archive(*_LOCATION)
+def compact(archive: "Archive") -> None:
+    """Remove now whatever erasures have left in the database's files."""
+    archive.compact()
+    note("Compacted.")
+
+
+@click.command()
 @click.argument("file")
 @with_archive(*_LOCATION)
 def backup(archive: "Archive", file: str) -> None:

@@ -44,7 +44,7 @@ def compact(database: Database) -> None:
     if database.file is None:
         _rewrite_postgresql(database)
     elif shutil.disk_usage(database.file).free < 2 * size(database):
-        raise Unavailable("It takes twice the size of the database in free disk space.")
+        raise Unavailable("Compaction needs twice the size of the database in free disk space.")
     else:
         database.vacuum()
 
@@ -76,4 +76,4 @@ def _outwait_snapshots(database: Database) -> None:
             if not connection.scalar(_OLDER_SNAPSHOT, {"transaction": transaction}):
                 return
             time.sleep(_POLL_SECONDS)
-    raise Unavailable("An older transaction, such as a backup's or a standby's, is still open.")
+    raise Unavailable("Compaction must wait for an older transaction, such as a backup's or a standby's.")

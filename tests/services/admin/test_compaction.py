@@ -64,14 +64,18 @@ def test_a_process_leaves_nothing_of_what_it_erased(archive, patient, kept):
     assert names_in_files(archive.services.opener.open().database) == set(keys[:kept])
 
 
-def test_a_service_finishes_what_another_process_left(archive, database, monkeypatch):
+@pytest.mark.parametrize("by", ["service", "command"])
+def test_what_another_process_left_is_finished(archive, database, monkeypatch, by):
     monkeypatch.setattr(compactor, "_LONGEST_DELAY", 0.2)
     core = archive.services.opener.open()
     keys = fill(core.database, 1200)
     with Archive(archive.settings.data, database=database, compaction="off") as other:
         erase(other, keys[300:])
     assert names_in_files(core.database) > set(keys[:300]), "Deleting alone leaves some."
-    archive.services.operations.tidy()
+    if by == "service":
+        archive.services.operations.tidy()
+    else:
+        archive.compact()
     if timer := core.compactor._timer:
         timer.join()
     assert names_in_files(core.database) == set(keys[:300])

@@ -9,7 +9,13 @@ from voxseek.inputs import Erasure, FilterOptions, checked_name
 from voxseek.results import Affected
 from voxseek.services.jobs.indexing import queue_watch
 from voxseek.services.shared.core import Core, Service
-from voxseek.services.shared.erasing import AudioRemains, erase_recordings, erasing
+from voxseek.services.shared.erasing import (
+    AudioRemains,
+    erase_recordings,
+    erasing,
+    remove_erased_uploads,
+    scrub,
+)
 from voxseek.store import audit, recordings, retention, state
 from voxseek.store.database import batches
 from voxseek.store.jobs import Lane
@@ -36,6 +42,16 @@ class Erasures(Service):
             _erase_all(self._core, found, "erase")
         ids = list(found.values())
         return Affected(recordings=len(ids), ids=ids[:1000], dry_run=asked.dry_run, undated=undated)
+
+    def compact(self) -> None:
+        core = self._core
+        unreachable = remove_erased_uploads(core)
+        with core.database.read() as connection:
+            latest = state.read(connection).erasures
+        core.compactor.compact(latest)
+        scrub(core)
+        if unreachable:
+            raise AudioRemains(f"Erased audio cannot be removed from {core.audio.folder}.")
 
     def expire(self) -> None:
         core, settings = self._core, self.settings

@@ -37,6 +37,20 @@ class Compactor:
                 self._timer.daemon = True
                 self._timer.start()
 
+    def compact(self, erasure: int) -> int:
+        """Returns the latest erasure that is compacted. Another process may have seen to this one already."""
+        database = self._database
+        with FileLock(self._settings.data / "compaction.lock", mode=0o600):
+            with database.read() as connection:
+                archive = state.read(connection)
+            if archive.compacted >= erasure:
+                return int(archive.compacted)
+            compaction.compact(database)
+            with database.write() as connection:  # Until the WAL is emptied, the old pages stay.
+                state.change(connection, compacted=archive.erasures, scrubbed=0)
+            database.scrub()
+            return int(archive.erasures)
+
     def close(self) -> None:
         atexit.unregister(self.close)
         with self._lock:
@@ -45,29 +59,18 @@ class Compactor:
             timer.cancel()
             timer.join()
         if owed and self._settings.compaction != "off":
-            self._compact(owed)
+            self._try(owed)
 
     def _on_time(self, erasure: int) -> None:
-        covered = self._compact(erasure)
+        covered = self._try(erasure)
         with self._lock:
             closed, self._timer = self._timer is None, None
         if not closed and covered < self._owed:
             self.schedule(self._owed)
 
-    def _compact(self, erasure: int) -> int:
-        """Returns the latest erasure that is compacted. Another process may have done it already."""
-        database = self._database
+    def _try(self, erasure: int) -> int:
         try:
-            with FileLock(self._settings.data / "compaction.lock", mode=0o600):
-                with database.read() as connection:
-                    archive = state.read(connection)
-                if archive.compacted >= erasure:
-                    return int(archive.compacted)
-                compaction.compact(database)
-                with database.write() as connection:  # Until the WAL is emptied, the old pages stay.
-                    state.change(connection, compacted=archive.erasures, scrubbed=0)
-                database.scrub()
-                return int(archive.erasures)
+            return self.compact(erasure)
         except (Unavailable, OSError) as error:
             log.warning("Erased data may remain in the database's files until it is compacted. %s", error)
             return 0
