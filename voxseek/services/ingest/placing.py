@@ -5,21 +5,17 @@ from collections.abc import Sequence
 from itertools import starmap, takewhile
 from operator import eq
 
-import numpy as np
-
 from voxseek.common.digests import SOUND
-from voxseek.errors import AudioGone, InvalidInput
-from voxseek.features.envelope import LEVELS_PER_DB, STEPS_PER_SECOND
+from voxseek.errors import AudioGone
 from voxseek.services.ingest.examining import Sound
 from voxseek.services.ingest.format_1 import Format1Recordings
+from voxseek.services.ingest.unfinished_copies import drop_if_unfinished
 from voxseek.services.ingest.walking import inside
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.local_files import File, base_name, file_at
 from voxseek.services.shared.sources import is_unchanged
 from voxseek.store import earlier_sounds, files, jobs, places, recordings
 from voxseek.store.database import Connection, Row, batches
-
-_LOUD_DB = 30  # below the peak. Quieter levels change with where a file is cut.
 
 
 def places_under(core: Core, roots: Sequence[bytes]) -> dict[bytes, Row]:
@@ -92,13 +88,14 @@ class Placer:
                     and place.path not in refused
                     and self._is_there(place)
                 )
-                if place.missing == is_there or place.offline == is_there:
+                in_reach = is_there or place.recording_key in self.keys
+                if place.missing == is_there or place.offline == in_reach:
                     due[place.path] = is_there
             if due:
                 self._mark(due)
         for key, path in self._displaced.items():
             with self._database.write() as connection:
-                self._drop_if_unfinished(connection, key, path)
+                drop_if_unfinished(connection, key, path)
 
     def _note(self, file: File, key: int, outcome: str) -> None:
         self.found[file.path] = key
@@ -227,7 +224,7 @@ class Placer:
     def _refresh(self, connection: Connection, recording: Row) -> bytes | None:
         """Have a recording's path, name and reach follow its places. Returns the path."""
         place = places.first(connection, recording.key)
-        path, in_reach = place and place.path, bool(place and not place.missing)
+        path, in_reach = bytes(place.path) if place else None, bool(place and not place.missing)
         was_at = recording.path or self._displaced.get(recording.key)
         follows_file = path and was_at and recording.name == base_name(was_at)
         now = {"path": path, "offline": not (in_reach or recording.stored)}
@@ -241,32 +238,6 @@ class Placer:
         if in_reach and (was_moved or recording.error_code == AudioGone.code):
             jobs.index_again(connection, jobs.Lane.BULK, [recording.key])
         return path
-
-    def _drop_if_unfinished(self, connection: Connection, key: int, path: bytes) -> None:
-        """A copy that was indexed half-way, and is whole now, hands its names to the whole recording."""
-        part, place = recordings.find(connection, key), places.at(connection, [path]).get(path)
-        if (
-            not (part and place)
-            or part.path
-            or part.stored
-            or earlier_sounds.has_loose_labels(connection, key)
-        ):
-            return
-        whole = recordings.by_key(connection, place.recording_key)
-        levels = recordings.read_envelopes(connection, [key, whole.key])
-        if key not in levels:
-            if part.name == base_name(path) and part.metadata == part.sheet_metadata:
-                recordings.remove(connection, [key])
-        elif _begins(levels.get(whole.key, b""), levels[key]):
-            earlier_sounds.copy_labels(connection, key, whole.key)
-            try:
-                date = part.recorded_at if whole.recorded_at is None else None
-                recordings.describe(connection, whole, part.metadata | whole.metadata, date)
-            except InvalidInput:  # Too many keys between them.
-                return
-            if part.name != base_name(path) and whole.name == base_name(whole.path):
-                recordings.update(connection, whole.key, name=part.name)
-            recordings.remove(connection, [key])
 
 
 def _description(recording: Row) -> dict[str, object]:
@@ -291,12 +262,3 @@ def _likeliest(connection: Connection, owners: Sequence[Row], file: File) -> int
         return bool(place and place.missing), shared, owner.name == base_name(file.path)
 
     return int(max(owners, key=likeness).key if len(owners) > 1 else owners[0].key)
-
-
-def _begins(whole: bytes, part: bytes) -> bool:
-    """Whether one envelope is the start of another. A copy may be laid out in full first, as zeros."""
-    start = np.frombuffer(part.rstrip(b"\0")[: -STEPS_PER_SECOND // 2], np.uint8).astype(np.int16)
-    if len(start) > len(whole):
-        return False
-    loud = start >= start.max(initial=0) - _LOUD_DB * LEVELS_PER_DB
-    return bool((abs(start - np.frombuffer(whole[: len(start)], np.uint8))[loud] <= 1).all())

@@ -84,22 +84,19 @@ class FolderRefusals:
         return True
 
     def save(self) -> None:
-        rows = []
+        rows = {}
         for path, cause, failed, file in self.left_out[self._saved :]:
-            if failed or file:
-                earlier, row = (
-                    self._earlier.pop(path, None),
-                    {"cause": cause, "file_state": self._state(file)},
-                )
-                if earlier is None or (earlier.cause, earlier.file_state) != tuple(row.values()):
-                    rows.append(
-                        {"name": base_name(path), "path": path, "failed": failed, "listed": failed} | row
-                    )
+            if not (failed or file):
+                continue
+            earlier, state = self._earlier.pop(path, None), self._state(file)
+            if earlier is None or (earlier.cause, earlier.file_state) != (cause, state):
+                verdict = {"cause": cause, "file_state": state, "failed": failed, "listed": failed}
+                rows[path] = {"name": base_name(path), "path": path, **verdict}
         self._saved = len(self.left_out)
         if rows:
             with self._database.write() as connection:
-                refusals.remove_files(connection, [row["path"] for row in rows])
-                refusals.add(connection, rows)
+                refusals.remove_files(connection, list(rows))
+                refusals.add(connection, list(rows.values()))
 
     def finish(self) -> None:
         """After the walk: what was refused before and is not now has been indexed, or is gone."""
