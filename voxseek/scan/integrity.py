@@ -45,7 +45,7 @@ def checksum_at(offset: int, content: Bytes) -> int:
         first, lead = divmod(offset + start, _WORD)
         words = np.zeros(-(-(lead + len(part)) // _WORD), "<u8")
         words.view(np.uint8)[lead : lead + len(part)] = part
-        total += int(words @ np.arange(2 * first + 1, 2 * (first + len(words)), 2, np.uint64))
+        total += int(words @ np.arange(2 * first + 1, 2 * (first + len(words)), 2, dtype=np.uint64))
     return total
 
 

@@ -49,7 +49,7 @@ def remove_erased_uploads(core: Core) -> set[int]:
         except OSError:
             unreachable.add(erasure)
     if removed:
-        with core.database.write() as connection:
+        with suppress(Unavailable), core.database.write() as connection:  # The files are gone either way.
             retention.forget_erased_uploads(connection, removed)
     return unreachable
 
