@@ -15,9 +15,9 @@ _DOUBTFUL = -0.1  # a remark with a lower margin is credited to a voice, but kep
 class Linkage:
     """Keeps sums over the pairs of members of each two clusters, from which their margins follow."""
 
-    def __init__(self, clusters: list[Cluster], links: Floats, fewest: int) -> None:
-        """`links` are as `pieces.constraints` gives them. Merging stops at `fewest` clusters."""
-        self.clusters, self._fewest = dict(enumerate(clusters)), fewest
+    def __init__(self, clusters: list[Cluster], links: Floats) -> None:
+        """`links` are as `pieces.constraints` gives them."""
+        self.clusters = dict(enumerate(clusters))
         totals = np.array([cluster.ace.total for cluster in clusters])
         self._talk = np.array([sum(int(np.diff(runs).sum()) for runs in one.runs) for one in clusters], float)
         links = links * np.minimum.outer(self._talk, self._talk)
@@ -35,10 +35,10 @@ class Linkage:
         margin = thresholds.SURELY_ONE - thresholds.ACE_BAR
         self._merge_down(self.at_least(thresholds.LEAST_PIECE), margin, veto=True)
 
-    def merge_likely(self) -> None:
-        """Merge voices for as long as two are more likely one person than not."""
+    def merge_voices(self, margin: float, fewest: int = 1) -> None:
+        """Merge for as long as two voices pass `margin`, by the embeddings that they have now."""
         self._take_embeddings()
-        self._merge_down(self.at_least(thresholds.LEAST_VOICE), 0, veto=False)
+        self._merge_down(self.at_least(thresholds.LEAST_VOICE), margin, fewest=fewest)
 
     def assign_remarks(self) -> None:
         """Give each cluster that is too small to be a voice to the likeliest voice, the longest first."""
@@ -58,10 +58,12 @@ class Linkage:
         impostors = (products / np.outer(weights, weights))[np.triu(self._margins(numbers, numbers) < 0, 1)]
         if len(impostors):
             usual = min(float(np.median(impostors)), _MOST_ALIKE)
-            self._network_bar += thresholds.ADAPTATION * (usual - thresholds.USUAL_IMPOSTOR)
+            self._network_bar = thresholds.NETWORK_BAR + thresholds.ADAPTATION * (
+                usual - thresholds.USUAL_IMPOSTOR
+            )
 
-    def _merge_down(self, numbers: Ints, least: float, *, veto: bool) -> None:
-        while len(numbers) > self._fewest:
+    def _merge_down(self, numbers: Ints, least: float, *, veto: bool = False, fewest: int = 1) -> None:
+        while len(numbers) > fewest:
             margins = np.triu(self._margins(numbers, numbers), 1)
             if veto:
                 margins *= self._sums[_CANNOT][np.ix_(numbers, numbers)] == 0

@@ -13,7 +13,7 @@ from voxseek.voices.blocks import Blocks, cut, sliced
 from voxseek.voices.clustering import cluster_blocks
 from voxseek.voices.diarizer import WindowDiarizer, described
 from voxseek.voices.local_speakers import LocalSpeakers
-from voxseek.voices.thresholds import LEAST_PIECE
+from voxseek.voices.thresholds import LEAST_PIECE, SPLITTING
 from voxseek.voices.vad import classify_speech
 
 _LONG_PAUSE = 100  # frames; where the local speaker changes, a change of voice costs as little as after this
@@ -85,4 +85,5 @@ def _clustered_blocks(
     _, odds = classify_speech(blocks, diarizer.vad)
     speech = described(blocks, np.arange(len(odds)), odds, diarizer.block_embedding)
     pauses = np.where(changes[blocks.edges[:-1]], _LONG_PAUSE, speech.pauses)
-    return blocks, owners[blocks.edges[:-1]], cluster_blocks(speech.rows, pauses, diarizer.merge_odds)
+    labels = cluster_blocks(speech.rows, pauses, lambda *pairs: diarizer.merge_odds(*pairs) - SPLITTING)
+    return blocks, owners[blocks.edges[:-1]], labels

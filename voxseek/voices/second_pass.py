@@ -29,12 +29,12 @@ from voxseek.voices.turns import runs_of, smoothed_turns, spans_of
 CHUNK = 120 * RATE  # the last one is from a half to one and a half times as long
 _CANDIDATES = 48  # earlier voices that a chunk is compared with, which bounds its work
 _LEAST_EMBEDDED = 1.0  # seconds
-_ENOUGH = 8.0  # seconds; a voice of which so much was embedded in clustering needs no more for its print
+_ENOUGH, _PRINT = 7.0, 10.0  # seconds; a voice with less than the first embedded is brought to the second
 _MARGIN = 12  # frames
 
 
 class SecondPass:
-    """One channel on its way from samples to voices. It merges no further than to `fewest` of them."""
+    """One channel on its way from samples to voices. No close call leaves it less than `fewest` of them."""
 
     def __init__(
         self, model: Model, channel: int, segmenter: Segmenter, network: Network | None, fewest: int = 1
@@ -87,17 +87,20 @@ class SecondPass:
         new = self._as_clusters(pieces, local, alignment, samples)
         near, far = _by_likeness(self._voices, new)
         links = np.pad(constraints(pieces, local), (len(near), 0))
-        linkage = Linkage(near + new, links, self._fewest)
+        linkage = Linkage(near + new, links)
         linkage.merge_sure()
         if len(linkage.at_least(thresholds.LEAST_VOICE)) > 1:
             for cluster in linkage.clusters.values():
                 if cluster.solo >= _LEAST_EMBEDDED and not cluster.embeddings:
                     self._embed(cluster, samples, thresholds.SAMPLE)
-            linkage.merge_likely()
+            linkage.merge_voices(thresholds.CLEAR_MARGIN)
+            # The prints need more speech anyway, so the close calls can wait for it.
+            for number in linkage.at_least(thresholds.LEAST_VOICE):
+                self._complete_print(linkage.clusters[number], samples)
+            linkage.merge_voices(0, self._fewest)
         linkage.assign_remarks()
         for voice in linkage.clusters.values():
-            if (embedded := sum(seconds for _, seconds in voice.embeddings)) < _ENOUGH:
-                self._embed(voice, samples, EMBEDDED_SECONDS - embedded)
+            self._complete_print(voice, samples)
             voice.spare = []
         self._voices = [*far, *linkage.clusters.values()]
 
@@ -120,6 +123,11 @@ class SecondPass:
                 Cluster(ace, statistics, [first + runs_of(piece.talk)], solo, stretches, [*stretches])
             )
         return clusters
+
+    def _complete_print(self, voice: Cluster, samples: Floats) -> None:
+        """A lone voice, which clustering did not have to embed, gets a whole print in one go."""
+        if (embedded := sum(seconds for _, seconds in voice.embeddings)) < _ENOUGH:
+            self._embed(voice, samples, (_PRINT if embedded else EMBEDDED_SECONDS) - embedded)
 
     def _embed(self, cluster: Cluster, samples: Floats, seconds: float) -> None:
         """Add an embedding of up to `seconds` of speech that has not been embedded yet."""

@@ -4,6 +4,9 @@
 ANYONE_TALKS = 0.4
 ANOTHER_TALKS = 0.5
 
+# Log-odds taken off the first pass's merge classifier, since a piece split in vain is merged again
+SPLITTING = 2.5
+
 # Seconds of speech at which half of a vector is noise
 ACE_HALF_NOISE = 4.2
 NETWORK_HALF_NOISE = 1.2
@@ -11,8 +14,9 @@ NETWORK_HALF_NOISE = 1.2
 # Corrected cosines. The margin of two clusters is a weighted mean of how far theirs pass the bars.
 SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
 ACE_BAR = 0.39
-NETWORK_BAR = 0.86
-NETWORK_WEIGHT = 0.7
+NETWORK_BAR = 0.855
+NETWORK_WEIGHT = 0.8
+CLEAR_MARGIN = 0.1  # a closer call waits for more speech to be embedded
 USUAL_IMPOSTOR = 0.55  # by the network; where a recording's people are more or less alike than this,
 ADAPTATION = 0.4  # its bar moves by this share of the difference
 

@@ -17,15 +17,33 @@ _QUICK, _SLOW = 2, 7  # lags in frames: within a phone, and from one to the next
 _ALIGNMENT_FEATURES = 6
 _MOST_ODDS = 6.0  # no block's log-odds of speech count for more
 _SWITCH_PENALTY = 10.0  # for a change between speech and other sound
+_SWITCH_PENALTY_IN_PAUSE = 3.0
+_LONG_PAUSE = 50  # frames
+_PER_DECIBEL, _MOST_FAINT = 0.3, 4.5
 
 
 def classify_speech(blocks: Blocks, classifier: Perceptron) -> tuple[Ints, Floats]:
     """The positions of the blocks that are speech, and their log-odds."""
-    odds = classifier.log_odds(vad_features(blocks)).clip(-_MOST_ODDS, _MOST_ODDS)
+    raw = classifier.log_odds(vad_features(blocks))
+    odds = raw.clip(-_MOST_ODDS, _MOST_ODDS)
     scores = np.zeros((len(odds), 2), np.float32)
-    scores[:, 1] = odds * np.minimum(blocks.sizes / 40, 1)
-    kept = np.flatnonzero(best_path(scores, np.full(len(odds), _SWITCH_PENALTY, np.float32)))
-    return kept, odds
+    scores[:, 1] = (raw - _faintness(blocks, raw)).clip(-_MOST_ODDS, _MOST_ODDS) * np.minimum(
+        blocks.sizes / 40, 1
+    )
+    pauses = blocks.starts - np.roll(blocks.ends, 1)
+    penalties = np.where(pauses > _LONG_PAUSE, _SWITCH_PENALTY_IN_PAUSE, _SWITCH_PENALTY)
+    return np.flatnonzero(best_path(scores, penalties.astype(np.float32))), odds
+
+
+def _faintness(blocks: Blocks, odds: Floats) -> Floats:
+    """Log-odds against a block that rises far less above the noise than the window's clear speech does.
+
+    Breaths, paper and chairs move much as speech does. Someone who is merely quiet has odds to spare.
+    """
+    peaks = np.maximum.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1])
+    clear = np.sort(peaks[odds >= _MOST_ODDS])
+    usual = clear[len(clear) // 2] if len(clear) else 0
+    return np.asarray(np.clip(_PER_DECIBEL * (usual - peaks), 0, _MOST_FAINT))
 
 
 def vad_features(blocks: Blocks) -> Floats:
