@@ -160,3 +160,11 @@ def test_with_the_neural_model_off_nothing_is_downloaded(archive):
     with reopened(archive, neural="off", segmentation="auto") as plain:
         plain.work()
         assert plain.status().segmentation.model_dump() == {"state": "off", "model": None}
+
+
+@pytest.mark.parametrize(("segmentation", "counts"), [(DEFAULT, [1, 3, 2]), ("off", [1, 2])])
+def test_users_can_say_how_many_people_talk(archive, interview, segmentation, counts):
+    with reopened(archive, segmentation=segmentation) as told:
+        added = told.add(interview)
+        for people in counts:
+            assert len({turn.voice_id for turn in told.change_turns(added.id, people=people).turns}) == people

@@ -86,7 +86,7 @@ def analyse(
             yield block
 
     with open_audio(source) as audio:
-        found = find_voices(reported(audio), model, segmenter=segmenter, network=network)
+        found = find_voices(reported(audio), model, segmenter=segmenter, network=network, people=people)
         voices = [PrintedVoice.of(voice, model) for voice in found]
         return Analysis(
             audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices
