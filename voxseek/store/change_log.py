@@ -11,7 +11,7 @@ from voxseek.common.arrays import Ints, Mask
 from voxseek.errors import Unavailable
 from voxseek.scan.contents import WIDTH
 from voxseek.scan.index import ScanIndex
-from voxseek.scan.slots import ATTRIBUTES, RECORDED, SAMPLE, Rows
+from voxseek.scan.slots import ATTRIBUTES, EMPTY, RECORDED, SAMPLE, Rows
 from voxseek.store import state, voices
 from voxseek.store.database import Database, Row
 from voxseek.store.tables import slots as log
@@ -63,11 +63,7 @@ def check_rows(
     database: Database, current: Row, slots: Sequence[int], cached: Rows, stored: Mapping[int, Row]
 ) -> None:
     """Compare what a cache held in these slots with the voices that the database has there, read later."""
-    differing = {
-        slot
-        for n, slot in enumerate(slots)
-        if slot not in stored or not _same(stored[slot], current, cached, n)
-    }
+    differing = {slot for n, slot in enumerate(slots) if not _same(stored.get(slot), current, cached, n)}
     if differing:
         with database.read() as connection:
             differing -= set(voices.changed_slots(connection, current.model, current.revision))
@@ -103,7 +99,9 @@ def _give_up(database: Database, current: Row) -> NoReturn:
     raise StaleCache("The scan cache disagreed with the database, and is being rebuilt. Try again.")
 
 
-def _same(voice: Row, current: Row, cached: Rows, n: int) -> bool:
+def _same(voice: Row | None, current: Row, cached: Rows, n: int) -> bool:
+    if voice is None:
+        return bool(cached.attributes["role"][n] == EMPTY)
     embedded = voice.neural_id is not None and voice.neural_id == current.neural_id
     return bool(
         voice.print == cached.prints[n].tobytes()

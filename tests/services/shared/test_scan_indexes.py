@@ -103,5 +103,6 @@ def test_voices_are_checked_against_the_database_but_an_erasure_is_no_damage(sma
         indexes.voices_in(view, [0])
     [view] = indexes.views()
     small.erase(indexes.voices_in(view, [1])[1].recording_id)
+    assert indexes.voices_in(indexes.views()[0], [1]) == {}
     small.add(clip(4))
     assert set(indexes.voices_in(view, [0, 1, 2])) == {0, 2}
