@@ -67,9 +67,9 @@ def test_the_surest_speech_is_a_short_part_of_the_voice(timeline):
 
 
 def test_short_pauses_are_bridged_and_long_ones_are_not():
-    starts = np.array([100, 250, 900])
+    starts = np.array([100, 240, 400])
     timeline = Timeline(starts, starts + 50, np.zeros(3, int), np.zeros(3, np.float32))
-    assert timeline.segments() == {0: [Span(0.8, 3.2), Span(8.8, 9.7)]}
+    assert timeline.segments() == {0: [Span(0.8, 3.1), Span(3.8, 4.7)]}
 
 
 def test_the_surest_speech_avoids_doubtful_stretches():

@@ -30,7 +30,6 @@ CHUNK = 120 * RATE  # the last one is from a half to one and a half times as lon
 _CANDIDATES = 48  # earlier voices that a chunk is compared with, which bounds its work
 _LEAST_EMBEDDED = 1.0  # seconds
 _ENOUGH, _PRINT = 7.0, 10.0  # seconds; a voice with less than the first embedded is brought to the second
-_MARGIN = 12  # frames
 
 
 class SecondPass:
@@ -62,7 +61,7 @@ class SecondPass:
     def finish(self) -> list[DiarizedVoice]:
         self._diarize(np.concatenate(self._waiting))
         voices = [voice for voice in self._voices if voice.statistics.seconds >= thresholds.LEAST_PIECE]
-        turns = smoothed_turns([np.concatenate(voice.runs) for voice in voices], _MARGIN)
+        turns = smoothed_turns([np.concatenate(voice.runs) for voice in voices])
         return [
             DiarizedVoice(
                 self._channel,

@@ -8,7 +8,7 @@ import numpy as np
 from voxseek.common.arrays import Floats, Ints
 from voxseek.common.spans import Span, duration, merged
 from voxseek.common.units import FRAMES_PER_SECOND
-from voxseek.voices.turns import smoothed_turns
+from voxseek.voices.turns import BRIDGED
 
 SUREST_SECONDS = 12.0
 _MARGIN = 20  # frames around a segment, for soft beginnings and endings
@@ -26,9 +26,16 @@ class Timeline:
     confidence: Floats  # higher for clear speech that is typical of its voice
 
     def segments(self) -> dict[int, list[Span]]:
-        runs, voices = np.column_stack([self.starts, self.ends]), np.unique(self.voices).tolist()
-        turns = smoothed_turns([runs[self.voices == voice] for voice in voices], _MARGIN)
-        return dict(zip(voices, turns, strict=True))
+        """Each voice's turns, with their pauses. No two overlap."""
+        pauses = self.starts[1:] - self.ends[:-1]
+        breaks = np.flatnonzero((pauses > BRIDGED + 2 * _MARGIN) | (self.voices[1:] != self.voices[:-1]))
+        margins = np.minimum(pauses[breaks] // 2, _MARGIN)
+        starts = [max(0, self.starts[0] - _MARGIN), *(self.starts[breaks + 1] - margins)]
+        ends = [*(self.ends[breaks] + margins), self.ends[-1] + _MARGIN]
+        segments: dict[int, list[Span]] = {}
+        for voice, start, end in zip(self.voices[np.append(breaks, -1)].tolist(), starts, ends, strict=True):
+            segments.setdefault(voice, []).append(_span(start, end))
+        return segments
 
     def surest(self, voice: int, segments: list[Span]) -> list[Span]:
         """The best stretch from each part of what a voice says, then the best of the rest."""
