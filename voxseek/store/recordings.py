@@ -61,13 +61,14 @@ def with_sound_and_name(connection: sa.Connection, digests: Sequence[str], name:
     return named or _first(connection, sound, recordings.c.uploaded_as == name)
 
 
-def ids_sharing_digests(connection: sa.Connection, digests: Sequence[str], most: int) -> dict[str, list[str]]:
-    """For those of these digests that several recordings have, the ids of the oldest."""
-    digest = recordings.c.digest
-    shared = sa.select(digest).where(digest.in_(digests)).group_by(digest).having(sa.func.count() > 1)
+def ids_sharing_digests(connection: sa.Connection, keys: Sequence[int], most: int) -> dict[str, list[str]]:
+    """For each digest that one of these recordings shares with another, the ids of the oldest."""
+    other = recordings.alias()
+    has_twin = sa.exists().where(other.c.digest == recordings.c.digest, other.c.key != recordings.c.key)
+    shared = sa.select(recordings.c.digest).where(recordings.c.key.in_(keys), has_twin)
     ids = sa.select(recordings.c.id).where(RECORDED).order_by(recordings.c.key).limit(most)
     return {
-        one: list(connection.scalars(ids.filter_by(digest=one))) for one in connection.scalars(shared).all()
+        one: list(connection.scalars(ids.filter_by(digest=one))) for one in set(connection.scalars(shared))
     }
 
 

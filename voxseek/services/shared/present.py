@@ -65,7 +65,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
     paths: defaultdict[int, list[str]] = defaultdict(list)
     for found in places.of_recordings(connection, [row.key for row in rows]):
         paths[found.recording_key] += [] if found.missing else [path_text(found.path)]
-    twins = stored_recordings.ids_sharing_digests(connection, [row.digest for row in rows], _DUPLICATES + 1)
+    twins = stored_recordings.ids_sharing_digests(connection, [row.key for row in rows], _DUPLICATES + 1)
     return [
         results.Recording(
             **{
