@@ -47,6 +47,13 @@ def model():
 
 
 @pytest.fixture(scope="session")
+def segmenter():
+    from voxseek.neural.segmentation import load_segmenter
+
+    return load_segmenter("auto", threads=1)
+
+
+@pytest.fixture(scope="session")
 def postgres_server():
     if POSTGRES_URL:
         yield POSTGRES_URL

@@ -1,6 +1,7 @@
 """Pieces, the unit of the second pass: a window's local speaker, split where block clustering finds two."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from voxseek.voices.blocks import Blocks, cut, sliced
 from voxseek.voices.clustering import cluster_blocks
 from voxseek.voices.diarizer import WindowDiarizer, described
 from voxseek.voices.local_speakers import LocalSpeakers
-from voxseek.voices.thresholds import LEAST_PIECE, SPLITTING
+from voxseek.voices.thresholds import LEAST_PIECE, MUSIC
 from voxseek.voices.vad import classify_speech
 
 _LONG_PAUSE = 100  # frames; where the local speaker changes, a change of voice costs as little as after this
@@ -27,23 +28,38 @@ class Piece:
     solo: Ints  # those in which nobody else talks
 
 
-def find_pieces(local: LocalSpeakers, alignment: Alignment, diarizer: WindowDiarizer) -> list[Piece]:
+class _SoloBlocks(NamedTuple):
+    """The first pass's blocks, cut from solo speech."""
+
+    blocks: Blocks
+    speakers: Ints  # local ones
+    labels: Ints  # by the first pass's clustering
+    odds: Floats  # of being speech
+
+
+def find_pieces(
+    local: LocalSpeakers, alignment: Alignment, diarizer: WindowDiarizer, splitting: float
+) -> list[Piece]:
+    """`splitting` is taken off the log-odds that two clusters of blocks are one voice."""
     alone = local.alone
-    blocks, speakers, labels = _clustered_blocks(alone, alignment, diarizer)
-    pieces = []
+    if not (solo := _solo_blocks(alone, alignment, diarizer, splitting)):
+        return []
+    blocks, labels, pieces = solo.blocks, solo.labels, []
     frames, numbers = np.nonzero(local.active)
     talkers = local.windows[frames] * SPEAKERS + numbers
     for speaker in np.unique(talkers).tolist():
-        talk, own = frames[talkers == speaker], np.flatnonzero(speakers == speaker)
-        parts = np.zeros(len(talk), np.int64)
-        if len(own):
-            sizes = np.bincount(labels[own], blocks.sizes[own])
-            large = sizes >= LEAST_PIECE * FRAMES_PER_SECOND
-            kept = np.where(large[labels[own]], labels[own], sizes.argmax())
-            parts = kept[np.searchsorted((blocks.ends[own[:-1]] + blocks.starts[own[1:]]) / 2, talk)]
+        talk, own = frames[talkers == speaker], np.flatnonzero(solo.speakers == speaker)
+        if not len(own):
+            if (alone[talk] < 0).any():  # Otherwise all of it is too quiet to be anyone's.
+                pieces.append(Piece(speaker, talk, talk[:0]))
+            continue
+        sizes = np.bincount(labels[own], blocks.sizes[own])
+        kept = np.where(sizes[labels[own]] >= LEAST_PIECE * FRAMES_PER_SECOND, labels[own], sizes.argmax())
+        parts = kept[np.searchsorted((blocks.ends[own[:-1]] + blocks.starts[own[1:]]) / 2, talk)]
         for part in np.unique(parts):
-            its = talk[parts == part]
-            pieces.append(Piece(speaker, its, its[alone[its] >= 0]))
+            its, its_blocks = talk[parts == part], own[kept == part]
+            if np.average(solo.odds[its_blocks], weights=blocks.sizes[its_blocks]) > MUSIC:
+                pieces.append(Piece(speaker, its, its[alone[its] >= 0]))
     return pieces
 
 
@@ -72,18 +88,17 @@ def owners_of(alignment: Alignment, owners: Ints) -> Ints:
     return agreed.take(alignment.frames.index // GROUP, mode="clip")
 
 
-def _clustered_blocks(
-    alone: Ints, alignment: Alignment, diarizer: WindowDiarizer
-) -> tuple[Blocks, Ints, Ints]:
-    """The first pass's clustering, on solo speech: its blocks, their local speakers and their labels."""
+def _solo_blocks(
+    alone: Ints, alignment: Alignment, diarizer: WindowDiarizer, splitting: float
+) -> _SoloBlocks | None:
     owners = owners_of(alignment, alone)
     solo, owners = sliced(alignment, np.flatnonzero(owners >= 0)), owners[owners >= 0]
     if not len(owners):
-        return Blocks(solo, owners, owners, owners, owners), owners, owners
+        return None
     changes = np.diff(owners, prepend=-1) != 0
     blocks = cut(solo, changes)
     _, odds = classify_speech(blocks, diarizer.vad)
     speech = described(blocks, np.arange(len(odds)), odds, diarizer.block_embedding)
     pauses = np.where(changes[blocks.edges[:-1]], _LONG_PAUSE, speech.pauses)
-    labels = cluster_blocks(speech.rows, pauses, lambda *pairs: diarizer.merge_odds(*pairs) - SPLITTING)
-    return blocks, owners[blocks.edges[:-1]], labels
+    labels = cluster_blocks(speech.rows, pauses, lambda *pairs: diarizer.merge_odds(*pairs) - splitting)
+    return _SoloBlocks(blocks, owners[blocks.edges[:-1]], labels, odds)

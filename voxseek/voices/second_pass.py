@@ -74,13 +74,14 @@ class SecondPass:
         ]
 
     def _diarize(self, samples: Floats) -> None:
-        if not samples.any():  # as on a channel that only copies another
+        if len(samples) < thresholds.LEAST_PIECE * RATE or not samples.any():
             return
         heartbeat(self._read / RATE)
         alignment = _aligned(samples, self._guide)
         local = local_speakers(samples, alignment.frames.index, self._segmenter)
         assert isinstance(self._guide.diarizer, WindowDiarizer)
-        pieces = find_pieces(local, alignment, self._guide.diarizer)
+        splitting = thresholds.SPLITTING if self._network else 0
+        pieces = find_pieces(local, alignment, self._guide.diarizer, splitting)
         if not any(len(piece.solo) for piece in pieces):
             return
         new = self._as_clusters(pieces, local, alignment, samples)

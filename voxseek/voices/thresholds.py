@@ -4,8 +4,9 @@
 ANYONE_TALKS = 0.4
 ANOTHER_TALKS = 0.5
 
-# Log-odds taken off the first pass's merge classifier, since a piece split in vain is merged again
-SPLITTING = 2.5
+# Log-odds, from the first pass
+MUSIC = -1.5  # a piece with lower odds of being speech is nobody's: the network falls for violins and tones
+SPLITTING = 2.5  # taken off the merge classifier's, where the network can undo a needless split
 
 # Seconds of speech at which half of a vector is noise
 ACE_HALF_NOISE = 4.2
@@ -27,5 +28,5 @@ BRIEF_LINK = 0.05  # more of either, over the smaller cluster's seconds: its cos
 
 # Seconds of solo speech
 LEAST_PIECE = 0.6  # that is split off, clustered on its own, or reported as the only voice
-LEAST_VOICE = 1.5  # beside others; a smaller cluster goes to the likeliest voice
+LEAST_VOICE = 2.0  # beside others; a smaller cluster goes to the likeliest voice
 SAMPLE = 4.0  # that is embedded to tell whose a cluster is
