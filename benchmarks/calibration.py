@@ -1,102 +1,150 @@
-"""Count wrong matches where calibration is hardest.
+"""Fit the numbers of scoring, and count wrong matches where that is hardest.
 
-python -m benchmarks.calibration LIST.csv [--neural MODEL]    real clips, one person in each
-python -m benchmarks.calibration --voices 1000000             simulated voices
+python -m benchmarks.calibration fit    --network FILE.onnx --sets FOLDER   rewrites tuning.py and cohort.npz
+python -m benchmarks.calibration check  --network FILE.onnx --sets FOLDER
+python -m benchmarks.calibration ablate --network FILE.onnx --sets FOLDER
+python -m benchmarks.calibration simulate --voices 1000000
+
+FOLDER holds the archives clean, rough and phone. Prints are kept in --cache: empty it for another model.
 """
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.distractors import distractors
+from benchmarks.archives import searchable_training_clips
+from benchmarks.cases import Case, Scored, cases_of, query_of, scored
+from benchmarks.embedded import Embedder
 from benchmarks.simulated import SimulatedScorer, World
 from benchmarks.trials import Tally, Voices
-from voxseek.common.arrays import Floats
-from voxseek.common.units import RATE
-from voxseek.model.ace import AceScorer
-from voxseek.model.file import Model, load_model, packaged_model
+from voxseek.common.arrays import Doubles, Floats, unit
+from voxseek.common.tables import read_table
+from voxseek.model.file import load_model, packaged_model
 from voxseek.model.interfaces import Scorer
-from voxseek.neural.network import Network
-from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.neural.source import load_network
+from voxseek.scoring import tuning as tuning_module
+from voxseek.scoring.neural_norm import PACKAGED_COHORT, NeuralNorm, packaged_cohort
+from voxseek.scoring.tuning import TUNING, Tuning
 from voxseek.training.lists import read_list
-from voxseek.voices.find import whole_statistics
 
-Trial = tuple[Voices, Voices]  # an archive and queries for it
-
-SHORT_SECONDS = 3
-_DRAWS = 12
-_QUERIES = 30
+_CONDITIONS = ("plain", "telephone", "rough", "telephone", "mild")
+_COHORT_SIZE, _COHORT_SECONDS = 512, 7
 _BATCH = 50_000
 
-
-def hear(list_path: Path, model: Model, network: Network | None) -> tuple[Voices, Voices]:
-    """The list's clips, whole and cut to their middle three seconds."""
-
-    def voice(samples: Floats, person: int, session: int) -> Voices:
-        ace = model.scorer.encode(whole_statistics(samples, model.front_end, model.ubm))
-        neural = network.embed(samples[: round(EMBEDDED_SECONDS * RATE)]) if network else b""
-        rows = np.frombuffer(ace, np.uint8)[None], np.frombuffer(neural, np.int8)[None]
-        return Voices(*rows, np.array([person]), np.array([session]))
-
-    whole, short, numbers = [], [], dict[object, int]()
-    for clip in read_list(list_path):
-        labels = [numbers.setdefault(label, len(numbers)) for label in (clip.speaker, clip.occasion)]
-        samples = clip.samples()
-        start = max(0, len(samples) - SHORT_SECONDS * RATE) // 2
-        whole.append(voice(samples, *labels))
-        short.append(voice(samples[start : start + SHORT_SECONDS * RATE], *labels))
-    return Voices.of(whole), Voices.of(short)
+_ABLATIONS: dict[str, dict[str, float]] = {
+    "The whole method": {},
+    "The packaged cohort's plain mean, not its nearest members'": {"packaged_temperature": 1e9},
+    "No centring on the archive": {"centring_prior": 1e9},
+    "The archive's plain mean, not its nearest impostors'": {"archive_temperature": 1e9},
+    "The usual spread, not the archive's": {"spread_prior": 1e9},
+    "Every voice counts as an impostor": {"same_person": 2, "ace_same_person": 1e9},
+    "No telephone shift": {"telephone_shift": 0},
+    "No ACE": {"ace_weight": 0},
+}
 
 
-def drawn(voices: Voices, *, regulars: int, others: int) -> Iterator[Trial]:
-    """Archives with every clip of some regulars and one clip each of other people.
-
-    The queries are clips of the regulars and of people who are left out.
-    """
-    rng = np.random.default_rng(0)
-    people, counts = np.unique(voices.people, return_counts=True)
-    for _ in range(_DRAWS):
-        mixed = voices[rng.permutation(len(voices))]
-        often = np.isin(
-            mixed.people, rng.choice(people[counts >= np.median(counts)], regulars, replace=False)
-        )
-        rest = mixed[~often]
-        once = rest[np.sort(np.unique(rest.people, return_index=True)[1])[:others]]
-        absent = rest[~np.isin(rest.people, once.people)]
-        yield Voices.of([mixed[often], once]), Voices.of([mixed[often][:_QUERIES], absent[:_QUERIES]])
+def _on_telephone(count: int) -> np.ndarray:
+    return np.resize(np.array(_CONDITIONS) == "telephone", count)
 
 
-def padded(archive: Voices, scorer: AceScorer, count: int) -> Voices:
-    """Add prints of people who do not exist, which no network has heard."""
-    prints, nobody = np.concatenate(list(distractors(scorer, count))), np.full(count, -1)
-    return Voices.of(
-        [archive, Voices(prints, np.zeros((count, archive.neural.shape[1]), np.int8), nobody, nobody)]
+def write_cohort(embedder: Embedder, speech: Path) -> None:
+    """Common Voice has the most languages and microphones, and none of the speakers that are measured."""
+    rows = read_table(speech / "train.csv", required=[["speaker"], ["seconds"]])
+    long = {row.get("speaker") for row in rows if float(row.get("seconds")) >= _COHORT_SECONDS}
+    clips = [
+        clip for clip in read_list(speech / "train.csv") if clip.speaker[:2] == "cv" and clip.speaker in long
+    ]
+    voices = embedder.clips("cohort", clips[:_COHORT_SIZE], _CONDITIONS)
+    np.savez(PACKAGED_COHORT, embeddings=voices.neural, on_telephone=_on_telephone(len(voices)))
+    packaged_cohort.cache_clear()
+
+
+def _upper_spread(scores: Doubles | Floats) -> float:
+    return float(np.sqrt(2 * np.mean(np.maximum(scores, 0) ** 2)))
+
+
+def _decade(z_scores: Doubles | Floats) -> float:
+    """An exponential tail's mean excess gives its slope."""
+    start = np.quantile(z_scores, 0.99)
+    return float(np.log(10) * np.mean(z_scores[z_scores > start] - start))
+
+
+def with_neural_figures(tuning: Tuning, voices: Voices) -> Tuning:
+    """From one clip of each of many people, none of them in the packaged cohort."""
+    embeddings, apart = unit(voices.neural), ~np.eye(len(voices), dtype=np.bool_)
+    norm = NeuralNorm(embeddings, packaged_cohort(), tuning)
+    normalised = norm.normalise(embeddings)
+    z_scores, vectors = norm.z_scores(normalised, normalised), unit(normalised.vectors)
+    spread = _upper_spread((vectors @ vectors.T)[apart])
+    return replace(tuning, neural_spread=spread, neural_decade=_decade(z_scores[apart]))
+
+
+def with_ace_figures(tuning: Tuning, sets: list[Voices], scorer: Scorer) -> Tuning:
+    """From speech that the model was not trained on: its own training speakers score far too evenly."""
+    odds = []
+    for voices in sets:
+        queries = [query_of(scorer, row.tobytes()) for row in voices.prints[::2]]
+        shares = np.array([query.chance(query.exact(voices.prints)) for query in queries])
+        shares = shares[voices.people[::2, None] != voices.people]
+        odds.append(np.log10((1 - shares) / shares))
+    median = float(np.median(pooled := np.concatenate(odds)))
+    spread = _upper_spread(pooled - median)
+    return replace(tuning, ace_median=median, ace_spread=spread, ace_decade=_decade(pooled / spread))
+
+
+def least_surplus(results: list[Scored], cases: list[Case], *, neural: bool) -> float:
+    """By how much the bar must rise for the archive that errs most to make just the wrong matches it may."""
+    pairs = zip(results, cases, strict=True)
+    return max(result.surplus(case.tolerated[neural]) for result, case in pairs if case.binds)
+
+
+def with_knees(tuning: Tuning, cases: list[Case], scorer: Scorer) -> Tuning:
+    neural, ace = (
+        least_surplus([scored(case, scorer, tuning, neural=on) for case in cases], cases, neural=on)
+        for on in (True, False)
+    )
+    return replace(
+        tuning,
+        neural_knee=tuning.neural_knee + neural * tuning.neural_decade,
+        ace_knee=tuning.ace_knee + ace * tuning.ace_decade,
     )
 
 
-def real_cases(whole: Voices, short: Voices, scorer: Scorer, voices: int) -> dict[str, list[Trial]]:
-    archive = whole[~np.isin(whole.people, np.unique(whole.people)[7::8])]
-    half_heard = replace(archive, neural=archive.neural * (np.arange(len(archive)) % 2 == 0)[:, None])
-    cases = {
-        "whole clips": [(archive, whole[::2])],
-        "three-second queries": [(archive, short[::2])],
-        "half not yet heard": [(half_heard, whole[::2])],
-        "the wanted person is half": list(drawn(whole, regulars=1, others=20)),
-        "three regulars are half": list(drawn(whole, regulars=3, others=55)),
-        "five people": list(drawn(whole, regulars=1, others=4)),
-    }
-    if voices > len(archive) and isinstance(scorer, AceScorer):
-        cases[f"among {voices:,} voices"] = [(padded(archive, scorer, voices - len(archive)), whole[::4])]
-    return cases
+def write_tuning(tuning: Tuning) -> None:
+    path = Path(tuning_module.__file__)
+    text = path.read_text()
+    for name, value in asdict(tuning).items():
+        text = re.sub(rf"(?<=    {name}: float = )\S+", str(round(value, 3)), text)
+    path.write_text(text)
+    print(text)
 
 
-def simulated_cases(voices: int) -> Iterator[tuple[str, list[Trial]]]:
+def check(cases: list[Case], scorer: Scorer) -> None:
+    print("| Archive | Both engines | ACE alone |\n|---|---|---|")
+    for case in cases:
+        cells = (scored(case, scorer, TUNING, neural=on).figures() for on in (True, False))
+        print(f"| {case.name} |", *("{:.3f} / {:.2f} / {:.2f} |".format(*cell) for cell in cells), flush=True)
+
+
+def ablate(cases: list[Case], scorer: Scorer) -> None:
+    """Every variant gets the one threshold at which the worst archive holds, so that recalls compare."""
+    print("| |", *(f"{case.name} |" for case in cases))
+    variants = {name: (replace(TUNING, **change), True) for name, change in _ABLATIONS.items()}
+    for name, (tuning, known) in (
+        variants | {"No packaged cohort, as for other networks": (TUNING, False)}
+    ).items():
+        results = [scored(case, scorer, tuning, neural=True, known_network=known) for case in cases]
+        surplus = least_surplus(results, cases, neural=True)
+        print(f"| {name} |", *("{:.3f} / {:.2f} / {:.2f} |".format(*one.figures(surplus)) for one in results))
+
+
+def simulated_cases(voices: int) -> Iterator[tuple[str, Voices, Voices]]:
     wanted, absent = np.arange(40) % 4, voices + np.arange(160)
     world = World(voices + len(absent))
     queries = world.voices(np.concatenate([wanted, absent]))
@@ -104,37 +152,44 @@ def simulated_cases(voices: int) -> Iterator[tuple[str, list[Trial]]]:
         speakers = np.arange(voices)
         speakers[:regular] %= 4
         archive = Voices.of(world.voices(speakers[at : at + _BATCH]) for at in range(0, voices, _BATCH))
-        yield f"{name}, of {voices:,} voices", [(archive, queries)]
-
-
-def report(name: str, trials: list[Trial], scorer: Scorer) -> None:
-    for neural in (False, True) if trials[0][0].neural.any() else (False,):
-        tally = Tally()
-        for archive, queries in trials:
-            tally.add(archive, queries, scorer, neural=neural)
-        print(
-            json.dumps({"case": name, "neural": neural, "searches": len(tally.wrong), **tally.figures()}),
-            flush=True,
-        )
+        yield f"{name}, of {voices:,} voices", archive, queries
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "list", type=Path, nargs="?", help="clips with speaker and session (default: simulate)"
-    )
-    parser.add_argument("--neural", default="off", help="as for `voxseek serve`")
-    parser.add_argument("--voices", type=int, default=100_000, help="size of the large archive")
+    parser.add_argument("task", choices=["fit", "check", "ablate", "simulate"])
+    parser.add_argument("--network", default="auto", help="the default network, as for `voxseek serve`")
+    parser.add_argument("--speech", type=Path, default=Path(__file__).parents[2] / "shared" / "speech")
+    parser.add_argument("--sets", type=Path)
+    parser.add_argument("--cache", type=Path, default=Path("build/prints"))
+    parser.add_argument("--voices", type=int, default=100_000, help="size of the simulated archive")
     options = parser.parse_args()
     threadpool_limits(1)
-    if options.list is None:
-        for name, trials in simulated_cases(options.voices):
-            report(name, trials, SimulatedScorer())
+    if options.task == "simulate":
+        for name, archive, queries in simulated_cases(options.voices):
+            for neural in (False, True):
+                figures = Tally().add(archive, queries, SimulatedScorer(), neural=neural).figures()
+                print(json.dumps({"case": name, "neural": neural, **figures}), flush=True)
         return
+    if not options.sets:
+        parser.error("give --sets")
     model = load_model(packaged_model())
-    network = None if options.neural == "off" else load_network(options.neural, threads=1)
-    for name, trials in real_cases(*hear(options.list, model, network), model.scorer, options.voices).items():
-        report(name, trials, model.scorer)
+    embedder = Embedder(model, load_network(options.network, threads=1), options.cache)
+    folders = [options.speech / name for name in ("web", "moods")]
+    folders += [options.sets / name for name in ("clean", "rough", "phone")]
+    sets = {folder.name: embedder.archive(folder) for folder in folders}
+    cases = list(cases_of(sets))
+    if options.task == "fit":
+        write_cohort(embedder, options.speech)
+        clips = searchable_training_clips(options.speech)
+        training = embedder.clips("training", clips, _CONDITIONS)
+        tuning = with_neural_figures(TUNING, training[np.array([clip.speaker[:2] == "ls" for clip in clips])])
+        tuning = with_ace_figures(tuning, [sets[name] for name in ("clean", "rough", "phone")], model.scorer)
+        write_tuning(with_knees(tuning, cases, model.scorer))
+    elif options.task == "check":
+        check(cases, model.scorer)
+    else:
+        ablate([case for case in cases if case.ablated], model.scorer)
 
 
 if __name__ == "__main__":

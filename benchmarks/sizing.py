@@ -20,7 +20,7 @@ from voxseek.scan.contents import FIELDS
 from voxseek.scan.cosine import CosineQuery, sketch_bytes
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows
-from voxseek.scoring.reference import reference
+from voxseek.scoring.sample import fusion_of
 from voxseek.services.jobs.analysis import PrintedVoice
 from voxseek.services.jobs.outcomes import voice_columns
 from voxseek.store import recordings, schema, state, voices
@@ -102,7 +102,7 @@ def searching(scan_index: ScanIndex, scorer: AceScorer) -> dict[str, float]:
 
     def searcher() -> None:
         np.packbits(scan_index.attribute("role") == RECORDED)
-        reference(scan_index, scorer, "embedded")
+        fusion_of(scan_index, scorer)
 
     def nearest(query: CosineQuery) -> None:
         scan_index.exact(query, scan_index.survivors(query, allowed, count // 100))

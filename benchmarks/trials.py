@@ -21,7 +21,7 @@ MAX_FALSE = 0.1
 @dataclass(frozen=True)
 class Voices:
     prints: Bytes
-    neural: NDArray[np.int8]  # zero where not heard
+    neural: NDArray[np.int8]  # zero where not embedded
     people: Ints
     sessions: Ints
 
@@ -43,7 +43,7 @@ class Voices:
 
 
 @contextmanager
-def shelved(voices: Voices, scorer: Scorer) -> Iterator[ScanIndex]:
+def indexed(voices: Voices, scorer: Scorer) -> Iterator[ScanIndex]:
     """A scan index with the voices in its first slots."""
     sizes = {"print_bytes": scorer.print_bytes, "scan_bytes": scorer.scan_bytes}
     with (
@@ -77,7 +77,7 @@ class Tally:
 
     def add(self, archive: Voices, queries: Voices, scorer: Scorer, *, neural: bool) -> "Tally":
         everyone = np.ones(len(archive), np.bool_)
-        with shelved(archive, scorer) as scan_index:
+        with indexed(archive, scorer) as scan_index:
             for n in range(len(queries)):
                 ranking = search(scan_index, scorer, queries[n : n + 1], everyone, neural=neural)
                 matched = ranking.slots[ranking.expected_false <= MAX_FALSE]

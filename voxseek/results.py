@@ -150,10 +150,11 @@ class SearchResult(Result):
 
 
 class Comparison(Result):
-    score: float
-    chance: float = Field(description="The share of other people who would score as high.")
+    score: float = Field(description="Of the two voices that are most alike, on the scale of a search.")
+    chance: float = Field(description="The share of clips of other people that would score as high.")
     match: bool
     speech_seconds: tuple[float, float]
+    engines: list[str]
     notices: list[str]
 
 

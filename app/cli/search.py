@@ -112,7 +112,7 @@ def identify(archive: "Archive", clip: str | None, as_json: bool, **options: Any
 @click.argument("first")
 @click.argument("second")
 @output.as_json
-@with_archive("model")
+@with_archive("model", "neural", "segmentation", "threads")
 def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
     """Say whether two files hold the same person. It needs no archive."""
     result = archive.compare(audio(first), audio(second))

@@ -1,1 +1,1 @@
-"""Score normalisation, fusion, calibration and ranking."""
+"""Score normalisation, calibration, ranking and grouping. docs/scores.md describes the method."""

@@ -2,12 +2,15 @@
 
 import { count, number } from "./format.js";
 
+// What a user said needs no score: 0 for a confirmed voice, and Infinity for someone else's.
 const GRADES = [
+  { upTo: 0, bars: 4, label: "Confirmed" },
   { upTo: 0.001, bars: 4, label: "Very strong match" },
   { upTo: 0.01, bars: 3, label: "Strong match" },
   { upTo: 0.1, bars: 2, label: "Likely match" },
   { upTo: 1, bars: 1, label: "Possible" },
-  { upTo: Infinity, bars: 0, label: "Unlikely" },
+  { upTo: Number.MAX_VALUE, bars: 0, label: "Unlikely" },
+  { upTo: Infinity, bars: 0, label: "Someone else" },
 ];
 const RAREST = 10_000;
 
@@ -16,6 +19,7 @@ const roughly = (value) => Number(value.toPrecision(1));
 export const grade = (expectedFalse) => GRADES.find(({ upTo }) => expectedFalse <= upTo);
 
 export function chanceInSearch(expectedFalse) {
+  if (expectedFalse === 0 || expectedFalse === Infinity) return "A user named this voice";
   if (expectedFalse > 0.66)
     return `About ${count(Math.max(1, roughly(expectedFalse)), "stranger")} would score this high`;
   const searches =

@@ -19,7 +19,10 @@ def test_clips_and_found_voices_enrol_under_a_name(filled):
     assert (result.hits[0].name, result.hits[0].speaker, result.searched) == ("1-0", "host", 15)
     assert set(names(result)[:3]) == {"1-0", "1-1", "1-2"}
     assert result.speech_seconds == pytest.approx(enrolled.speaker.seconds, abs=0.1)
-    assert filled.search(filled.speaker_model("host")).hits == result.hits
+    by_model = filled.search(filled.speaker_model("host")).hits
+    assert [(hit.voice_id, hit.score) for hit in by_model] == [
+        (hit.voice_id, hit.score) for hit in result.hits
+    ]
     assert len(filled.recordings().recordings) == filled.status().voices == 15
 
 

@@ -36,9 +36,14 @@ def find(core: Core, recording: Row) -> list[Alarm]:
     voices_a_day = max(_QUIET_DAY_VOICES, arrivals)
     view = next(view for view in views if view.model_id == found[0].model_id)
     by_slot, alarms = {voice.slot: voice for voice in found}, []
+    core.scan_indexes.voices_in(view, list(by_slot))  # Raises if the cache holds other prints there.
     for speaker in watched:
         wanted = speaker_query.from_voices(core, [view], speaker_query.samples_of(core, speaker.key))
-        new = [voice.slot for voice in found if voice.arrival > speaker.watched_from]
+        new = [
+            voice.slot
+            for voice in found
+            if voice.arrival > speaker.watched_from and voice.speaker in (None, speaker.name)
+        ]
         for slot, (score, chance) in wanted.chances(view, new).items():
             if chance * voices_a_day <= speaker.watch and not _rejected(core, speaker, by_slot[slot]):
                 alarms.append(Alarm(speaker.key, by_slot[slot], score, chance * voices_a_day))

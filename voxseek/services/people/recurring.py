@@ -12,6 +12,7 @@ from voxseek.common.arrays import Ints, Mask
 from voxseek.errors import TooLarge
 from voxseek.inputs import Recurrence, RecurringOptions
 from voxseek.results import Person, Place, Recurring
+from voxseek.scoring.grouping import Crowd, Names, Source
 from voxseek.services.shared import present
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core, Service
@@ -29,22 +30,14 @@ class _Census:
     """Some voices of the archive at one revision, numbered through its views, and who they are."""
 
     def __init__(self, core: Core, views: Sequence[View], slots: Sequence[Ints]) -> None:
-        from voxseek.scoring.engines import Source, engines_of
-        from voxseek.scoring.recurring import Crowd  # scipy is slow to import.
-
         self.views, self.slots = views, slots
         self.view_of = np.repeat(np.arange(len(views)), [len(some) for some in slots])
         self.slot_of = np.concatenate(slots)
-        self.recordings, self.seconds = (
-            np.concatenate(
-                [view.slots.attribute(name)[some] for view, some in zip(views, slots, strict=True)]
-            )
-            for name in ("recording", "seconds")
-        )
         sources = [
             Source(view.slots, view.model.scorer, some) for view, some in zip(views, slots, strict=True)
         ]
-        self.crowd = Crowd(engines_of(sources, neural=core.settings.neural != "off"), self.recordings)
+        self.crowd = Crowd(sources, neural=core.settings.neural != "off")
+        self.recordings, self.seconds = self.crowd.recordings, self.crowd.seconds
         self.talk: dict[bytes, float] = {}  # of some groups of voices, with rebroadcasts counted once
 
     def covers(self, views: Sequence[View], slots: Sequence[Ints]) -> bool:
@@ -54,8 +47,6 @@ class _Census:
 
     def people(self, core: Core) -> tuple[Ints, dict[int, str]]:
         """Each voice's person, and the names of some of those."""
-        from voxseek.scoring.recurring import Names
-
         with core.database.read() as connection:
             labels = crowd.labelled_slots(connection, self.views[0].state.revision)
         models = [self.views[number].model_id for number in self.view_of.tolist()]
@@ -114,7 +105,7 @@ class RecurringPeople(Service):
             people=[person for person in found if person.voices],
             total=len(groups),
             undated=undated,
-            engines=list(dict.fromkeys(engine.name for engine in census.crowd.engines)),
+            engines=["ace", "neural"] if census.crowd.neural else ["ace"],
         )
 
 

@@ -1,41 +1,76 @@
-"""Whether two clips hold the same person."""
+"""Speaker verification: whether two clips hold the same person."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voxseek.errors import VoxseekError, error_from
 from voxseek.inputs import Audio, Part
 from voxseek.model.file import Model
+from voxseek.model.interfaces import DiarizedVoice
+from voxseek.neural.prints import stacked
 from voxseek.results import Comparison
 from voxseek.runtime.sandbox import Decoder
-from voxseek.services.search.clips import clip_voices
+from voxseek.scoring.calibration import chance
+from voxseek.scoring.fusion import Fusion
+from voxseek.services.search.clips import clip_voices, neural_print
 from voxseek.services.search.resolve import audio_source
 
-# Two clips match when at most this share of other people would score as high.
+if TYPE_CHECKING:
+    from voxseek.neural.network import Network
+    from voxseek.neural.segmentation import Segmenter
+
+# Two clips match when at most this share of impostors would score as high.
 _MATCH_CHANCE = 0.01
+_ORDINALS = ("first", "second")
 
 
-def compare_clips(decoder: Decoder, model: Model, first: Audio, second: Audio) -> Comparison:
-    clips = {}
-    for which, audio in (("first", first), ("second", second)):
+def compare_clips(
+    decoder: Decoder,
+    model: Model,
+    segmenter: "Segmenter | None",
+    network: "Network | None",
+    clips: tuple[Audio, Audio],
+) -> Comparison:
+    """Every voice of one clip is set against every voice of the other, and the best pair decides."""
+    sides, neural_prints = [], list[bytes]()
+    for which, audio in zip(_ORDINALS, clips, strict=True):
         try:
-            clips[which] = clip_voices(decoder, audio_source(audio), Part(), model)
+            source = audio_source(audio)
+            sides.append(clip_voices(decoder, source, Part(), model, segmenter, network))
+            neural_prints += [neural_print(decoder, source, voice, network) for voice in sides[-1] if network]
         except VoxseekError as error:
             raise error_from(error.code, f"The {which} clip: {error}") from error
-    one, other = (voices[0].statistics for voices in clips.values())
-    scores, chances = [], []
-    for asked, stored in ((one, other), (other, one)):  # Both ways, so that the order does not matter.
-        query = model.scorer.query([asked])
-        scores.append(query.exact(np.frombuffer(model.scorer.encode(stored), np.uint8)[None]))
-        chances.append(query.chance(scores[-1]))
-    chance = float(np.sqrt(np.prod(chances)))
+    statistics, first = [voice.statistics for side in sides for voice in side], len(sides[0])
+    embeddings = stacked(neural_prints) if network else None
+    fusion = Fusion.without_archive(model.scorer, embeddings)
+    prints = np.array([np.frombuffer(model.scorer.encode(one), np.uint8) for one in statistics])
+    scores = fusion.all_pairs(
+        [model.scorer.query([one]) for one in statistics], embeddings, prints, embeddings
+    )
+    scores = (scores + scores.T)[:first, first:] / 2  # Both ways, so that the order does not matter.
+    one, other = (side[at] for side, at in zip(sides, np.argwhere(scores == scores.max())[0], strict=True))
+    any_pair = min(1.0, scores.size * float(chance(scores).min()))
+
+    notices = [
+        _which_voice(*side) for side in zip(_ORDINALS, sides, (one, other), strict=True) if side[1][1:]
+    ]
+    if network and not fusion.neural:
+        notices.append("Only an archive shows how this network scores other people, so ACE alone was used.")
     return Comparison(
-        score=round(float(np.mean(scores)), 3),
-        chance=chance,
-        match=chance <= _MATCH_CHANCE,
-        speech_seconds=(round(one.seconds, 2), round(other.seconds, 2)),
-        notices=[
-            f"The {which} clip holds {len(voices)} voices; the one who talks most was used."
-            for which, voices in clips.items()
-            if len(voices) > 1
-        ],
+        score=round(float(scores.max()), 3),
+        chance=any_pair,
+        match=any_pair <= _MATCH_CHANCE,
+        speech_seconds=(round(one.statistics.seconds, 2), round(other.statistics.seconds, 2)),
+        engines=["ace", "neural"] if fusion.neural else ["ace"],
+        notices=notices,
+    )
+
+
+def _which_voice(which: str, voices: Sequence[DiarizedVoice], best: DiarizedVoice) -> str:
+    channel = f" on channel {best.channel}" if any(voice.channel for voice in voices) else ""
+    return (
+        f"The {which} clip holds {len(voices)} voices. The most alike talks{channel}"
+        f" from {best.segments[0].start:.1f} s."
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from voxseek.common.arrays import Mask
 from voxseek.results import Candidate
-from voxseek.scoring.calibration import RUNNERS_UP, among_rivals, chance
+from voxseek.scoring.calibration import chance
 from voxseek.services.search import speaker_query
 from voxseek.services.search.speaker_query import SpeakerQuery
 from voxseek.services.shared.core import Core
@@ -28,7 +28,7 @@ class Roster:
     ignored: dict[str, int]  # name -> speaker key
     rejections: dict[str, set[str]]  # voice id -> the names that it is not
     _masks: dict[str, Mask] = field(default_factory=dict)
-    _evidence: dict[str, SpeakerQuery] = field(default_factory=dict)
+    _queries: dict[str, SpeakerQuery] = field(default_factory=dict)
 
     def candidates(
         self,
@@ -37,8 +37,12 @@ class Roster:
         limit: int,
         max_false: float,
         voice_id: str | None = None,
+        confirmed: str | None = None,
     ) -> list[Candidate]:
-        """The speakers whose samples sound most like the voice, each at their best sample."""
+        """The speakers whose samples sound most like the voice, each at their best sample.
+
+        The name that a user `confirmed` for it comes first and matches, and no other does.
+        """
         found: list[tuple[float, str]] = []
         for view in views:
             names = self.names.get(view.model_id)
@@ -46,7 +50,7 @@ class Roster:
                 continue
             if view.model_id not in self._masks:
                 self._masks[view.model_id] = view.only(list(names))
-            count = 16 * max(limit, RUNNERS_UP) + speaker_query.MAX_SAMPLES
+            count = 16 * limit + speaker_query.MAX_SAMPLES
             ranking = voice.rank(view, self._masks[view.model_id], count)
             found += zip(
                 (-ranking.scores).tolist(), map(names.__getitem__, ranking.slots.tolist()), strict=True
@@ -55,14 +59,22 @@ class Roster:
         for negated, name in sorted(found):
             best.setdefault(name, -negated)
         samples = sum(map(len, self.names.values()))
-        scores = among_rivals(np.array(list(best.values())), samples)
+        expected = dict(zip(best, (samples * chance(np.array(list(best.values())))).tolist(), strict=True))
+        if confirmed:
+            expected = {confirmed: 0.0} | {name: float(samples) for name in best if name != confirmed}
         return [
-            Candidate(name=name, score=round(score, 3), expected_false=false, match=false <= max_false)
-            for name, score, false in zip(
-                best, scores.tolist(), (samples * chance(scores)).tolist(), strict=True
+            Candidate(
+                name=name,
+                score=round(best.get(name, 0.0), 3),
+                expected_false=false,
+                match=name == confirmed if confirmed else false <= max_false,
             )
+            for name, false in expected.items()
             if name not in self.rejections.get(voice_id or "", ())
         ][:limit]
+
+    def slots_of(self, view: View, name: str) -> list[int]:
+        return [slot for slot, named in self.names.get(view.model_id, {}).items() if named == name]
 
     def ignored_name(self, views: Sequence[View], voice: SpeakerQuery) -> str | None:
         """The ignored speaker whom the voice belongs to, if any."""
@@ -89,11 +101,11 @@ class Roster:
         for view in views if ignored else []:
             unnamed = {row.slot: row for row in voices if row.model_id == view.model_id and not row.speaker}
             for name, key in ignored.items():
-                if name not in self._evidence:
-                    self._evidence[name] = speaker_query.from_voices(
+                if name not in self._queries:
+                    self._queries[name] = speaker_query.from_voices(
                         core, views, speaker_query.samples_of(core, key)
                     )
-                for slot, (score, share) in self._evidence[name].chances(view, list(unnamed)).items():
+                for slot, (score, share) in self._queries[name].chances(view, list(unnamed)).items():
                     rejected = name in self.rejections.get(unnamed[slot].id, ())
                     wanted = (scores or {}).get(unnamed[slot].key, 0) > 2 * score
                     if share <= _IGNORED_CHANCE / len(ignored) and not rejected and not wanted:

@@ -1,4 +1,4 @@
-"""From ranked slots to a page of hits: without ignored and rejected voices, folded and grouped."""
+"""From ranked slots to a page of hits: without the voices that users ruled out, folded and grouped."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,10 +14,16 @@ from voxseek.services.shared import present
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.scan_indexes import View
-from voxseek.store import recordings, voices
+from voxseek.store import recordings
 from voxseek.store.database import Row
 
 _MOST_CANDIDATES = 50_000
+
+
+class _Scope(NamedTuple):
+    view: View
+    allowed: Mask
+    confirmed: bool  # A user said that these voices are the wanted speaker's, so they need no score to match.
 
 
 class _Found(NamedTuple):
@@ -33,20 +39,26 @@ class Page:
     searched: int = 0
     rescored: int = 0
     ignored_matches: int = 0
+    undecided: bool = False
     engines: list[str] = field(default_factory=lambda: ["ace"])
     phases: Counter[str] = field(default_factory=Counter)
 
 
 def best_hits(core: Core, views: Sequence[View], wanted: ResolvedQuery, search: Search) -> Page:
-    masks = [
-        (view, _allowed(core, view, wanted, search))
-        for view in views
-        if view.model_id in wanted.evidence.samples
-    ]
+    scopes = []
+    for view in (view for view in views if view.model_id in wanted.evidence.samples):
+        allowed = _allowed(core, view, wanted, search)
+        if wanted.speaker:
+            confirmed = (
+                allowed & view.only(roster(core, views).slots_of(view, wanted.speaker.name))[: len(allowed)]
+            )
+            scopes += [_Scope(view, confirmed, True)] * bool(confirmed.any())
+            allowed = allowed & ~confirmed
+        scopes.append(_Scope(view, allowed, False))
     end, page = search.offset + search.limit, Page()
     count = end + 8
     while True:  # Ask for more until enough are left.
-        found = _ranked(core, masks, wanted, search, count, page)
+        found = _ranked(core, scopes, wanted, search, count, page)
         exhausted = count >= min(page.searched, _MOST_CANDIDATES)
         if search.matches_only:
             exhausted |= any(entry.expected_false > search.max_false for entry in found)
@@ -78,7 +90,7 @@ def _allowed(core: Core, view: View, wanted: ResolvedQuery, search: Search) -> M
 
 def _ranked(
     core: Core,
-    masks: Sequence[tuple[View, Mask]],
+    scopes: Sequence[_Scope],
     wanted: ResolvedQuery,
     search: Search,
     count: int,
@@ -86,22 +98,21 @@ def _ranked(
 ) -> list[_Found]:
     rankings = [
         wanted.evidence.rank(view, allowed, count, method=search.method, exhaustive=search.exhaustive)
-        for view, allowed in masks
+        for view, allowed, _ in scopes
     ]
     page.searched = sum(ranking.searched for ranking in rankings)
     page.rescored = sum(ranking.rescored for ranking in rankings)
     found = []
-    for (view, _), ranking in zip(masks, rankings, strict=True):
+    for (view, _, confirmed), ranking in zip(scopes, rankings, strict=True):
         page.phases.update(ranking.phases)
+        page.undecided |= ranking.undecided
         page.engines = list(dict.fromkeys(page.engines + ranking.engines))
         slots = ranking.slots.tolist()
-        with core.database.read() as connection:
-            rows = voices.in_slots(connection, view.model_id, slots, view.state.revision)
-        expected = ranking.expected_false * (page.searched / max(1, ranking.searched))
+        rows = core.scan_indexes.voices_in(view, slots)
+        expected = ranking.chances * (0 if confirmed else page.searched)
         scored = zip(expected.tolist(), ranking.scores.tolist(), slots, strict=True)
         found += [_Found(false, score, rows[slot]) for false, score, slot in scored if slot in rows]
-    # Scores of different models are on different scales; their chances are not.
-    return sorted(found, key=lambda entry: entry.expected_false)[:count] if len(masks) > 1 else found
+    return sorted(found, key=lambda entry: entry.expected_false)[:count]
 
 
 def _heeded(
@@ -118,14 +129,13 @@ def _heeded(
 
 def _folded(core: Core, found: list[_Found], wanted: ResolvedQuery, search: Search) -> list[list[_Found]]:
     """Each list holds the airings of one piece of audio, best first."""
-    if not search.fold:
-        return [[entry] for entry in found]
-    # The airings of a rejected voice are rejected with it, unless one of them was confirmed.
     rows = wanted.rejected + [entry.voice for entry in found]
-    groups, first, name = [], len(wanted.rejected), wanted.speaker and wanted.speaker.name
-    for group in fold(core, rows):
+    groups, first = [], len(wanted.rejected)
+    for group in fold(core, rows) if search.fold else [[at] for at in range(first, len(rows))]:
         airings = [found[position - first] for position in group if position >= first]
-        if group[0] >= first or any(entry.voice.speaker == name for entry in airings):
+        names = {entry.voice.speaker for entry in airings if wanted.speaker} - {None}
+        # A voice that was rejected, or confirmed as someone else, takes its airings along.
+        if (wanted.speaker and wanted.speaker.name in names) or (group[0] >= first and not names):
             groups.append(airings)
     return sorted(groups, key=lambda airings: airings[0].expected_false)
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from typing import Unpack
 
 import numpy as np
@@ -20,8 +21,10 @@ from voxseek.services.search.gallery import roster
 from voxseek.services.search.hits import Page, best_hits
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service, model_content
+from voxseek.services.shared.networks import Networks
 from voxseek.services.shared.scan_indexes import View
 from voxseek.store import voices
+from voxseek.store.change_log import StaleCache
 
 
 class Searches(Service):
@@ -42,7 +45,11 @@ class Searches(Service):
             if view.model_id in wanted.evidence.samples:
                 wanted.evidence.query(view, search.method)
         resolved = time.perf_counter()
-        page = best_hits(core, views, wanted, search)
+        try:
+            page = best_hits(core, views, wanted, search)
+        except StaleCache:  # The cache disagreed with the database, and has been dropped.
+            views = core.scan_indexes.views()
+            page = best_hits(core, views, wanted, search)
         undated = core.filters.count_undated(views, search)
         ended = time.perf_counter()
         phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
@@ -70,31 +77,46 @@ class Searches(Service):
         if audio is not None:
             source = resolve.audio_source(audio)
             part = Part(channel=asked.channel, start=asked.start, end=asked.end)
-            heard = [
-                (None, present.talk(voice), speaker_query.from_clip(core, views, source, voice))
+            found = [
+                (None, None, present.talk(voice), speaker_query.from_clip(core, views, source, voice))
                 for voice in diarized(core, views[0], source, part)
             ]
         else:
             _, stored = resolve.stored_voices(core, str(asked.recording), asked)
-            heard = [
-                (row.id, present.talk(row), speaker_query.from_voices(core, views, [row])) for row in stored
+            found = [
+                (row.id, row.speaker, present.talk(row), speaker_query.from_voices(core, views, [row]))
+                for row in stored
             ]
         core.read_log.record("identify", f"recording {asked.recording}" if asked.recording else "clip")
         known, named = roster(core, views), []
-        for voice_id, talk, voice in heard:
-            candidates = known.candidates(views, voice, asked.limit, asked.max_false, voice_id)
+        for voice_id, name, talk, voice in found:
+            candidates = known.candidates(views, voice, asked.limit, asked.max_false, voice_id, name)
             speaker = candidates[0].name if candidates and candidates[0].match else None
             named.append(IdentifiedVoice(voice_id=voice_id, speaker=speaker, candidates=candidates, **talk))
-        neural = any(voice.direction is not None for _, _, voice in heard)
+        neural = any(voice.direction is not None for *_, voice in found)
         return Identified(voices=named, engines=["ace", "neural"] if neural else ["ace"])
 
     def compare(self, first: Audio, second: Audio) -> Comparison:
-        if self._opener.opened:
-            self._opener.opened.read_log.record("compare", "clips")
-            model = self._opener.opened.scan_indexes.views()[0].model
+        if core := self._opener.opened:
+            core.read_log.record("compare", "clips")
+            view = core.scan_indexes.views()[0]
+            model, networks, archive = view.model, core.networks, view.state
         else:
-            model = load_model(model_content(self.settings.model))
-        return compare_clips(self._opener.decoder, model, first, second)
+            model, networks, archive = (
+                load_model(model_content(self.settings.model)),
+                self._own_networks,
+                None,
+            )
+        segmenter, network = networks.segmentation.load(archive), networks.embedding.load(archive)
+        result = compare_clips(self._opener.decoder, model, segmenter, network, (first, second))
+        if networks.embedding.enabled and not network:
+            result.notices.append(f"ACE alone was used. The neural model is {networks.embedding.state}")
+        return result
+
+    @cached_property
+    def _own_networks(self) -> Networks:
+        """For a comparison, which opens no archive."""
+        return Networks(self.settings, background=False)
 
     def warm_up(self) -> None:
         """Load the kernels, the decoder and the scan cache now, so that the first search is no slower."""
@@ -127,6 +149,11 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
             f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
             f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
             " choose another with query_voice, or with channel, start and end."
+        )
+    if page.undecided and not any(hit.match for hit in page.hits):
+        notices.append(
+            "The voices of this archive all sound alike to ACE, which cannot tell one person from several in"
+            " one studio. So it claims no match. The neural model can tell them apart."
         )
     if page.ignored_matches:
         notices.append("Some matches were left out, as they are or sound like an ignored speaker.")

@@ -49,8 +49,7 @@ class SpeakerQuery:
         if not slots or view.model_id not in self.samples:
             return {}
         ranking = self.rank(view, view.only(slots), len(slots), exhaustive=True)
-        chances = ranking.expected_false / max(1, ranking.searched)
-        pairs = zip(ranking.scores.tolist(), chances.tolist(), strict=True)
+        pairs = zip(ranking.scores.tolist(), ranking.chances.tolist(), strict=True)
         return dict(zip(ranking.slots.tolist(), pairs, strict=True))
 
 
@@ -61,8 +60,8 @@ def from_clip(core: Core, views: Sequence[View], source: Source, voice: Diarized
         speech = speech_of(core.decoder, source, voice.channel, voice.segments)
         evidence.samples[view.model_id] = [whole_statistics(speech, view.model.front_end, view.model.ubm)]
     if network := core.networks.for_prints_of(views[0].state):
-        heard = neural_print(core.decoder, source, voice, network)
-        evidence.direction = direction([heard], [evidence.seconds])
+        embedded = neural_print(core.decoder, source, voice, network)
+        evidence.direction = direction([embedded], [evidence.seconds])
     return evidence
 
 
@@ -71,12 +70,14 @@ def from_voices(core: Core, views: Sequence[View], rows: Sequence[Row]) -> Speak
     for view in views:
         for row in rows:
             with suppress(AudioGone, UnreadableAudio):  # The search then says what it could not cover.
-                sample = row.print if row.model_id == view.model_id else _heard_again(core, view, row)
+                sample = row.print if row.model_id == view.model_id else _statistics_again(core, view, row)
                 evidence.samples.setdefault(view.model_id, []).append(sample)
     neural_id = views[0].state.neural_id
-    heard = [row for row in rows if neural_id and row.neural_id == neural_id]
-    if heard and core.settings.neural != "off":
-        evidence.direction = direction([row.neural_print for row in heard], [row.seconds for row in heard])
+    embedded = [row for row in rows if neural_id and row.neural_id == neural_id]
+    if embedded and core.settings.neural != "off":
+        evidence.direction = direction(
+            [row.neural_print for row in embedded], [row.seconds for row in embedded]
+        )
     return evidence
 
 
@@ -87,7 +88,7 @@ def samples_of(core: Core, speaker_key: int) -> list[Row]:
     return [confirmed[group[0]] for group in fold(core, confirmed)]
 
 
-def _heard_again(core: Core, view: View, voice: Row) -> Statistics:
+def _statistics_again(core: Core, view: View, voice: Row) -> Statistics:
     """Prints of different models are never compared, so another model needs the audio."""
     speech = speech_of(core.decoder, audio_of(core, voice), voice.channel, voice.surest)
     return whole_statistics(speech, view.model.front_end, view.model.ubm)

@@ -46,19 +46,19 @@ class Loader(Generic[N]):
         self.setting, self.source, self.state = setting, "", "off"
         self.offered: str | None = None  # A process offers a network to the archive once, so two never fight.
 
-    def adopted_id(self, archive: Row) -> str | None:
-        adopted: str | None = getattr(archive, f"{self.setting}_id")
+    def adopted_id(self, archive: Row | None) -> str | None:
+        adopted: str | None = getattr(archive, f"{self.setting}_id", None)
         return adopted
 
-    def wanted_source(self, archive: Row) -> str:
+    def wanted_source(self, archive: Row | None) -> str:
         """`auto` keeps the model that an archive has, so that a forgotten flag never discards its work."""
         return (
-            str(getattr(archive, f"{self.setting}_source") or "auto")
+            str(getattr(archive, f"{self.setting}_source", None) or "auto")
             if self._asked == "auto"
             else self._asked
         )
 
-    def load(self, archive: Row) -> N | None:
+    def load(self, archive: Row | None) -> N | None:
         """The network, if it can be had. A server never waits for a download."""
         if not self.enabled:
             return None

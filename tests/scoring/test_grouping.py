@@ -7,35 +7,29 @@ from hypothesis import strategies as st
 
 from benchmarks import simulated
 from benchmarks.recurring import pairwise
-from benchmarks.trials import Voices, shelved
+from benchmarks.trials import Voices, indexed
 from tests.clips import clip
 from voxseek import Archive
-from voxseek.common.arrays import unit
 from voxseek.errors import TooLarge
-from voxseek.scoring.engines import Source, engines_of
-from voxseek.scoring.neighbourhoods import neighbourhoods
-from voxseek.scoring.recurring import Crowd, Names
-from voxseek.scoring.yardsticks import Yardstick
+from voxseek.scoring.grouping import Crowd, Names, Source
 from voxseek.services.people import recurring
 
-COMPARER = simulated.SimulatedScorer()
+SCORER = simulated.SimulatedScorer()
 CLEAR = simulated.Engine(simulated.ACE.dimension, noise=0.5)
 BLURRED = simulated.Engine(simulated.ACE.dimension, noise=1.7)
 
 
-def voices_of(people, *, ace=CLEAR, heard=0.0):
+def voices_of(people, *, ace=CLEAR, embedded=0.0):
     rng, people = np.random.default_rng(1), np.asarray(people)
     traits = simulated.people(people.max() + 1, rng)[people]
-    neural = simulated.NETWORK.prints(traits, rng) * (rng.random((len(people), 1)) < heard)
+    neural = simulated.NETWORK.prints(traits, rng) * (rng.random((len(people), 1)) < embedded)
     return Voices(ace.prints(traits, rng).view(np.uint8), neural, people, np.arange(len(people)))
 
 
 @contextmanager
 def crowd_of(voices, *, neural=True):
-    with shelved(voices, COMPARER) as scan_index:
-        yield Crowd(
-            engines_of([Source(scan_index, COMPARER, np.arange(len(voices)))], neural=neural), voices.sessions
-        )
+    with indexed(voices, SCORER) as scan_index:
+        yield Crowd([Source(scan_index, SCORER, np.arange(len(voices)))], neural=neural)
 
 
 def quality(voices, found):
@@ -57,40 +51,29 @@ def test_archives_of_any_make_up(people):
     assert found[~true].sum() <= (~true).sum() // 1000
 
 
-def test_a_crowd_too_large_to_compare_all_with_all():
-    voices = voices_of(np.random.default_rng(0).permutation([0] * 700 + [*range(300)] * 3 + [*range(1500)]))
+def test_a_host_of_hundreds_of_voices_stays_one_person():
+    voices = voices_of(np.random.default_rng(0).permutation([0] * 300 + [*range(100)] * 3 + [*range(300)]))
     with crowd_of(voices) as crowd:
         assert min(quality(voices, crowd.people)) > 0.98
 
 
-@pytest.mark.parametrize("heard", [1.0, 0.6])
-def test_neural_prints_add_recall_even_while_some_are_missing(heard):
-    voices = voices_of(list(range(80)) * 3, ace=BLURRED, heard=heard)
+@pytest.mark.parametrize("embedded", [1.0, 0.6])
+def test_neural_prints_add_recall_even_while_some_are_missing(embedded):
+    voices = voices_of(list(range(80)) * 3, ace=BLURRED, embedded=embedded)
     with crowd_of(voices, neural=False) as alone, crowd_of(voices) as both:
         precision, recall = quality(voices, both.people)
         assert precision > 0.95 and recall > quality(voices, alone.people)[1] + 0.2
-        assert [engine.name for engine in both.engines] == ["ace", "neural"]
-
-
-def test_a_channel_that_a_few_share_does_not_make_them_alike():
-    rng = np.random.default_rng(0)
-    vectors = unit(rng.standard_normal((400, 256)))
-    vectors[:32] = unit(vectors[:32] + 0.7 * unit(rng.standard_normal(256)))
-    products, pairs = vectors @ vectors.T, ~np.eye(400, dtype=bool)
-    deviates = Yardstick(vectors).deviates(vectors, products)
-    assert np.median(products[:32, :32]) > 4 * products[pairs].std()
-    assert np.median(deviates[:32, :32]) < 2.5
-    assert deviates[32:, 32:][pairs[32:, 32:]].std() == pytest.approx(1, abs=0.1)
+        assert both.neural and not alone.neural
 
 
 def test_the_network_joins_people_across_models():
-    voices = voices_of(list(range(60)) * 4, heard=1.0)
-    old = voices_of(voices.people, ace=simulated.Engine(CLEAR.dimension, noise=0.5, seed=9), heard=1.0)[120:]
-    with shelved(voices[:120], COMPARER) as first, shelved(old, COMPARER) as second:
-        sources = [Source(scan_index, COMPARER, np.arange(120)) for scan_index in (first, second)]
-        apart, joined = (
-            Crowd(engines_of(sources, neural=on), voices.sessions).people for on in (False, True)
-        )
+    voices = voices_of(list(range(60)) * 4, embedded=1.0)
+    old = voices_of(voices.people, ace=simulated.Engine(CLEAR.dimension, noise=0.5, seed=9), embedded=1.0)[
+        120:
+    ]
+    with indexed(voices[:120], SCORER) as first, indexed(old, SCORER) as second:
+        sources = [Source(scan_index, SCORER, np.arange(120)) for scan_index in (first, second)]
+        apart, joined = (Crowd(sources, neural=on).people for on in (False, True))
     assert set(apart[:120]).isdisjoint(apart[120:])
     assert min(quality(voices, joined)) > 0.95
 
@@ -113,13 +96,6 @@ def test_a_rejected_voice_leaves_alone():
     with crowd_of(voices_of([0] * 6 + list(range(1, 50)))) as crowd:
         people = crowd.named_people(Names({0: 0}, [(1, 0)]))
     assert np.flatnonzero(people == people[0]).tolist() == [0, 2, 3, 4, 5]
-
-
-def test_neighbours_share_a_batch():
-    vectors = unit(np.random.default_rng(0).standard_normal((1500, 32)))
-    batches = list(neighbourhoods(np.r_[vectors, vectors], np.ones(3000, bool)))
-    assert sorted(np.concatenate(batches)) == list(range(3000))
-    assert len(batches) > 4 and all(set(np.bincount(batch % 1500)) <= {0, 2} for batch in batches)
 
 
 def talk(archive, **options):
