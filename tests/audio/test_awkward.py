@@ -67,11 +67,12 @@ def test_a_track_that_begins_midway_gets_channels_of_its_own():
     assert time_of(part(samples[1], 12, 14), speech()) == approx(2, abs=0.05)
 
 
-def test_a_large_broadcast_is_searched_only_where_samples_differ(monkeypatch):
+@pytest.mark.parametrize("step", [20_000, 33_333, 50_000, 2**16])
+def test_sampling_a_broadcast_finds_each_change_exactly(step, monkeypatch):
     content = Content(AWKWARD["there and back"](speech()))
+    monkeypatch.setattr(mpegts, "_SHORTEST_STEP_BYTES", content.size)
     everywhere = list(mpegts.programme_changes(content))
-    monkeypatch.setattr(mpegts, "_SAMPLES", 16)
-    monkeypatch.setattr(mpegts, "_SAMPLE_BYTES", 20_000)
+    monkeypatch.setattr(mpegts, "_SHORTEST_STEP_BYTES", step)
     assert list(mpegts.programme_changes(content)) == everywhere and len(everywhere) == 3
 
 

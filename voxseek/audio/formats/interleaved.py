@@ -46,13 +46,13 @@ class SharedPass:
         return index not in self._waiting
 
     def _read(self, container: InputContainer, streams: Sequence[av.AudioStream]) -> Iterator[Packet]:
-        reached = None
+        last: deque[Packet] = deque(maxlen=len(streams) + 1)  # Each stream ends with an empty packet.
         for packet in demuxed(container, streams):
-            reached = packet.pos + packet.size if packet.pos else reached
+            last.append(packet)
             yield packet
         # Pictures may go on after the sound, and a little of any file is its index and tags.
-        if reached and not container.streams.video:
-            self.stopped_early = reached < 0.9 * (container.size or 0) - 2**17
+        if last and last[0].pos and not container.streams.video:
+            self.stopped_early = last[0].pos + last[0].size < 0.9 * (container.size or 0) - 2**17
 
     def _sorted_out(self, index: int) -> Iterator[Packet]:
         while index in self._waiting:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from voxseek.audio.source import Content
 
@@ -15,7 +16,8 @@ _TABLE = re.compile(rb"G[\x40-\x5f].[\x10-\x1f]\0\x02[\xb0-\xb3]", re.DOTALL)
 _SOUND_TYPES = b"\x03\x04\x0f\x11\x80\x81\x82\x83\x84\x85\x86\x87"
 _PRIVATE_TYPE = 6
 _SOUND_DESCRIPTORS = b"\x05\x6a\x7a\x7b\x7c"  # which tell private sound from subtitles
-_SAMPLES, _SAMPLE_BYTES = 128, 2**19
+_SAMPLES, _SHORTEST_STEP_BYTES = 256, 2**14
+_MOST_PROGRAMMES = 8  # whose tables come between two of the one that is followed
 
 
 def is_transport_stream(content: Content) -> bool:
@@ -23,21 +25,28 @@ def is_transport_stream(content: Content) -> bool:
 
 
 def programme_changes(content: Content) -> Iterator[int]:
-    """Where the sound moves to other streams. A large file is read only between samples that differ."""
+    """Where the sound moves to other streams. The file is read through only between samples that differ."""
     lead = 4 if content.read(4, 3 * 192)[::192] == b"GGG" else 0  # Blu-ray's packets start with a time
     followed: _Table | None = None
     others: defaultdict[_Table, list[int]] = defaultdict(list)  # since the followed one was last seen
-    step = max(_SAMPLE_BYTES, content.size // _SAMPLES)
+    step = max(_SHORTEST_STEP_BYTES, content.size // _SAMPLES)
+    reached = 0
     for first in range(0, content.size, step):
-        last = min(first + step, content.size)
-        sample = (table for _, table in _tables(content, max(first, last - _SAMPLE_BYTES), last))
-        if step > _SAMPLE_BYTES and followed and not others and followed in sample:
-            continue
-        for offset, table in _tables(content, first, last):
+        last = first + step
+        if followed and not others and last < content.size:
+            sample = islice(_tables(content, first, last), _MOST_PROGRAMMES)
+            offset, latest = next((found for found in sample if found[1][0] == followed[0]), (0, None))
+            if latest == followed:
+                reached = offset
+                continue
+        tables, reached = _tables(content, reached, last), last
+        for offset, table in tables:
             followed = followed or table
             others[table].append(offset)
             # One odd table is damage. A multiplex sends those of several programmes in turn.
-            if table != followed and len(others[table]) == (3 if table[0] == followed[0] else 8):
+            if table != followed and len(others[table]) == (
+                3 if table[0] == followed[0] else _MOST_PROGRAMMES
+            ):
                 followed = table
                 yield others[table][0] - lead
             if table == followed:
