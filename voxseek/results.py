@@ -167,6 +167,7 @@ class Sample(Talk):
 
 
 class Speaker(Result):
+    id: str = Field(description="It survives a rename, and no other speaker ever gets it.")
     name: str
     ignored: bool
     watch: float = Field(description="False alarms a day to tolerate; 0 when not watched.")
@@ -279,6 +280,7 @@ class Status(Result):
     recordings: dict[RecordingStatus, int]
     voices: int
     speakers: int
+    refusals: int = Field(description="Refused files that have not been dismissed.")
     audio_hours: float
     queue: Queue
     engines: list[str]

@@ -4,13 +4,13 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from voxseek.errors import TooLong
-from voxseek.inputs import Input, Part, Seconds
+from voxseek.inputs import Part, Seconds
 from voxseek.results import Waveform
 from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.previews import clip_waveform
 
 from .arguments import documented, query
-from .bodies import clips
+from .bodies import NamedClip, clips
 from .context import SEARCH, Served
 
 router = APIRouter(prefix="/v1/clips", tags=["Search"], dependencies=SEARCH)
@@ -18,11 +18,11 @@ router = APIRouter(prefix="/v1/clips", tags=["Search"], dependencies=SEARCH)
 _LONGEST_EXCERPT = 60
 
 
-class ClipWaveformOptions(Input):
+class ClipWaveformOptions(NamedClip):
     count: int = Field(default=1000, ge=1, le=100_000, description="The most points to return.")
 
 
-class ClipPart(Part):
+class ClipPart(NamedClip, Part):
     end: Seconds = Field(description=f"At most {_LONGEST_EXCERPT} s after `start`.")
 
 
@@ -31,7 +31,7 @@ async def waveform_of_clip(request: Request, service: Served) -> Waveform:
     """The length and envelope of some audio."""
     options = ClipWaveformOptions(**query(request, ClipWaveformOptions))
     decoder = service.archive.services.opener.decoder
-    async with clips(request, "file") as (audio,):
+    async with clips(request, "file", name=options.name) as (audio,):
         return await service.compute(decoder.call, clip_waveform, audio, options.count)
 
 
@@ -46,6 +46,6 @@ async def excerpt_of_clip(request: Request, service: Served) -> Response:
     part = ClipPart(**query(request, ClipPart))
     if part.end - part.start > _LONGEST_EXCERPT:
         raise TooLong(f"Ask for at most {_LONGEST_EXCERPT} s at a time.")
-    async with clips(request, "file") as (audio,):
+    async with clips(request, "file", name=part.name) as (audio,):
         wav = Excerpt(service.archive.services.opener.decoder, audio, part.start, part.end, part.channel)
         return Response(await service.compute(lambda: b"".join(wav)), media_type="audio/wav")

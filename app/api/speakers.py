@@ -1,6 +1,8 @@
 """Routes for named speakers."""
 
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
@@ -33,6 +35,25 @@ class FeedOptions(Paging):
     newest_first: bool = Field(default=False, description="Page backwards from the latest alert.")
 
 
+IfMatch = Annotated[
+    str | None, Header(description="A speaker's `id`. 412 unless the name still belongs to that speaker.")
+]
+
+
+def _check_speaker(name: str, service: Served, if_match: IfMatch = None) -> None:
+    """A name can pass to someone else while a page is open."""
+    if if_match is None:
+        return
+    speaker_id = service.archive.services.speakers.id_of(name)
+    if speaker_id is None or if_match.strip('"') not in ("*", speaker_id):
+        raise HTTPException(
+            412, f"{name} was renamed, merged or forgotten meanwhile, so nothing was changed."
+        )
+
+
+CHANGE = [*WRITE, Depends(_check_speaker)]
+
+
 @router.get("/speakers", dependencies=SEARCH, openapi_extra=documented(SpeakerListing))
 def speakers(request: Request, service: Served) -> SpeakerPage:
     return service.archive.speakers(**query(request, SpeakerListing))
@@ -43,7 +64,7 @@ def speaker(name: str, service: Served) -> Speaker:
     return service.archive.speaker(name)
 
 
-@router.patch("/speakers/{name}", dependencies=WRITE, openapi_extra=documented(body=SpeakerChange))
+@router.patch("/speakers/{name}", dependencies=CHANGE, openapi_extra=documented(body=SpeakerChange))
 async def update_speaker(name: str, request: Request, service: Served) -> Speaker:
     """Rename, ignore or watch a speaker."""
     change = await json_body(request, SpeakerChange)
@@ -52,7 +73,7 @@ async def update_speaker(name: str, request: Request, service: Served) -> Speake
     )
 
 
-@router.delete("/speakers/{name}", status_code=204, dependencies=WRITE)
+@router.delete("/speakers/{name}", status_code=204, dependencies=CHANGE)
 def forget(name: str, service: Served) -> None:
     """Erase a speaker and their enrolled clips. Recordings stay."""
     service.archive.forget(name)
@@ -63,14 +84,15 @@ def forget(name: str, service: Served) -> None:
     dependencies=WRITE,
     openapi_extra=documented(EnrolmentRequest, files=("file",)),
 )
-async def enrol(name: str, request: Request, service: Served) -> Enrolled:
-    """Enrol audio, or a `voice` of the archive, under a name."""
+async def enrol(name: str, request: Request, service: Served, if_match: IfMatch = None) -> Enrolled:
+    """Enrol audio, or one `voice` of the archive or several, under a name."""
     options = query(request, EnrolmentRequest)
     async with clips(request, "file", name=options.pop("name", options.get("title"))) as (audio,):
+        await run_in_threadpool(_check_speaker, name, service, if_match)  # The upload may have taken long.
         return await service.compute(service.archive.enrol, name, audio or None, **options)
 
 
-@router.delete("/speakers/{name}/samples/{id}", dependencies=WRITE)
+@router.delete("/speakers/{name}/samples/{id}", dependencies=CHANGE)
 def remove_sample(name: str, id: str, service: Served) -> Speaker:
     """Take back a sample or a rejection."""
     return service.archive.remove_sample(name, id)
@@ -87,13 +109,13 @@ def sample_audio(name: str, id: str, request: Request, service: Served) -> Respo
     return Playback(service, request, service.archive.services.speakers.stream_sample_audio(name, id))
 
 
-@router.post("/speakers/{name}/rejections", dependencies=WRITE, openapi_extra=documented(Rejection))
+@router.post("/speakers/{name}/rejections", dependencies=CHANGE, openapi_extra=documented(Rejection))
 def reject(name: str, request: Request, service: Served) -> Speaker:
     """Keep a voice out of this speaker's hits."""
     return service.archive.reject(name, **query(request, Rejection))
 
 
-@router.post("/speakers/{name}/merge", dependencies=WRITE, openapi_extra=documented(Merger))
+@router.post("/speakers/{name}/merge", dependencies=CHANGE, openapi_extra=documented(Merger))
 def merge_speakers(name: str, request: Request, service: Served) -> Speaker:
     return service.archive.merge_speakers(name, **query(request, Merger))
 

@@ -4,9 +4,11 @@ import { player } from "./audio/player.js";
 import { mountPlayerBar } from "./audio/player-bar.js";
 import { api } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { currentRoute } from "./lib/routes.js";
+import { currentRoute, link } from "./lib/routes.js";
 import { session } from "./lib/session.js";
+import { renamed } from "./lib/speakers.js";
 import { status } from "./lib/status.js";
+import { enterVisit, scrollBack } from "./lib/visits.js";
 import { alertsPage } from "./pages/alerts.js";
 import { failedPage } from "./pages/failed.js";
 import { recordingPage } from "./pages/recording.js";
@@ -16,8 +18,11 @@ import { searchPage } from "./pages/search.js";
 import { signInPage } from "./pages/sign-in.js";
 import { speakerPage } from "./pages/speaker.js";
 import { speakersPage } from "./pages/speakers.js";
+import { closeDialogs } from "./parts/dialog.js";
+import { routeDrops } from "./parts/drop-zone.js";
 import { drawNavigation } from "./parts/navigation.js";
 import { empty, failure, loading } from "./parts/states.js";
+import { clearToasts } from "./parts/toasts.js";
 
 const PAGES = new Map([
   ["search", searchPage],
@@ -30,12 +35,20 @@ const PAGES = new Map([
   ["failed", failedPage],
 ]);
 
+const FRESH_TOAST_MS = 2000; // One this young is about the action that led to the next page.
+
 const main = document.querySelector("main");
 let visit = new AbortController();
 let shown = null;
 
 function missingPage() {
   return empty("search", "There is no such page", "", h("a", { href: "#/search" }, "Go to the search"));
+}
+
+/** The same place under a speaker's new name, if this tab renamed or merged them. */
+function successorOf({ page, id, query }) {
+  if (page === "speaker") return renamed.has(id) && link(page, renamed.get(id));
+  return renamed.has(query.speaker) && link(page, null, { ...query, speaker: renamed.get(query.speaker) });
 }
 
 async function contentOf(route, signal) {
@@ -46,6 +59,7 @@ async function contentOf(route, signal) {
     }
     return await (PAGES.get(route.page) ?? missingPage)({ ...route, signal, reload: show });
   } catch (error) {
+    if (error.status === 404 && successorOf(route) && !signal.aborted) location.replace(successorOf(route));
     return error.status === 401 ? signInPage(show) : failure(error, show);
   }
 }
@@ -54,36 +68,36 @@ async function show() {
   visit.abort();
   const { signal } = (visit = new AbortController());
   const route = currentRoute();
-  const place = `${route.page}/${route.id}`;
+  const [place, scroll] = [`${route.page}/${route.id}/${route.query.clip}`, enterVisit()];
   const moved = place !== shown;
   if (moved) {
-    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+    closeDialogs();
+    clearToasts({ olderThanMs: FRESH_TOAST_MS });
+    shown = null;
     fill(main, loading("Loading…"));
   }
   const content = await contentOf(route, signal);
   if (signal.aborted) return;
   const focused = document.activeElement.id;
   fill(main, content);
-  drawNavigation();
   const heading = main.querySelector("h1, h2");
-  document.title = `${heading.textContent} · Voxseek`;
+  drawNavigation({ title: heading.textContent });
   heading.tabIndex = -1;
   const kept = !moved && focused && document.getElementById(focused);
   (kept || main.querySelector("[data-start]") || heading).focus({ preventScroll: true });
-  if (moved) scrollTo(0, 0);
+  if (scroll !== undefined) scrollBack(scroll, signal);
+  else if (moved) scrollTo(0, 0);
   shown = place;
 }
 
+// A dialog belongs to the view that opened it, and may hold the microphone.
+for (const type of ["hashchange", "pagehide"]) addEventListener(type, closeDialogs);
 addEventListener("hashchange", show);
-// A file dropped beside a drop zone would replace the page, and end its uploads.
-for (const type of ["dragover", "drop"]) {
-  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-}
 session.addEventListener("refused", () => {
   player.close();
   shown = null;
   show();
 });
-status.addEventListener("change", drawNavigation);
+routeDrops();
 mountPlayerBar(document.querySelector("#player"));
 show();

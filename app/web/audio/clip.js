@@ -1,10 +1,12 @@
-// Looks into a file that was chosen for a search. The server decodes far more formats than a browser does.
+// Looks into a file that was chosen for a search. The server draws and plays what the browser cannot decode.
 
-import { bufferTrack, decode, RATE } from "./tracks.js";
+import { api } from "../lib/api.js";
+import { bufferTrack, decode, PEAKS, RATE } from "./tracks.js";
 
 const MODEL_MAGIC = "voxseek speaker model";
-const LONGEST_DRAWN = 20 * 60;
+const LONGEST_DECODED = 20 * 60;
 const SURELY_SHORT_BYTES = 2 ** 21;
+const COPIED_BYTES = 2 ** 27;
 const PEAK_SAMPLES = RATE / 50;
 
 function declaredSeconds(file) {
@@ -29,15 +31,41 @@ function peaksOf(buffer) {
   return peaks.map((peak) => peak / loudest);
 }
 
-/** Gives {file, isModel}, with a track and peaks when the browser can decode the file in little memory. */
-export async function openClip(file, key) {
-  const isModel = (await file.slice(0, MODEL_MAGIC.length).text()) === MODEL_MAGIC;
-  const drawable =
-    !isModel && (file.size < SURELY_SHORT_BYTES || (await declaredSeconds(file)) <= LONGEST_DRAWN);
-  const buffer = drawable && (await decode(file).catch(() => null));
-  return {
-    file,
-    isModel,
-    ...(buffer && { track: bufferTrack(key, file.name, buffer), peaks: peaksOf(buffer) }),
-  };
+async function inBrowser(file, key) {
+  const isShort = file.size < SURELY_SHORT_BYTES || (await declaredSeconds(file)) <= LONGEST_DECODED;
+  const buffer = isShort && (await decode(file).catch(() => null));
+  return buffer && { track: bufferTrack(key, file.name, buffer), peaks: peaksOf(buffer) };
+}
+
+async function onServer(file, key, signal) {
+  const { seconds, peaks } = await api.post("clips/waveform", {
+    body: file,
+    query: { name: file.name, count: PEAKS },
+    signal,
+  });
+  const load = async (start, end, signal) =>
+    decode(
+      await api.post("clips/audio", {
+        body: file,
+        query: { name: file.name, start, end },
+        signal,
+        as: "blob",
+      }),
+    );
+  return { track: { key, source: key, title: file.name, seconds, segments: [], load }, peaks };
+}
+
+/** A copy in memory, which outlives a rename on disk, unless the file is very large. */
+export const detached = async (file) =>
+  file.size > COPIED_BYTES ? file : new File([await file.arrayBuffer()], file.name);
+
+/** Gives {isModel} or {track, peaks}, or else nothing for a file that the search will refuse with the cause. */
+export async function openClip(file, key, signal) {
+  if ((await file.slice(0, MODEL_MAGIC.length).text()) === MODEL_MAGIC) return { isModel: true };
+  try {
+    return (await inBrowser(file, key)) || (await onServer(file, key, signal));
+  } catch (error) {
+    if ([413, 422].includes(error.status)) return {};
+    throw error;
+  }
 }

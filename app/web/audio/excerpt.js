@@ -2,13 +2,15 @@ import { h } from "../lib/dom.js";
 import { clock, exactClock, parseClock } from "../lib/format.js";
 import { field } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
-import { turnsOf } from "./timeline.js";
+import { player } from "./player.js";
+import { turnsOf } from "./tracks.js";
 
 const DEFAULT_SECONDS = 30;
 
-/** Asks which part of a track to save as a WAV file, offering the turn at `position`. */
-export function saveExcerpt(track, position = 0) {
-  const turn = turnsOf(track.segments).find(({ end }) => end > position);
+/** Asks which part of a track to save as a WAV file, offering the turn that is playing, or else the first. */
+export function saveExcerpt(track) {
+  const position = player.track?.key === track.key ? player.position : 0;
+  const turn = turnsOf(track.segments).find(({ end }) => end + 0.1 > position);
   const offered = turn ?? { start: position, end: Math.min(track.seconds, position + DEFAULT_SECONDS) };
   const inputs = [offered.start, offered.end].map((time) =>
     h("input", { value: exactClock(time), required: true }),

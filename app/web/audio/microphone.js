@@ -23,7 +23,10 @@ async function openMicrophone() {
 
 /** Records until the user stops it. Gives a file, or nothing if they cancel. */
 export async function recordClip(action) {
+  const address = location.href;
   const stream = await openMicrophone();
+  const release = () => stream.getTracks().forEach((track) => track.stop());
+  if (location.href !== address) return release(); // The user left while the browser asked for permission.
   const [recorder, context, started] = [new MediaRecorder(stream), new AudioContext(), performance.now()];
   const recorded = new Promise((resolve) => (recorder.ondataavailable = ({ data }) => resolve(data)));
   const analyser = context.createMediaStreamSource(stream).connect(context.createAnalyser());
@@ -47,7 +50,7 @@ export async function recordClip(action) {
   });
   clearInterval(ticker);
   recorder.stop();
-  for (const track of stream.getTracks()) track.stop();
+  release();
   context.close();
   return wanted && new File([await recorded], "Microphone");
 }

@@ -6,18 +6,26 @@ import { iconButton } from "../parts/controls.js";
 import { report } from "../parts/toasts.js";
 import { saveExcerpt } from "./excerpt.js";
 import { player } from "./player.js";
-import { blocks, showPlaying, turnsOf } from "./timeline.js";
+import { blocks, showPlaying } from "./timeline.js";
+import { turnsOf } from "./tracks.js";
 
 const SKIP = 10;
 
-function skip(direction) {
+/** Where the arrows lead: to a turn of the voice, or nowhere. A track of no voice moves by seconds. */
+function skipTarget(direction) {
   const { track, position } = player;
   const starts = turnsOf(track.segments).map(({ start }) => start);
-  const turn =
-    direction > 0
-      ? starts.find((start) => start > position + 0.1)
-      : starts.findLast((start) => start < position - 2);
-  player.play(track, turn ?? position + direction * SKIP);
+  if (!starts.length) return position + direction * SKIP;
+  if (direction > 0) return starts.find((start) => start > position + 0.1);
+  return starts.findLast((start) => start < position - 2) ?? starts[0];
+}
+
+const skip = (direction) => player.play(player.track, skipTarget(direction));
+
+function cueOf({ track, position }) {
+  const turns = turnsOf(track.segments);
+  const at = turns.findIndex(({ start, end }) => position > start - 0.1 && position < end + 0.1);
+  return at >= 0 ? ` · Turn ${at + 1} of ${turns.length}` : turns.length ? " · Not this voice" : "";
 }
 
 export function mountPlayerBar(bar) {
@@ -29,6 +37,7 @@ export function mountPlayerBar(bar) {
     h(".timeline"),
     h("span"),
   ];
+  const [next, cue] = [iconButton("next", "Next turn", () => skip(1)), h("span.cue")];
   let [shown, dragging] = [null, false];
   const slider = h("input", {
     type: "range",
@@ -45,9 +54,9 @@ export function mountPlayerBar(bar) {
       null,
       iconButton("previous", "Previous turn", () => skip(-1)),
       toggle,
-      iconButton("next", "Next turn", () => skip(1)),
+      next,
     ),
-    h(".playing", null, title, h(".clock", null, time, total)),
+    h(".playing", null, title, h(".clock", null, time, total, cue)),
     h(".seek", null, talk, slider),
     h(
       ".tools",
@@ -61,10 +70,7 @@ export function mountPlayerBar(bar) {
     fill(title, track.href ? h("a", { href: track.href }, track.title) : track.title);
     fill(total, ` / ${clock(track.seconds)}`);
     fill(talk, blocks(turnsOf(track.segments), { start: 0, end: track.seconds }));
-    fill(
-      save,
-      track.save && iconButton("download", "Save an excerpt", () => saveExcerpt(track, player.position)),
-    );
+    fill(save, track.save && iconButton("download", "Save an excerpt", () => saveExcerpt(track)));
     slider.max = Math.ceil(track.seconds);
   }
 
@@ -76,6 +82,8 @@ export function mountPlayerBar(bar) {
     if (!dragging) slider.value = player.position;
     time.textContent = clock(dragging ? slider.valueAsNumber : player.position);
     slider.setAttribute("aria-valuetext", time.textContent);
+    next.disabled = skipTarget(1) === undefined;
+    cue.textContent = cueOf(player);
     toggle.classList.toggle("busy", player.waiting);
     showPlaying(toggle, player.playing);
   });

@@ -1,10 +1,27 @@
-// The one player. It queues windows of a track back to back on the audio clock, so that no gap is heard.
+// The one player. It queues windows of a track back to back on the audio clock, so that they join with no gap.
 
-import { RATE } from "./tracks.js";
+import { RATE, turnsOf } from "./tracks.js";
 
 const FIRST_WINDOW = 10;
 const WINDOW = 30;
 const SHORTEST = 0.05;
+const BREAK_BETWEEN_TURNS = 0.4;
+
+/** The stretches to load. A voice's track leaves out what lies between its turns, and ends with the last. */
+function* windowsOf(track, from, until) {
+  const turns = turnsOf(track.segments).filter(({ end }) => end > from + SHORTEST);
+  const stretches = turns.length ? turns : [{ end: until }];
+  let window = FIRST_WINDOW;
+  for (const [at, stretch] of stretches.entries()) {
+    const stop = Math.min(stretch.end, until);
+    let [start, pause] = at ? [stretch.start, BREAK_BETWEEN_TURNS] : [from, 0];
+    while (stop - start > SHORTEST) {
+      const end = Math.min(stop, start + window);
+      yield { start, end, pause };
+      [start, window, pause] = [end, WINDOW, 0];
+    }
+  }
+}
 
 class Player extends EventTarget {
   track = null;
@@ -20,6 +37,10 @@ class Player extends EventTarget {
     const now = this.#context?.currentTime;
     const piece = this.#pieces.findLast(({ at }) => at <= now);
     return piece ? piece.start + Math.min(now - piece.at, piece.seconds) : this.#from;
+  }
+
+  get #end() {
+    return this.track.segments.at(-1)?.end ?? this.track.seconds;
   }
 
   get waiting() {
@@ -48,7 +69,7 @@ class Player extends EventTarget {
 
   toggle() {
     if (this.#run) this.#setPlaying(!this.playing);
-    else this.play(this.track, this.position < this.track.seconds - 1 ? this.position : this.#from);
+    else this.play(this.track, this.position < this.#end - 1 ? this.position : this.#from);
   }
 
   close() {
@@ -72,16 +93,15 @@ class Player extends EventTarget {
   }
 
   async #stream(track, until, signal) {
-    let [start, window, tail, sounding] = [this.#from, FIRST_WINDOW, 0, null];
-    while (until - start > SHORTEST) {
-      const end = Math.min(until, start + window);
+    let [tail, sounding] = [0, null];
+    for (const { start, end, pause } of windowsOf(track, this.#from, until)) {
       const buffer = await track.load(start, end, signal);
       signal.throwIfAborted();
-      const at = Math.max(tail, this.#context.currentTime + SHORTEST);
+      const at = Math.max(tail + pause, this.#context.currentTime + SHORTEST);
       this.#pieces = [...this.#pieces.slice(-1), { at, start, seconds: buffer.duration }];
       const queued = this.#sound(buffer, at, signal);
       await sounding; // Stay one window ahead.
-      [start, window, tail, sounding] = [end, WINDOW, at + buffer.duration, queued];
+      [tail, sounding] = [at + buffer.duration, queued];
     }
     await sounding;
   }

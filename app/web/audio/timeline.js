@@ -4,21 +4,11 @@ import { fill, h, svg } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { follow, player } from "./player.js";
+import { turnsOf } from "./tracks.js";
 
 const WIDTH = 1000;
 const THINNEST = 3;
-const PAUSE_IN_A_TURN = 3;
 const TURNS_SHOWN = 4;
-
-/** Segments with the short pauses between them closed. */
-export function turnsOf(segments) {
-  const turns = [];
-  for (const { start, end } of segments) {
-    if (start - turns.at(-1)?.end < PAUSE_IN_A_TURN) turns.at(-1).end = end;
-    else turns.push({ start, end });
-  }
-  return turns;
-}
 
 export const shareOf = (time, view) => (time - view.start) / (view.end - view.start);
 

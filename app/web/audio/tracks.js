@@ -6,6 +6,22 @@ import { clock } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 
 export const RATE = 16000;
+export const PEAKS = 30_000; // Enough to zoom in on a minute of a two-hour recording.
+const PAUSE_IN_A_TURN = 2;
+
+/** A voice's segments with the short pauses between them closed. */
+export function turnsOf(segments) {
+  const turns = [];
+  for (const { start, end } of segments) {
+    if (start - turns.at(-1)?.end <= PAUSE_IN_A_TURN) turns.at(-1).end = Math.max(end, turns.at(-1).end);
+    else turns.push({ start, end });
+  }
+  return turns;
+}
+
+export async function peaksOfRecording(id, signal) {
+  return (await api.get(path`recordings/${id}/waveform`, { query: { count: PEAKS }, signal })).peaks;
+}
 
 export async function decode(blob) {
   return new OfflineAudioContext(1, 1, RATE).decodeAudioData(await blob.arrayBuffer());
@@ -20,7 +36,7 @@ export function recordingTrack({ id, name, seconds }, voice) {
   const channel = voice?.channel;
   const segments = voice?.segments ?? [];
   return {
-    key: `${id}/${channel}/${segments[0]?.start}`,
+    key: `${id}/${channel}/${segments[0]?.start}/${segments.at(-1)?.end}`,
     source: id,
     title: name,
     href: link("recording", id),

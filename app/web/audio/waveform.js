@@ -31,12 +31,23 @@ function bars(peaks, seconds, view) {
   return drawing(outline.join(""), "bars");
 }
 
-/** `actions(chosen)` gives the buttons beside the times; `chosen()` is the region, or null for all of it. */
-export function waveform({ track, peaks, damage = [], region: initial, playable = true, onView, actions }) {
+/** The region that an address names, kept inside the audio. */
+export function regionIn({ start, end }, seconds) {
+  const region = { start: Math.max(0, Number(start) || 0), end: Math.min(seconds, Number(end) || seconds) };
+  return region.start < region.end ? region : { start: 0, end: seconds };
+}
+
+/**
+ * `actions(chosen)` gives the buttons beside the times; `chosen()` is the region, or null for all of it.
+ * `onSelect({start, end})` follows each change that the user has finished, with nulls for all of it.
+ */
+export function waveform({ track, peaks, damage = [], region: initial, playable = true, ...hooks }) {
+  const { onView, onSelect, actions } = hooks;
   const whole = { start: 0, end: track.seconds };
   let [region, view] = [{ ...(initial ?? whole) }, whole];
   const isPart = () => region.start > 0 || region.end < whole.end;
   const chosen = () => (isPart() ? { ...region } : null);
+  const selected = () => onSelect(chosen() ?? { start: null, end: null });
 
   function moveEdge(edge, time) {
     const [low, high] = edge === "start" ? [0, region.end - SHORTEST] : [region.start + SHORTEST, whole.end];
@@ -52,6 +63,7 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
       "aria-label": `Selection ${edge}`,
       "aria-valuemin": 0,
       "aria-valuemax": whole.end,
+      onkeyup: ({ key }) => Object.hasOwn(KEY_STEPS, key) && selected(),
       onkeydown(event) {
         if (!Object.hasOwn(KEY_STEPS, event.key)) return;
         event.preventDefault();
@@ -67,6 +79,7 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
   function typeEdge(edge, time) {
     if (edge === "start" && time >= region.end) region.end = whole.end;
     moveEdge(edge, time);
+    selected();
   }
 
   const edges = [edgeControls("start", "From"), edgeControls("end", "To")];
@@ -83,10 +96,15 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
   const listen =
     playable && button("Play", () => player.play(track, region.start, region.end), { icon: "play" });
 
+  const isResting = (edge) => (edge === "start" ? region.start <= view.start : region.end >= view.end);
+
   function drag(down) {
     if (down.button) return;
-    const grabbed = down.target.dataset.edge;
-    const anchor = grabbed ? region[grabbed === "start" ? "end" : "start"] : timeAt(down, surface, view);
+    // An edge that rests at an end of the picture is not grabbed: a drag from there starts a selection.
+    const { edge } = down.target.dataset;
+    const grabbed = edge && !isResting(edge);
+    const pressed = edge ? view[edge] : timeAt(down, surface, view);
+    const anchor = grabbed ? region[edge === "start" ? "end" : "start"] : pressed;
     let moved = false;
     surface.setPointerCapture(down.pointerId);
     surface.onpointermove = (event) => {
@@ -98,18 +116,23 @@ export function waveform({ track, peaks, damage = [], region: initial, playable 
       moveEdge("end", Math.max(anchor, time));
     };
     surface.onpointerup = () => moved || grabbed || !playable || player.play(track, anchor);
-    surface.onlostpointercapture = () => (surface.onpointermove = surface.onpointerup = null);
+    surface.onlostpointercapture = () => {
+      surface.onpointermove = surface.onpointerup = null;
+      if (moved) selected();
+    };
   }
 
   function selectAll() {
     region = { ...whole };
     showView(whole);
+    selected();
   }
 
   function showRegion() {
     const percent = (time) => 100 * Math.max(0, Math.min(1, shareOf(time, view)));
     for (const { edge, handle, input } of edges) {
       handle.style.left = `${percent(region[edge])}%`;
+      handle.classList.toggle("resting", isResting(edge));
       handle.setAttribute("aria-valuenow", region[edge]);
       handle.setAttribute("aria-valuetext", (input.value = exactClock(region[edge])));
     }

@@ -2,24 +2,49 @@
 
 import { queryString } from "./routes.js";
 import { session } from "./session.js";
+import { reworded } from "./wording.js";
 
 const BUSY_TRIES = 5;
+const UNREACHABLE = [0, 502, 504]; // The last two come from a proxy.
+
+/** Whether the service answers. It sends "lost" and "back". */
+class Connection extends EventTarget {
+  fault = null;
+
+  note(fault) {
+    const changed = Boolean(fault) !== Boolean(this.fault);
+    this.fault = fault;
+    if (changed) this.dispatchEvent(new Event(fault ? "lost" : "back"));
+  }
+}
+
+export const connection = new Connection();
 
 export class ApiError extends Error {
   constructor(status, text, retryAfter) {
-    super(status ? detailOf(status, text) : "Voxseek cannot be reached. Check that it is running.");
-    this.status = status;
-    this.retryAfter = Number(retryAfter) || 1;
+    const unreachable = UNREACHABLE.includes(status);
+    super(unreachable ? "Voxseek cannot be reached." : detailOf(status, text));
+    Object.assign(this, { status, unreachable, retryAfter: Number(retryAfter) || 1 });
     if (status === 401) session.refuse();
   }
 }
 
 function detailOf(status, text) {
   try {
-    return JSON.parse(text).detail.toString();
+    return reworded(JSON.parse(text).detail);
   } catch {
     return `The server answered with error ${status}.`; // A proxy's page, not a problem document.
   }
+}
+
+/** A browser reports a file that has gone from the disk as it does a network that is down. */
+export async function checkReadable(file) {
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`“${file.name}” was moved, renamed or changed on disk. Choose it again.`);
+    });
 }
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
@@ -29,14 +54,27 @@ export const path = (strings, ...values) => String.raw(strings, ...values.map(en
 
 export const urlOf = (route, query) => `v1/${route}${queryString(query)}`;
 
-async function request(method, route, { query, body, json, signal, headers = session.headers, as } = {}) {
-  if (json) [body, headers] = [JSON.stringify(json), { ...headers, "Content-Type": "application/json" }];
+async function exchange(url, { as = "json", ...init }) {
+  try {
+    const response = await fetch(url, init);
+    if (response.ok) return { result: response.status === 204 ? null : await response[as]() };
+    return {
+      error: new ApiError(response.status, await response.text(), response.headers.get("Retry-After")),
+    };
+  } catch (error) {
+    if (init.signal?.aborted && init.signal.reason.name === "AbortError") throw error;
+    if (init.body instanceof File) await checkReadable(init.body);
+    return { error: new ApiError(0) };
+  }
+}
+
+async function request(method, route, { query, json, ...init } = {}) {
+  const headers = { ...session.headers, ...init.headers };
+  if (json) [init.body, headers["Content-Type"]] = [JSON.stringify(json), "application/json"];
   for (let tries = 1; ; tries++) {
-    const response = await fetch(urlOf(route, query), { method, body, headers, signal }).catch((error) => {
-      throw signal?.aborted ? error : new ApiError(0);
-    });
-    if (response.ok) return response.status === 204 ? null : response[as ?? "json"]();
-    const error = new ApiError(response.status, await response.text(), response.headers.get("Retry-After"));
+    const { result, error } = await exchange(urlOf(route, query), { ...init, method, headers });
+    if (!error || error.unreachable || (error.status === 503 && route === "status")) connection.note(error);
+    if (!error) return result;
     if (error.status !== 429 || tries === BUSY_TRIES) throw error;
     await sleep(error.retryAfter);
   }
@@ -46,6 +84,6 @@ export const api = {
   get: (route, options) => request("GET", route, options),
   blob: (route, options) => request("GET", route, { ...options, as: "blob" }),
   post: (route, options) => request("POST", route, options),
-  patch: (route, json) => request("PATCH", route, { json }),
-  delete: (route) => request("DELETE", route),
+  patch: (route, options) => request("PATCH", route, options),
+  delete: (route, options) => request("DELETE", route, options),
 };

@@ -1,4 +1,4 @@
-// Hits as CSV, one row a segment, in the columns that `voxseek search` writes.
+// CSV that is safe to open in a spreadsheet.
 
 const COLUMNS =
   "rank name recording_id voice_id channel start end score expected_false match speaker recorded_at path";
@@ -11,11 +11,15 @@ function cell(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
-export function hitsAsCsv(hits) {
-  const places = hits.flatMap((best, position) =>
-    [best, ...best.other_voices].flatMap((hit) =>
-      [hit, ...hit.airings].map((place) => ({ rank: position + 1, hit, place })),
-    ),
+export function asCsv(header, rows) {
+  const lines = [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
+  return new Blob([BYTE_ORDER_MARK, ...lines], { type: "text/csv" });
+}
+
+/** One row a segment, in the columns that `voxseek search` writes. Each rank is a list of hits. */
+export function hitsAsCsv(ranks) {
+  const places = ranks.flatMap((hits, position) =>
+    hits.flatMap((hit) => [hit, ...hit.airings].map((place) => ({ rank: position + 1, hit, place }))),
   );
   const keys = [...new Set(places.flatMap(({ place }) => Object.keys(place.metadata)))].sort();
   const rows = places.flatMap(({ rank, hit, place }) => {
@@ -25,6 +29,5 @@ export function hitsAsCsv(hits) {
     const about = [place.speaker, place.recorded_at, place.path, ...keys.map((key) => metadata.get(key))];
     return place.segments.map(({ start, end }) => [...where, start, end, ...verdict, ...about]);
   });
-  const header = [...COLUMNS.split(" "), ...keys.map((key) => `meta.${key}`)];
-  return BYTE_ORDER_MARK + [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`).join("");
+  return asCsv([...COLUMNS.split(" "), ...keys.map((key) => `meta.${key}`)], rows);
 }

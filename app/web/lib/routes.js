@@ -1,7 +1,9 @@
 // Addresses look like #/page/id?query, so every view can be bookmarked and Back works.
 
 export function queryString(query = {}) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== false);
+  const given = Object.entries(query)
+    .flatMap(([key, values]) => [values].flat().map((value) => [key, value]))
+    .filter(([, value]) => value != null && value !== false);
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
@@ -16,6 +18,12 @@ export const voiceLink = (voiceId, recordingId) => searchLink({ voice: voiceId, 
 export function go(address) {
   if (location.hash === address) dispatchEvent(new HashChangeEvent("hashchange"));
   else location.hash = address;
+}
+
+/** Changes `query` and the address with it, without showing the page anew or adding to the history. */
+export function amend(query, changes) {
+  const { page, id } = currentRoute();
+  history.replaceState(history.state, "", link(page, id || null, Object.assign(query, changes)));
 }
 
 export function currentRoute() {

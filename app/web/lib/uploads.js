@@ -1,14 +1,17 @@
 // Sends files a few at a time and follows them until they are indexed, whichever page is shown.
 
-import { api, ApiError, path, sleep, urlOf } from "./api.js";
+import { api, ApiError, checkReadable, connection, path, sleep, urlOf } from "./api.js";
 import { session } from "./session.js";
 import { status } from "./status.js";
+import { reworded } from "./wording.js";
 
 const AT_ONCE = 3;
-const TRIES = 3;
+const TRIES = 5;
+const OUTAGE_SECONDS = 2;
+const LARGEST_GB = 8;
 const CHECKED_AT_ONCE = 4;
 
-/** An upload's state goes from waiting through sending and indexing to ready, or ends as refused. */
+/** An upload's state goes from waiting through sending and indexing to ready, or ends as refused or unsent. */
 class Uploads extends EventTarget {
   all = [];
   #following = false;
@@ -18,19 +21,25 @@ class Uploads extends EventTarget {
   }
 
   add(files, query) {
-    for (const { file, name } of files)
-      this.all.push({ file, name, query, state: "waiting", sent: 0, note: "" });
+    for (const { file, name } of files) this.all.push({ file, name, query, state: "waiting", note: "" });
     this.#startMore();
   }
 
-  cancel() {
-    const unsent = new Set(this.having("waiting", "sending"));
-    this.all = this.all.filter((upload) => !unsent.has(upload));
-    for (const upload of unsent) {
-      upload.state = "cancelled";
-      upload.request?.abort();
+  get underWay() {
+    return this.having("waiting", "sending");
+  }
+
+  stop() {
+    for (const upload of this.underWay) {
+      Object.assign(upload, { state: "unsent", note: "" });
+      upload.attempt?.abort();
     }
     this.#changed();
+  }
+
+  resume() {
+    for (const upload of this.having("unsent")) Object.assign(upload, { state: "waiting", note: "" });
+    this.#startMore();
   }
 
   clear() {
@@ -44,34 +53,43 @@ class Uploads extends EventTarget {
 
   #startMore() {
     for (const upload of this.having("waiting").slice(0, AT_ONCE - this.having("sending").length)) {
-      upload.state = "sending";
-      this.#deliver(upload).then(() => this.#startMore());
+      Object.assign(upload, { state: "sending", sent: 0, attempt: new AbortController() });
+      this.#deliver(upload, upload.attempt.signal).then(() => this.#startMore());
     }
     this.#changed();
   }
 
-  async #deliver(upload) {
-    for (let faults = 0; upload.state === "sending";) {
+  /** Sending twice is safe: the same audio under the same name is one recording. */
+  async #deliver(upload, stopped) {
+    if (upload.file.size > LARGEST_GB * 2 ** 30)
+      return void Object.assign(upload, { state: "refused", note: `It is larger than ${LARGEST_GB} GB.` });
+    for (let faults = 0; !stopped.aborted;) {
       try {
-        const recording = await this.#send(upload);
+        const recording = await this.#send(upload, stopped);
         Object.assign(upload, { id: recording.id, state: "indexing", note: "" });
-        this.#follow();
+        return void this.#follow();
       } catch (error) {
-        if (upload.state === "cancelled") return;
-        // Sending twice is safe: the same audio under the same name is one recording.
-        const passing = error.status === 429 || ([0, 503].includes(error.status) && ++faults < TRIES);
-        if (!passing) return void Object.assign(upload, { state: "refused", note: error.message });
-        Object.assign(upload, { sent: 0, note: "The service is busy. Waiting to try again." });
+        const unreadable = await checkReadable(upload.file).catch((fault) => fault);
+        if (error.unreachable && !stopped.aborted) await status.refresh();
+        if (stopped.aborted) return;
+        // Only a verdict on the file is a refusal. An outage is waited out, however long it takes.
+        if (unreadable || [409, 413, 422].includes(error.status))
+          return void Object.assign(upload, { state: "refused", note: (unreadable ?? error).message });
+        if (error.status !== 429 && !connection.fault && ++faults === TRIES)
+          return void Object.assign(upload, { state: "unsent", note: error.message });
+        const cause = error.status === 429 ? "The service is busy." : error.message;
+        Object.assign(upload, { sent: 0, note: `${cause} Waiting to try again.` });
         this.#changed();
-        await sleep(error.retryAfter);
+        await sleep(error.unreachable ? OUTAGE_SECONDS : error.retryAfter);
       }
     }
   }
 
   /** fetch cannot report an upload's progress. */
-  #send(upload) {
+  #send(upload, stopped) {
     return new Promise((resolve, reject) => {
-      const request = (upload.request = new XMLHttpRequest());
+      const request = new XMLHttpRequest();
+      stopped.onabort = () => request.abort();
       request.open("POST", urlOf("recordings", { ...upload.query, name: upload.name }));
       for (const header of Object.entries(session.headers)) request.setRequestHeader(...header);
       request.upload.onprogress = ({ loaded, total }) => {
@@ -109,7 +127,8 @@ class Uploads extends EventTarget {
       const recording = await api.get(path`recordings/${upload.id}`);
       if (recording.status === "ready")
         Object.assign(upload, { state: "ready", note: recording.notices.join(" ") });
-      if (recording.status === "failed") Object.assign(upload, { state: "refused", note: recording.error });
+      if (recording.status === "failed")
+        Object.assign(upload, { state: "refused", note: reworded(recording.error) });
     } catch (error) {
       if (error.status === 404)
         Object.assign(upload, { id: null, state: "refused", note: "It was erased meanwhile." });
@@ -120,5 +139,6 @@ class Uploads extends EventTarget {
 export const uploads = new Uploads();
 
 addEventListener("beforeunload", (event) => {
-  if (uploads.having("waiting", "sending").length) event.preventDefault();
+  if (uploads.underWay.length) event.preventDefault();
 });
+session.addEventListener("refused", () => uploads.stop());

@@ -1,54 +1,67 @@
 import { playButton, timeline, turnButtons } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
-import { api, path, sleep } from "../lib/api.js";
+import { api, sleep } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { length, moment } from "../lib/format.js";
+import { news } from "../lib/news.js";
 import { link } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { reject } from "../lib/speakers.js";
-import { chanceInFeed } from "../lib/sureness.js";
+import { reject, takeBack } from "../lib/speakers.js";
 import { button, linkButton } from "../parts/controls.js";
 import { growingList } from "../parts/more.js";
 import { confirmVoice } from "../parts/naming.js";
 import { recordingLink } from "../parts/place.js";
 import { empty, facts, heading, notice } from "../parts/states.js";
-import { speakerChip, verdict } from "../parts/verdict.js";
+import { alertVerdict, speakerChip } from "../parts/verdict.js";
 
 const PAGE = 50;
+const MOST = 1000;
 const POLL_SECONDS = 5;
 
-const CONFIRMED = "Confirmed";
-const REJECTED = "Left out of their hits";
-
-/** What users have said of an alert's voice, which the feed does not tell. */
-function answerTo({ voice_id: voice }, { samples, rejections }) {
-  const holds = (said) => voice && said.some(({ voice_id }) => voice_id === voice);
-  return (holds(samples) && CONFIRMED) || (holds(rejections) && REJECTED);
+function answerInWords({ answer, sample_id: sample, named }) {
+  if (answer === "confirmed") return "Confirmed";
+  if (answer === "rejected") return sample ? "Rejected" : "Rejected with another airing";
+  return ["Named as ", speakerChip(named)];
 }
 
-function alertCard(alert, answered) {
-  const { speaker, voice_id: voice } = alert;
-  const actions = h(".toolbar.actions", { role: "status" });
-  const answer = (send, words) => () =>
-    send(speaker, voice).then(() => fill(actions, h("span.muted", null, words)));
-  if (answered) actions.append(h("span.muted", null, answered));
-  else if (session.mayWrite && voice) {
-    actions.append(
-      button("That is them", answer(confirmVoice, CONFIRMED), { icon: "check", kind: "quiet" }),
-      button("Not them", answer(reject, REJECTED), { icon: "close", kind: "quiet" }),
-    );
+function alertActions(alert, refresh) {
+  const [speaker, voice] = [{ name: alert.speaker, id: alert.speaker_id }, alert.voice_id];
+  const action = (label, icon, send) =>
+    session.mayWrite && button(label, () => send().finally(() => void refresh()), { icon, kind: "quiet" });
+  if (alert.answer) {
+    const undo = alert.sample_id && action("Undo", null, () => takeBack(speaker, alert.sample_id));
+    return [h("span.muted", null, answerInWords(alert)), undo];
   }
-  const track = placeTrack(alert);
-  const title = h("h3", null, recordingLink(alert.recording_id, alert.name), speakerChip(speaker));
-  const summary = h(".grow", null, title, facts(moment(alert.at), `Talks ${length(alert.seconds)}`));
-  const head = h(".hit-head", null, playButton(track), summary, verdict(alert.expected_false, chanceInFeed));
-  return h(
-    "li.card.hit.hit-body",
-    null,
-    head,
-    timeline(track),
-    h(".hit-foot", null, turnButtons(track), actions),
+  return (
+    voice && [
+      action("That is them", "check", () => confirmVoice(speaker, voice)),
+      action("Not them", "close", () => reject(speaker, voice)),
+    ]
   );
+}
+
+/** Gives the card, and `show(alert)`, which redraws it if the alert has changed. */
+function alertCard(first, refresh) {
+  const element = h("li.card.hit.hit-body");
+  let shown;
+  function show(alert) {
+    if (shown === JSON.stringify(alert)) return;
+    shown = JSON.stringify(alert);
+    const [track, hadFocus] = [placeTrack(alert), element.contains(document.activeElement)];
+    const title = h("h3", null, recordingLink(alert.recording_id, alert.name), speakerChip(alert.speaker));
+    const summary = h(".grow", null, title, facts(moment(alert.at), `Talks ${length(alert.seconds)}`));
+    const actions = h(".toolbar.actions", { role: "status" }, alertActions(alert, refresh));
+    element.classList.toggle("weak", ["rejected", "someone_else"].includes(alert.answer));
+    fill(
+      element,
+      h(".hit-head", null, playButton(track), summary, alertVerdict(alert.expected_false)),
+      timeline(track),
+      h(".hit-foot", null, turnButtons(track), actions),
+    );
+    if (hadFocus) actions.querySelector("button")?.focus({ preventScroll: true });
+  }
+  show(first);
+  return { element, show };
 }
 
 function lapsedNotice(names) {
@@ -56,22 +69,27 @@ function lapsedNotice(names) {
   return notice(["No alert can come for ", links, ": no usable sample is left."], "warning");
 }
 
-export async function alertsPage({ query: { speaker }, signal }) {
-  const feed = (paging) => api.get("feed", { query: { speaker, limit: PAGE, ...paging }, signal });
-  const latest = await feed({ newest_first: true });
-  let [oldest, newest] = [null, latest.alerts[0]?.cursor];
+export async function alertsPage({ query: { speaker }, signal, reload }) {
+  const feed = (paging) =>
+    api.get("feed", { query: { speaker, newest_first: true, limit: PAGE, ...paging }, signal });
+  const latest = await feed();
+  const cards = new Map(); // by cursor, as a number
+  let [oldest, warnedOf, refreshes] = [null, null, 0];
 
-  async function pageOf({ alerts, next }) {
-    const names = [...new Set(alerts.map((alert) => alert.speaker))];
-    const speakers = await Promise.all(names.map((name) => api.get(path`speakers/${name}`, { signal })));
-    const card = (alert) => alertCard(alert, answerTo(alert, speakers[names.indexOf(alert.speaker)]));
-    oldest = next;
-    return { rows: alerts.map(card), more: alerts.length === PAGE };
+  function cardOf(alert) {
+    cards.set(Number(alert.cursor), alertCard(alert, refresh));
+    return cards.get(Number(alert.cursor)).element;
   }
 
-  const [list, more] = growingList("ol.hits", await pageOf(latest), async () =>
-    pageOf(await feed({ newest_first: true, cursor: oldest })),
+  function pageOf({ alerts, next, more }) {
+    oldest = next;
+    return { rows: alerts.map(cardOf), more };
+  }
+
+  const [list, more] = growingList("ol.hits", pageOf(latest), async () =>
+    pageOf(await feed({ cursor: oldest })),
   );
+  const warning = h("div");
   const nothing = empty(
     "bell",
     "No alerts",
@@ -79,31 +97,38 @@ export async function alertsPage({ query: { speaker }, signal }) {
     linkButton("Go to Speakers", link("speakers")),
   );
 
-  const warning = h("div");
-  let warnedOf;
-
-  function showLapsed(names) {
-    if (warnedOf === names.join("/")) return; // A screen reader would read it out at each poll.
-    warnedOf = names.join("/");
-    warning.hidden = !names.length;
-    fill(warning, lapsedNotice(names));
+  function showState({ alerts, lapsed }) {
+    nothing.hidden = cards.size > 0;
+    if (!speaker && !document.hidden) news.markSeen(alerts);
+    if (warnedOf === lapsed.join("/")) return; // A screen reader would read it out at each poll.
+    warnedOf = lapsed.join("/");
+    fill(warning, lapsed.length > 0 && lapsedNotice(lapsed));
   }
 
-  async function showNews() {
-    while (!signal.aborted) {
-      nothing.hidden = list.children.length > 0;
-      await sleep(POLL_SECONDS);
-      // The cursor keeps what a failed try missed.
-      const news = await feed({ cursor: newest }).catch(() => null);
-      if (!news) continue;
-      list.prepend(...news.alerts.reverse().map((alert) => alertCard(alert)));
-      newest = news.next;
-      showLapsed(news.lapsed);
+  /** Brings the list up to date with what anybody has added, answered, renamed or erased. */
+  async function refresh() {
+    const turn = ++refreshes;
+    const reply = await feed({ limit: Math.min(MOST, cards.size + PAGE) }).catch((error) => {
+      if (error.status === 404) reload();
+    });
+    if (!reply || turn !== refreshes) return;
+    const now = new Map(reply.alerts.map((alert) => [Number(alert.cursor), alert]));
+    const [newest, from] = [Math.max(0, ...cards.keys()), reply.more ? Number(reply.next) : 0];
+    if (from > newest) return reload();
+    for (const [cursor, card] of cards) {
+      if (now.has(cursor)) card.show(now.get(cursor));
+      else if (cursor >= from && cards.delete(cursor)) card.element.remove();
     }
+    list.prepend(...reply.alerts.filter(({ cursor }) => Number(cursor) > newest).map(cardOf));
+    showState(reply);
   }
 
-  showLapsed(latest.lapsed);
-  showNews();
+  async function poll() {
+    for (await sleep(POLL_SECONDS); !signal.aborted; await sleep(POLL_SECONDS)) await refresh();
+  }
+
+  showState(latest);
+  poll();
   const about = `New recordings in which ${speaker ?? "a watched speaker"} talks.`;
   return [
     heading("Alerts", about, speaker && linkButton("All speakers", link("alerts"))),

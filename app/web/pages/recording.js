@@ -1,25 +1,22 @@
-import { recordingTrack } from "../audio/tracks.js";
-import { waveform } from "../audio/waveform.js";
-import { api, path } from "../lib/api.js";
+import { peaksOfRecording, recordingTrack } from "../audio/tracks.js";
+import { regionIn, waveform } from "../audio/waveform.js";
+import { api, path, sleep } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, day, length, moment } from "../lib/format.js";
-import { go, link, searchLink } from "../lib/routes.js";
+import { amend, go, link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { status } from "../lib/status.js";
+import { reworded } from "../lib/wording.js";
 import { button } from "../parts/controls.js";
 import { lanes } from "../parts/lanes.js";
 import { labelChips } from "../parts/metadata.js";
 import { editRecording, eraseRecording, retry } from "../parts/recording-actions.js";
 import { backLink, empty, facts, heading, loading, notice } from "../parts/states.js";
-import { report } from "../parts/toasts.js";
 
-const PEAKS = 30_000; // Enough to zoom in on a minute of a two-hour recording.
+const POLL_SECONDS = 1.5;
 
-async function audioCard(recording, signal) {
-  const { peaks } = await api.get(path`recordings/${recording.id}/waveform`, {
-    query: { count: PEAKS },
-    signal,
-  });
+async function audioCard(recording, query, signal) {
+  const peaks = await peaksOfRecording(recording.id, signal);
   const [track, voices] = [recordingTrack(recording), lanes(recording)];
   const hasVoices = recording.voices.length > 0;
   const actions = (chosen) => [
@@ -36,6 +33,8 @@ async function audioCard(recording, signal) {
   const wave = waveform({
     track,
     peaks,
+    region: regionIn(query, recording.seconds),
+    onSelect: (region) => amend(query, region),
     damage: recording.damage,
     playable: recording.has_audio,
     onView: voices.showView,
@@ -50,33 +49,32 @@ async function audioCard(recording, signal) {
   return h("section.card.padded.stack", null, wave, hasVoices && [title, voices.element]);
 }
 
-function whileIndexing(recording, signal, reload) {
-  async function check() {
-    const latest = await api.get(path`recordings/${recording.id}`, { signal });
-    if (latest.status !== recording.status) reload();
-  }
-  const timer = setInterval(() => document.querySelector("dialog") ?? check().catch(stop), 1500);
-  function stop(error) {
-    clearInterval(timer);
-    report(error);
-  }
-  signal.addEventListener("abort", () => clearInterval(timer));
+/** Shows the page anew when the recording gets further or is erased. It outlasts an outage. */
+async function followProgress(recording, signal, reload) {
+  const stage = ({ status, refining }) => `${status} ${refining}`;
   status.refresh();
-  return loading(
-    recording.status === "queued" ? "Waiting for its turn to be indexed…" : "Finding the voices…",
-  );
+  for (await sleep(POLL_SECONDS); !signal.aborted; await sleep(POLL_SECONDS)) {
+    const moved = await api.get(path`recordings/${recording.id}`, { signal }).then(
+      (latest) => stage(latest) !== stage(recording),
+      (error) => error.status === 404,
+    );
+    if (moved && !document.querySelector("dialog")) reload();
+  }
 }
 
-function content(recording, signal, reload) {
-  if (recording.status === "ready") return audioCard(recording, signal);
-  if (recording.status !== "failed") return whileIndexing(recording, signal, reload);
+function content(recording, query, signal, reload) {
+  if (recording.status === "ready") return audioCard(recording, query, signal);
+  if (recording.status === "queued") return loading("Waiting for its turn to be indexed…");
+  if (recording.status === "indexing") return loading("Finding the voices…");
   const again =
     session.mayWrite && button("Retry", () => retry(recording.id).then(reload), { icon: "retry" });
-  return empty("warning", "It could not be indexed", recording.error, again);
+  return empty("warning", "It could not be indexed", reworded(recording.error), again);
 }
 
-export async function recordingPage({ id, signal, reload }) {
+export async function recordingPage({ id, query, signal, reload }) {
   const recording = await api.get(path`recordings/${id}`, { signal });
+  if (recording.refining || ["queued", "indexing"].includes(recording.status))
+    followProgress(recording, signal, reload);
   const about = facts(
     recording.recorded_at && `Recorded ${day(recording.recorded_at)}`,
     recording.seconds && length(recording.seconds),
@@ -86,7 +84,7 @@ export async function recordingPage({ id, signal, reload }) {
   );
   const actions = session.mayWrite && [
     button("Edit", async () => (await editRecording(recording)) && reload(), { icon: "edit", id: "edit" }),
-    button("Erase", async () => (await eraseRecording(recording)) && go(link("recordings")), {
+    button("Erase", async () => (await eraseRecording(recording)) && location.replace(link("recordings")), {
       icon: "erase",
       kind: "danger",
     }),
@@ -102,10 +100,17 @@ export async function recordingPage({ id, signal, reload }) {
     backLink("Recordings", link("recordings")),
     heading(
       recording.name || "Untitled",
-      h(".toolbar", null, about, labelChips(recording.metadata)),
+      h(
+        ".toolbar",
+        null,
+        about,
+        labelChips(recording.metadata, (label) => link("recordings", null, label)),
+      ),
       actions,
     ),
-    warnings.filter(Boolean).map((text) => notice(text, "warning")),
-    await content(recording, signal, reload),
+    warnings.filter(Boolean).map((text) => notice(reworded(text), "warning")),
+    recording.refining &&
+      notice("It can be searched now. Who speaks when is still being refined, so its voices may change."),
+    await content(recording, query, signal, reload),
   ];
 }

@@ -1,11 +1,12 @@
-import { api } from "../lib/api.js";
+import { api, connection } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, day, length } from "../lib/format.js";
-import { go, link } from "../lib/routes.js";
+import { count, day, length, number } from "../lib/format.js";
+import { amend, go, link } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { status } from "../lib/status.js";
-import { linkButton, select } from "../parts/controls.js";
-import { filterControls, filterParameters, isFiltered } from "../parts/filters.js";
+import { reworded } from "../lib/wording.js";
+import { afterTyping, linkButton, select } from "../parts/controls.js";
+import { filterControls, filterParameters, isFiltered, undatedNotice } from "../parts/filters.js";
 import { labelChips } from "../parts/metadata.js";
 import { folderOf, recordingLink } from "../parts/place.js";
 import { empty, facts, heading } from "../parts/states.js";
@@ -23,7 +24,7 @@ const STATES = {
   offline: "Offline",
 };
 
-function recordingRow(recording) {
+function recordingRow(recording, linkFor) {
   const { id, name, voices, notices } = recording;
   const isReady = recording.status === "ready";
   const state = isReady && recording.offline ? "offline" : recording.status;
@@ -42,11 +43,13 @@ function recordingRow(recording) {
       ".grow",
       null,
       recordingLink(id, name),
-      h(".toolbar", null, about, labelChips(recording.metadata, CHIPS_SHOWN)),
-      remark && h("p.remark", null, remark),
+      h(".toolbar", null, about, labelChips(recording.metadata, linkFor, CHIPS_SHOWN)),
+      remark && h("p.remark", null, reworded(remark)),
     ),
     speakers.length > 0 && h(".toolbar.aside", null, speakers.map(speakerChip)),
-    h(`span.state.${state}`, null, STATES[state]),
+    state === "ready" && recording.refining
+      ? h("span.state.indexing", { title: "It can be searched. Its voices may still change." }, "Refining")
+      : h(`span.state.${state}`, null, STATES[state]),
   );
 }
 
@@ -62,18 +65,20 @@ function nothing(query) {
 export async function recordingsPage({ query, signal }) {
   const at = (changed) => link("recordings", null, { ...changed, cursor: null });
   const [summary, listing] = [h("div"), h(".stack")];
-  const wanted = {
+  const wanted = () => ({
     ...filterParameters(query),
     name: query.name,
     ...(query.status === "offline" ? { offline: true } : { status: query.status }),
     cursor: query.cursor,
     limit: PAGE,
     newest_first: true,
-  };
+  });
   let shown;
 
   async function draw() {
-    const page = await api.get("recordings", { query: wanted, signal });
+    const asked = wanted();
+    const page = await api.get("recordings", { query: asked, signal });
+    if (asked.name !== query.name) return; // The user has typed on.
     const totals = [
       count(status.count("ready"), "recording"),
       length(3600 * (status.latest?.audio_hours ?? 0)),
@@ -83,16 +88,22 @@ export async function recordingsPage({ query, signal }) {
       facts(
         status.count("ready") > 0 && totals,
         status.pending > 0 && `${count(status.pending, "more", "more")} to index`,
+        status.refining > 0 && `${number(status.refining)} being refined`,
       ),
     );
-    if (shown === JSON.stringify(page)) return;
-    shown = JSON.stringify(page);
+    if (shown === JSON.stringify([page, query])) return;
+    shown = JSON.stringify([page, query]);
     const focused = listing.contains(document.activeElement) && document.activeElement.href;
     const older = page.next && linkButton("Older", link("recordings", null, { ...query, cursor: page.next }));
     fill(
       listing,
+      undatedNotice(page.undated),
       page.recordings.length
-        ? h("ul.card.rows", { "aria-label": "Recordings" }, page.recordings.map(recordingRow))
+        ? h(
+            "ul.card.rows",
+            { "aria-label": "Recordings" },
+            page.recordings.map((one) => recordingRow(one, (label) => at({ ...query, ...label }))),
+          )
         : nothing(query),
       h(
         ".toolbar.end",
@@ -107,7 +118,9 @@ export async function recordingsPage({ query, signal }) {
 
   await status.refresh();
   await draw();
-  status.addEventListener("change", () => draw().catch(report), { signal });
+  const redraw = () => draw().catch((error) => error.unreachable || report(error));
+  status.addEventListener("change", redraw, { signal });
+  connection.addEventListener("back", redraw, { signal });
   const states = select([["", "Any state"], ...Object.entries(STATES)], query.status, {
     id: "state",
     "aria-label": "State",
@@ -119,7 +132,11 @@ export async function recordingsPage({ query, signal }) {
     value: query.name,
     placeholder: "Find by name",
     "aria-label": "Find by name",
-    onchange: () => go(at({ ...query, name: finder.value.trim() || null })),
+    maxlength: 1024,
+    oninput: afterTyping(() => {
+      amend(query, { name: finder.value.trim() || null, cursor: null });
+      return draw();
+    }),
   });
   return [
     heading("Recordings", summary),

@@ -5,11 +5,10 @@ import { fill, h } from "../lib/dom.js";
 import { count, length } from "../lib/format.js";
 import { go, link, searchLink, voiceLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { enrol } from "../lib/speakers.js";
 import { button, linkButton } from "../parts/controls.js";
-import { filterControls, filterParameters } from "../parts/filters.js";
+import { filterControls, filterParameters, undatedNotice } from "../parts/filters.js";
 import { growingList } from "../parts/more.js";
-import { announce, askName } from "../parts/naming.js";
+import { askName, confirmAdding, confirmVoice } from "../parts/naming.js";
 import { speakerTabs } from "../parts/navigation.js";
 import { placeRow } from "../parts/place.js";
 import { empty, facts, heading, later } from "../parts/states.js";
@@ -25,12 +24,12 @@ function namePerson(person) {
     title: "Who is this?",
     text: `The name gets the ${count(voices.length, "longest appearance")} as samples: ${voices.map(({ name }) => name).join(", ")}.`,
     action: "Save",
-    async submit(name) {
-      const warnings = new Set();
-      for (const { voice_id } of voices) {
-        (await enrol(name, { query: { voice: voice_id } })).warnings.forEach((text) => warnings.add(text));
-      }
-      return announce({ speaker: { name }, warnings });
+    submit(speaker, dialog) {
+      confirmAdding(speaker, dialog);
+      return confirmVoice(
+        speaker,
+        voices.map(({ voice_id }) => voice_id),
+      );
     },
   });
 }
@@ -77,25 +76,24 @@ function personCard(person, rank) {
 
 async function people(query, signal) {
   const found = [];
-  let [shown, total] = [0, 0];
+  let [shown, total, undated] = [0, 0, 0];
   async function nextPage() {
     if (shown >= found.length) {
       const paging = { offset: found.length, limit: PEOPLE_A_REQUEST, max_voices: VOICES_LISTED };
       const reply = await api.get("recurring", { query: { ...filterParameters(query), ...paging }, signal });
       found.push(...reply.people);
-      total = reply.total;
+      ({ total, undated } = reply);
     }
     const rows = found.slice(shown, shown + PAGE).map((person) => personCard(person, ++shown));
     return { rows, more: shown < total };
   }
   const first = await nextPage();
-  if (!total)
-    return empty(
-      "people",
-      "Nobody recurs yet",
-      "People who talk in two or more recordings are listed here, ready to be named.",
-    );
-  return growingList("ol.hits", first, nextPage);
+  const nobody = empty(
+    "people",
+    "Nobody recurs yet",
+    "People who talk in two or more recordings are listed here, ready to be named.",
+  );
+  return [undatedNotice(undated), total ? growingList("ol.hits", first, nextPage) : nobody];
 }
 
 export function regularsPage({ query, signal }) {

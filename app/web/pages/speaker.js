@@ -1,14 +1,13 @@
 import { recordClip } from "../audio/microphone.js";
 import { playButton } from "../audio/timeline.js";
 import { sampleTrack } from "../audio/tracks.js";
-import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, length } from "../lib/format.js";
 import { link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
-import { takeBack } from "../lib/speakers.js";
+import { lastSampleWarning, speakerNamed, takeBack, update } from "../lib/speakers.js";
 import { button, checkbox, iconButton, linkButton, select } from "../parts/controls.js";
-import { ask } from "../parts/dialog.js";
+import { askIf } from "../parts/dialog.js";
 import { dropZone, filePicker } from "../parts/drop-zone.js";
 import { enrolClips } from "../parts/enrolling.js";
 import { unfoldingList } from "../parts/more.js";
@@ -24,10 +23,10 @@ const TOLERANCES = [
   [1, "Eager: a false alarm a day"],
 ];
 
-function settings({ name, watch, ignored }, reload) {
+function settings(speaker, reload) {
+  const { name, watch, ignored } = speaker;
   const save = (change) =>
-    api
-      .patch(path`speakers/${name}`, change)
+    update(speaker, change)
       .then(() => toast("Saved."), report)
       .then(reload);
   const disabled = !session.mayWrite;
@@ -61,27 +60,29 @@ function settings({ name, watch, ignored }, reload) {
   );
 }
 
-function sampleList(name, samples, reload) {
+async function removeSample(speaker, sample) {
+  const loss = await lastSampleWarning(speaker.name, ({ id }) => id === sample.id);
+  const submit = () => takeBack(speaker, sample.id);
+  if (sample.recording_id) return askIf(loss, { title: "Remove the only sample?", action: "Remove", submit });
+  const text = `The enrolled clip is erased for good. ${loss}`;
+  return askIf(text, { title: "Erase this clip?", action: "Erase", submit });
+}
+
+function sampleList(speaker, samples, reload) {
   function sampleRow(sample) {
-    const remove = () => takeBack(name, sample.id);
-    const erase = () =>
-      ask({
-        title: "Erase this clip?",
-        text: "The enrolled clip is erased for good.",
-        action: "Erase",
-        danger: true,
-        submit: remove,
-      });
-    const action = sample.recording_id ? remove : erase;
     const removal =
       session.mayWrite &&
-      iconButton("close", `Remove ${sample.name}`, async () => (await action()) && reload());
+      iconButton(
+        "close",
+        `Remove ${sample.name}`,
+        async () => (await removeSample(speaker, sample)) && reload(),
+      );
     if (sample.recording_id)
       return placeRow(sample, !sample.voice_id && h("span.chip", null, "Its audio was replaced"), removal);
     return h(
       "li.row",
       null,
-      playButton(sampleTrack(name, sample)),
+      playButton(sampleTrack(speaker.name, sample)),
       h(".grow", null, h("span.name", null, sample.name), facts("Clip", length(sample.seconds))),
       removal,
     );
@@ -89,10 +90,10 @@ function sampleList(name, samples, reload) {
   return unfoldingList("ul.card.rows", samples, sampleRow);
 }
 
-function sampleZone(name, reload) {
+function sampleZone(speaker, reload) {
   async function add(files) {
     zone.classList.add("busy");
-    await enrolClips(name, files).finally(() => zone.classList.remove("busy"));
+    await enrolClips(speaker, files).finally(() => zone.classList.remove("busy"));
     reload();
   }
   async function record() {
@@ -111,16 +112,16 @@ function sampleZone(name, reload) {
 }
 
 export async function speakerPage({ id: name, signal, reload }) {
-  const speaker = await api.get(path`speakers/${name}`, { signal });
+  const speaker = await speakerNamed(name, signal);
   const { samples, rejections } = speaker;
   const uses = samples.some(({ voice_id }) => voice_id) && [
     linkButton("Find them", searchLink({ speaker: name }), { icon: "search", kind: "primary" }),
     button("Download model", () => downloadModel(name), { icon: "download" }),
   ];
   const changes = session.mayWrite && [
-    button("Rename", () => renameSpeaker(name), { icon: "edit" }),
-    button("Merge", () => mergeSpeaker(name), { icon: "merge" }),
-    button("Forget", () => forgetSpeaker(name), { icon: "erase", kind: "danger" }),
+    button("Rename", () => renameSpeaker(speaker), { icon: "edit" }),
+    button("Merge", () => mergeSpeaker(speaker), { icon: "merge" }),
+    button("Forget", () => forgetSpeaker(speaker), { icon: "erase", kind: "danger" }),
   ];
   return [
     backLink("Speakers", link("speakers")),
@@ -135,9 +136,9 @@ export async function speakerPage({ id: name, signal, reload }) {
     settings(speaker, reload),
     h("h2.section", null, "Samples"),
     samples.length
-      ? sampleList(name, samples, reload)
+      ? sampleList(speaker, samples, reload)
       : notice("Without a sample, this speaker cannot be searched for, identified or ignored.", "warning"),
-    session.mayWrite && sampleZone(name, reload),
-    rejections.length > 0 && [h("h2.section", null, "Not them"), sampleList(name, rejections, reload)],
+    session.mayWrite && sampleZone(speaker, reload),
+    rejections.length > 0 && [h("h2.section", null, "Not them"), sampleList(speaker, rejections, reload)],
   ];
 }

@@ -1,13 +1,14 @@
 import { fill, h } from "../lib/dom.js";
 import { count, length } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { go, link, searchLink } from "../lib/routes.js";
+import { amend, go, link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { speakersNamed } from "../lib/speakers.js";
 import { afterTyping, button, field, linkButton } from "../parts/controls.js";
+import { acceptDrops } from "../parts/drop-zone.js";
 import { enrolClips } from "../parts/enrolling.js";
 import { growingList } from "../parts/more.js";
-import { askName } from "../parts/naming.js";
+import { askName, confirmAdding } from "../parts/naming.js";
 import { speakerTabs } from "../parts/navigation.js";
 import { empty, facts, heading } from "../parts/states.js";
 
@@ -15,12 +16,21 @@ const PAGE = 100;
 
 async function enrolSpeaker() {
   const clips = h("input", { type: "file", multiple: true, required: true });
+  function receive(files) {
+    const transfer = new DataTransfer();
+    for (const { file } of files) transfer.items.add(file);
+    clips.files = transfer.files;
+  }
   const name = await askName({
     title: "Enrol a speaker",
     text: "Clips from different days and microphones work best. Of each, only the voice that talks most is kept.",
-    more: field("Clips", clips),
+    more: acceptDrops(field("Clips", clips), receive),
     action: "Enrol",
-    submit: (chosen) => enrolClips(chosen, [...clips.files]),
+    undoable: true,
+    submit(speaker, dialog) {
+      confirmAdding(speaker, dialog);
+      return enrolClips(speaker, [...clips.files], dialog.cancelled);
+    },
   });
   if (name) go(link("speaker", name));
 }
@@ -61,17 +71,21 @@ async function speakerList(part, signal) {
   return first.rows.length > 0 && growingList("ul.card.rows", first, nextPage);
 }
 
-export async function speakersPage({ signal }) {
+export async function speakersPage({ query, signal }) {
   const anybody = await speakerList("", signal);
-  const listing = h(".stack", null, anybody);
+  const found = async (typing) =>
+    (await speakerList(query.name ?? "", typing)) || empty("search", "No name holds that");
+  const listing = h(".stack", null, query.name ? await found(signal) : anybody);
   const finder = h("input", {
     type: "search",
     maxlength: 200,
     placeholder: "Find by name",
     "aria-label": "Find by name",
-    oninput: afterTyping(async (typing) =>
-      fill(listing, (await speakerList(finder.value, typing)) || empty("search", "No name holds that")),
-    ),
+    value: query.name,
+    oninput: afterTyping(async (typing) => {
+      amend(query, { name: finder.value || null });
+      fill(listing, await found(typing));
+    }),
   });
   const nobody = empty(
     "people",

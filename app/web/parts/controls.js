@@ -1,12 +1,13 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { report } from "./toasts.js";
+import { clearToasts, report } from "./toasts.js";
 
 /** A click handler that shows its button as busy, ignores clicks meanwhile, and reports a failure. */
 function working(action) {
   return async ({ currentTarget: control }) => {
     if (control.classList.contains("busy")) return;
     control.classList.add("busy");
+    clearToasts();
     try {
       await action();
     } catch (error) {
@@ -36,6 +37,18 @@ export function linkButton(label, href, { icon: name, kind = "" } = {}) {
 
 export const field = (label, control) => h("label.field", null, h("span", null, label), control);
 
+const YEARS = [1800, 2999];
+
+export const dateInput = (value) => h("input", { type: "date", value, max: "9999-12-31" });
+
+/** A browser takes a year typed as 24 for the year 0024. */
+export function checkedDate({ value }) {
+  const year = Number(value.slice(0, 4));
+  if (value && (year < YEARS[0] || year > YEARS[1]))
+    throw new Error(`Write the year in full, from ${YEARS.join(" to ")}: it now reads ${value.slice(0, 4)}.`);
+  return value;
+}
+
 export function checkbox(label, attributes) {
   return h("label.check", null, h("input", { type: "checkbox", ...attributes }), label);
 }
@@ -50,6 +63,7 @@ export function select(options, chosen, attributes) {
 export function form(attributes, submit, ...children) {
   async function onsubmit(event) {
     event.preventDefault();
+    clearToasts();
     try {
       await submit();
     } catch (error) {
@@ -64,10 +78,13 @@ const TYPING_PAUSE_MS = 150;
 /** A handler that calls `action(signal)` once typing pauses. The next keystroke aborts the signal. */
 export function afterTyping(action) {
   let run;
-  return () => {
+  return ({ target }) => {
     run?.abort();
     const { signal } = (run = new AbortController());
-    const act = () => signal.aborted || action(signal).catch((error) => signal.aborted || report(error));
+    const act = () =>
+      signal.aborted ||
+      !target.isConnected ||
+      action(signal).catch((error) => signal.aborted || report(error));
     setTimeout(act, TYPING_PAUSE_MS);
   };
 }

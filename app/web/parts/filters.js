@@ -1,13 +1,17 @@
 // Narrows a search or a list by date and labels. The filters live in the address.
 
 import { h } from "../lib/dom.js";
-import { channelName, day } from "../lib/format.js";
-import { button, field, select } from "./controls.js";
+import { channelName, count, day } from "../lib/format.js";
+import { button, checkedDate, dateInput, field, select } from "./controls.js";
 import { ask } from "./dialog.js";
 import { asParameters, fromParameters, labelEditor } from "./metadata.js";
+import { notice } from "./states.js";
 
 const DAY_MS = 86_400_000;
-const CHANNELS = [["", "Any"], ...Array.from({ length: 64 }, (_, channel) => [channel, channelName(channel)])];
+const CHANNELS = [
+  ["", "Any"],
+  ...Array.from({ length: 64 }, (_, channel) => [channel, channelName(channel)]),
+];
 
 /** The API's parameters for the filters in an address, whose `to` is a day that is included. */
 export function filterParameters(query) {
@@ -30,10 +34,11 @@ export function withoutFilters(query) {
   return { ...query, ...Object.fromEntries(activeFilters(query).map(([key]) => [key, null])) };
 }
 
+export const undatedNotice = (undated) =>
+  undated > 0 && notice(`The date filter left out ${count(undated, "recording")} with no date.`);
+
 async function editFilters(query, apply, channels) {
-  const [from, to] = [query.from, query.to].map((value) =>
-    h("input", { type: "date", value, max: "9999-12-30" }),
-  );
+  const [from, to] = [query.from, query.to].map(dateInput);
   const channel = select(CHANNELS, query.hit_channel);
   const labels = labelEditor(fromParameters(query));
   const changed = await ask({
@@ -51,6 +56,7 @@ async function editFilters(query, apply, channels) {
     ],
     action: "Apply",
     submit() {
+      for (const input of [from, to]) checkedDate(input);
       if (from.value && to.value && to.value < from.value)
         throw new Error("The last day comes before the first.");
       const chosen = { from: from.value || null, to: to.value || null, hit_channel: channel.value || null };

@@ -7,12 +7,13 @@ import { fill, h } from "../lib/dom.js";
 import { channelName, length, voiceName } from "../lib/format.js";
 import { link, voiceLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
+import { speakerNamed } from "../lib/speakers.js";
 import { grade } from "../lib/sureness.js";
 import { button, linkButton } from "./controls.js";
 import { confirmVoice, nameVoice } from "./naming.js";
 import { facts } from "./states.js";
 
-const COLOURS = 6;
+export const COLOURS = 6;
 
 function lane(recording, voice, position) {
   const track = recordingTrack(recording, voice);
@@ -37,13 +38,13 @@ function lane(recording, voice, position) {
     );
     const corrections = [
       guess &&
-        button(`This is ${guess.name}`, async () => named(await confirmVoice(guess.name, voice.id)), {
+        button(`This is ${guess.name}`, async () => named(await confirmVoice(guess, voice.id)), {
           icon: "check",
           kind: "quiet",
         }),
       button(
         voice.speaker || guess ? "Someone else…" : "This is…",
-        async () => named(await nameVoice(voice.id)),
+        async () => named(await nameVoice(voice.id, { owner: voice.speaker })),
         { icon: "person", kind: "quiet" },
       ),
     ];
@@ -69,9 +70,11 @@ function lane(recording, voice, position) {
   return {
     element: h(`li.lane.colour-${position % COLOURS}`, null, head, strip),
     showView: (view) => fill(strip, timeline(track, { view, playable: recording.has_audio })),
-    showIdentity(identified) {
+    async showIdentity(identified) {
       const found = identified.find(({ voice_id }) => voice_id === voice.id);
-      candidate = found?.speaker ? found.candidates[0] : null;
+      candidate = found?.speaker
+        ? { ...found.candidates[0], id: (await speakerNamed(found.speaker)).id }
+        : null;
       drawHead();
     },
   };
@@ -88,7 +91,7 @@ export function lanes(recording) {
     showView: (view) => all.forEach((one) => one.showView(view)),
     async identify() {
       const { voices } = await api.post("identify", { query: { recording: recording.id, limit: 1 } });
-      all.forEach((one) => one.showIdentity(voices));
+      await Promise.all(all.map((one) => one.showIdentity(voices)));
     },
   };
 }

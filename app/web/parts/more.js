@@ -1,16 +1,31 @@
 import { h } from "../lib/dom.js";
+import { visitMemory } from "../lib/visits.js";
 import { button } from "./controls.js";
+import { report } from "./toasts.js";
 
-/** A list that grows. A page is {rows, more}; `loadNext()` gives the one after the last. */
-export function growingList(selector, first, loadNext) {
-  const list = h(selector, null, first.rows);
+/** A list that grows, and after Back grows as far again. A page is {rows, more}; `loadNext()` gives the next. */
+export function growingList(selector, first, loadNext, name = selector) {
+  const [list, memory] = [h(selector, null, first.rows), visitMemory()];
+  let grown = 0;
   async function grow() {
     const { rows, more } = await loadNext();
     list.append(...rows);
     next.hidden = !more;
-    rows[0]?.querySelector("a, button")?.focus({ preventScroll: true });
+    grown++;
+    return rows;
   }
-  const next = button("Show more", grow, { kind: "more", hidden: !first.more });
+  async function showMore() {
+    (await grow())[0]?.querySelector("a, button")?.focus({ preventScroll: true });
+    memory[name] = grown;
+  }
+  async function regrow() {
+    next.classList.add("busy");
+    while (!next.hidden && grown < memory[name]) await grow();
+  }
+  const next = button("Show more", showMore, { kind: "more", hidden: !first.more });
+  regrow()
+    .catch(report)
+    .finally(() => next.classList.remove("busy"));
   return [list, next];
 }
 

@@ -1,8 +1,10 @@
 // What stands in for content that is absent, late or broken, and the pieces that frame every page.
 
+import { connection } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { button } from "./controls.js";
+import { link } from "../lib/routes.js";
+import { button, linkButton } from "./controls.js";
 
 export const loading = (text) => h(".loading", { role: "status" }, h(".spinner"), text);
 
@@ -17,16 +19,23 @@ export function empty(name, title, text, ...actions) {
   );
 }
 
+/** It offers a way on, and tries again by itself when the service comes back. */
 export function failure(error, retry) {
   const mayPass = !(error.status >= 400 && error.status < 429);
   const title = error.status === 404 ? "It is not in the archive" : "That did not work";
-  const box = empty(
-    "warning",
-    title,
-    error.message,
-    mayPass && button("Try again", retry, { icon: "retry" }),
-  );
+  const ways = mayPass
+    ? button("Try again", retry, { icon: "retry" })
+    : [
+        linkButton("Start a search", link("search")),
+        error.status === 404 && [
+          linkButton("Recordings", link("recordings")),
+          linkButton("Speakers", link("speakers")),
+        ],
+      ];
+  const box = empty("warning", title, error.message, ways);
   box.setAttribute("role", "alert");
+  if (error.unreachable)
+    connection.addEventListener("back", () => box.isConnected && retry(), { once: true });
   return box;
 }
 

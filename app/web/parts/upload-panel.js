@@ -16,6 +16,7 @@ const WORDS = {
   sending: "uploading",
   waiting: "waiting",
   refused: "refused",
+  unsent: "not sent",
 };
 
 const sendingRow = ({ name, sent, note }) =>
@@ -31,7 +32,7 @@ const remarkRow = ({ name, state, note }) =>
   h(
     `li.${state}`,
     null,
-    icon(state === "refused" ? "warning" : "info"),
+    icon(state === "ready" ? "info" : "warning"),
     h("span.name", null, name),
     h("span.muted", null, note),
   );
@@ -39,12 +40,13 @@ const remarkRow = ({ name, state, note }) =>
 function progressCard(signal) {
   const [summary, bar] = [h("strong.grow", { role: "status" }), h("progress", { "aria-label": "All files" })];
   const [active, remarks] = [h("ul.uploads"), h(".stack")];
-  const stop = button("Stop uploading", () => uploads.cancel(), { kind: "quiet" });
+  const stop = button("Stop uploading", () => uploads.stop(), { kind: "quiet" });
+  const resume = button("Send the rest", () => uploads.resume(), { icon: "upload" });
   const clear = button("Clear", () => uploads.clear(), { kind: "quiet" });
   const card = h(
     "section.card.padded.stack",
     { "aria-label": "Uploads" },
-    h(".toolbar", null, summary, stop, clear),
+    h(".toolbar", null, summary, stop, resume, clear),
     bar,
     active,
     remarks,
@@ -56,10 +58,11 @@ function progressCard(signal) {
     const parts = tallies.filter(([files]) => files).map(([files, word]) => `${number(files)} ${word}`);
     const text = `${count(uploads.all.length, "file")}: ${parts.join(", ")}`;
     if (summary.textContent !== text) summary.textContent = text;
-    const ended = uploads.having("ready", "refused");
+    const ended = uploads.having("ready", "refused", "unsent");
     const remarked = ended.filter(({ note }) => note);
     card.hidden = !uploads.all.length;
-    stop.hidden = !uploads.having("waiting", "sending").length;
+    stop.hidden = !uploads.underWay.length;
+    resume.hidden = !uploads.having("unsent").length;
     bar.hidden = ended.length === uploads.all.length;
     clear.hidden = !bar.hidden;
     bar.value = (ended.length + uploads.having("indexing").length / 2) / (uploads.all.length || 1);
@@ -74,8 +77,12 @@ function progressCard(signal) {
   return card;
 }
 
+// Made once, so that the labels last as long as the tab does.
+const labels = labelEditor();
+const labelling = h("details", null, h("summary", null, "Label the next uploads"), labels.element);
+
 export function uploadPanel(signal) {
-  const labels = labelEditor();
+  labelling.open ||= [...labelling.querySelectorAll("input")].some(({ value }) => value);
   function receive(files) {
     if (files.length) uploads.add(files, asParameters(labels.entries()));
     else toast("That folder holds no files.", { warning: true });
@@ -87,6 +94,5 @@ export function uploadPanel(signal) {
     filePicker("Choose files", receive, { multiple: true, kind: "primary" }),
     filePicker("Choose a folder", receive, { folder: true, icon: "folder" }),
   );
-  const details = h("details", null, h("summary", null, "Label the next uploads"), labels.element);
-  return [h(".stack.tight", null, zone, details), progressCard(signal)];
+  return [h(".stack.tight", null, zone, labelling), progressCard(signal)];
 }

@@ -1,10 +1,11 @@
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
 import { link } from "../lib/routes.js";
-import { grade } from "../lib/sureness.js";
+import { chanceInFeed, grade } from "../lib/sureness.js";
 
-export function verdict(expectedFalse, explain) {
-  const { bars, label } = grade(expectedFalse);
+const WEAKEST_MATCH = 2;
+
+export function verdict(expectedFalse, explain, { bars, label } = grade(expectedFalse)) {
   const gauge = h(
     "span.gauge",
     { "aria-hidden": "true" },
@@ -16,6 +17,12 @@ export function verdict(expectedFalse, explain) {
     h("strong", null, gauge, label),
     h("span.muted", null, explain(expectedFalse)),
   );
+}
+
+/** An alert is a match by its speaker's own tolerance, so it never gets the words for a near miss. */
+export function alertVerdict(falseADay) {
+  const weak = grade(falseADay).bars < WEAKEST_MATCH ? { bars: 1, label: "Weak match" } : undefined;
+  return verdict(falseADay, chanceInFeed, weak);
 }
 
 export const speakerChip = (name) => h("a.chip.named", { href: link("speaker", name) }, icon("person"), name);

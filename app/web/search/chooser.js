@@ -3,12 +3,12 @@
 import { recordClip } from "../audio/microphone.js";
 import { h } from "../lib/dom.js";
 import { icon } from "../lib/icons.js";
-import { knownSpelling, suggestions } from "../lib/speakers.js";
+import { knownSpeaker, suggestions } from "../lib/speakers.js";
 import { button, form } from "../parts/controls.js";
 import { dropZone, filePicker } from "../parts/drop-zone.js";
 import { nameInput } from "../parts/naming.js";
 import { toast } from "../parts/toasts.js";
-import { keepClip, searchFor } from "./subject.js";
+import { searchFor, searchWithClip } from "./subject.js";
 
 function nameForm(query, signal) {
   const [input, list] = nameInput({
@@ -19,8 +19,8 @@ function nameForm(query, signal) {
   });
   async function submit() {
     const typed = input.value.trim();
-    const [known, partly] = await Promise.all([knownSpelling(typed), suggestions(typed, signal)]);
-    const speaker = known ?? (partly.length === 1 && partly[0]);
+    const [known, partly] = await Promise.all([knownSpeaker(typed), suggestions(typed, signal)]);
+    const speaker = known?.name ?? (partly.length === 1 && partly[0]);
     if (speaker) searchFor({ speaker }, query);
     else if (partly.length)
       toast(`Several names hold “${typed}”. Pick one from the list.`, { warning: true });
@@ -36,18 +36,16 @@ function nameForm(query, signal) {
   );
 }
 
-const searchWith = async (file, query) => searchFor({ clip: await keepClip(file) }, query);
-
 export const clipReceiver = (query) => (files) => {
   if (files.length !== 1)
     throw new Error("Search with one clip at a time. To add files to the archive, go to Recordings.");
-  return searchWith(files[0].file, query);
+  return searchWithClip(files[0].file, query);
 };
 
 function clipButtons(query) {
   async function record() {
     const file = await recordClip("Stop and search");
-    if (file) await searchWith(file, query);
+    if (file) await searchWithClip(file, query);
   }
   return [
     filePicker("Choose a clip", clipReceiver(query), { icon: "upload" }),

@@ -5,22 +5,25 @@ import { playButton, timeline, turnButtons } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
 import { fill, h } from "../lib/dom.js";
 import { channelName, count, day, length } from "../lib/format.js";
-import { voiceLink } from "../lib/routes.js";
+import { searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { reject, takeBack } from "../lib/speakers.js";
 import { chanceInSearch } from "../lib/sureness.js";
 import { button, iconButton, linkButton } from "../parts/controls.js";
+import { askIf } from "../parts/dialog.js";
 import { labelChips } from "../parts/metadata.js";
-import { confirmVoice, nameVoice } from "../parts/naming.js";
+import { confirmVoice, lossOf, nameVoice } from "../parts/naming.js";
 import { folderOf, placeRow, recordingLink } from "../parts/place.js";
 import { facts } from "../parts/states.js";
 import { speakerChip, verdict } from "../parts/verdict.js";
+import { linkFor } from "./subject.js";
 
 const LABELS_SHOWN = 3;
 
-/** `search` has the subject, `corrected()`, and `rejectUnnamed(hit)` for a subject without a name. */
+/** `search` has the subject, its query, `corrected()`, and `rejectUnnamed(hit)` for a subject without a name. */
 export function hitCard(hit, search) {
-  const { name, suggestion, voice } = search.subject;
+  const { speaker, suggestion, voice } = search.subject;
+  const name = speaker?.name;
   const [track, body] = [placeTrack(hit), h(".hit-body")];
 
   function redraw(draw) {
@@ -29,20 +32,26 @@ export function hitCard(hit, search) {
     body.querySelector(".actions > *, .rejected button").focus({ preventScroll: true });
   }
 
-  function named(speaker) {
-    if (!speaker) return;
-    hit.speaker = speaker;
+  function named(given) {
+    if (!given) return;
+    hit.speaker = given;
     redraw(drawHit);
   }
 
   async function refuse() {
     if (!name) return search.rejectUnnamed(hit);
-    const { rejections } = await reject(name, hit.voice_id);
     const wasConfirmed = hit.speaker === name;
+    const { rejections } =
+      (await askIf(await lossOf(hit.voice_id, name), {
+        title: "Reject the only sample?",
+        action: "Not them",
+        submit: () => reject(speaker, hit.voice_id),
+      })) ?? {};
+    if (!rejections) return;
     hit.rejected = true;
     async function undo() {
-      if (wasConfirmed) await confirmVoice(name, hit.voice_id);
-      else await takeBack(name, rejections.find(({ voice_id }) => voice_id === hit.voice_id).id);
+      if (wasConfirmed) await confirmVoice(speaker, hit.voice_id);
+      else await takeBack(speaker, rejections.find(({ voice_id }) => voice_id === hit.voice_id).id);
       hit.rejected = false;
       redraw(drawHit);
     }
@@ -52,10 +61,19 @@ export function hitCard(hit, search) {
 
   function corrections() {
     const confirmable = name && hit.speaker !== name;
-    const ask = async () => named(await nameVoice(hit.voice_id, hit.speaker ?? suggestion));
+    const owner = hit.speaker;
+    const ask = async () => named(await nameVoice(hit.voice_id, { owner, suggestion: owner ?? suggestion }));
+    const confirm = async () =>
+      named(
+        await askIf(await lossOf(hit.voice_id, owner), {
+          title: `Give this voice to ${name}?`,
+          action: `This is ${name}`,
+          submit: () => confirmVoice(speaker, hit.voice_id),
+        }),
+      );
     return [
       confirmable &&
-        button(`This is ${name}`, async () => named(await confirmVoice(name, hit.voice_id)), {
+        button(`This is ${name}`, confirm, {
           icon: "check",
           kind: "quiet",
         }),
@@ -81,7 +99,7 @@ export function hitCard(hit, search) {
     const actions = h(
       ".toolbar.actions",
       null,
-      linkButton("More like this", voiceLink(hit.voice_id, hit.recording_id), {
+      linkButton("More like this", linkFor({ voice: hit.voice_id, in: hit.recording_id }, search.query), {
         icon: "search",
         kind: "quiet",
       }),
@@ -92,7 +110,12 @@ export function hitCard(hit, search) {
       ".grow",
       null,
       title,
-      h(".toolbar", null, about, labelChips(hit.metadata, LABELS_SHOWN)),
+      h(
+        ".toolbar",
+        null,
+        about,
+        labelChips(hit.metadata, (label) => searchLink({ ...search.query, ...label }), LABELS_SHOWN),
+      ),
     );
     fill(
       body,

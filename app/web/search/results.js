@@ -4,35 +4,36 @@ import { api } from "../lib/api.js";
 import { hitsAsCsv } from "../lib/csv.js";
 import { fill, h } from "../lib/dom.js";
 import { download } from "../lib/download.js";
-import { clock, count, length } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { go, link, searchLink } from "../lib/routes.js";
 import { enrol, reject } from "../lib/speakers.js";
+import { reworded } from "../lib/wording.js";
 import { button, linkButton } from "../parts/controls.js";
-import { filterParameters, isFiltered, withoutFilters } from "../parts/filters.js";
+import { filterParameters, isFiltered, undatedNotice, withoutFilters } from "../parts/filters.js";
 import { growingList } from "../parts/more.js";
 import { askName } from "../parts/naming.js";
 import { empty, notice } from "../parts/states.js";
 import { toast } from "../parts/toasts.js";
 import { hitCard } from "./hit.js";
 import { searchFor } from "./subject.js";
+import { voiceChoices } from "./voices.js";
 
 const PAGE = 20;
 const MOST_HITS = 1000;
 const DEEPEST_OFFSET = 10_000;
 
 /** A rejection belongs to a speaker, so a search without one must first get a name. */
-async function rejectUnnamed(hit, { subject, query, heard }) {
+async function rejectUnnamed(hit, { subject, query, used }) {
   const speaker = await askName({
     title: "Who are you looking for?",
     text: "Voxseek remembers “not them” for a named speaker. A new name is saved with the voice that you searched for.",
     action: "Save and leave this hit out",
     value: subject.suggestion,
-    async submit(name, isKnown) {
-      if (!isKnown && !subject.sample)
+    async submit(chosen) {
+      if (!chosen.id && !subject.sample)
         throw new Error("A speaker model cannot be enrolled. Pick a known name, or name a right hit first.");
-      if (!isKnown) await enrol(name, await subject.sample(heard));
-      await reject(name, hit.voice_id);
-      return name;
+      const known = chosen.id ? chosen : (await enrol(chosen, await subject.sample(used))).speaker;
+      return (await reject(known, hit.voice_id)).name;
     },
   });
   if (!speaker) return;
@@ -66,16 +67,15 @@ function noHits(query, searched) {
   );
 }
 
-/** The API's notice of several voices speaks of its parameters; here the waveform does their job. */
-function noticesOf({ notices, query: heard }) {
-  return notices.map((text) =>
-    notice(
-      /^The audio holds \d+ voices/.test(text)
-        ? `${heard.voices} voices talk here. The search is for the one who talks most (${length(heard.seconds)}, from ${clock(heard.segments[0].start)}). Select a part of the waveform to search for another.`
-        : text,
-    ),
-  );
+// The page has its own way of saying these two.
+const REPLACED_NOTICES = /^The audio holds \d+ voices|^The date filter left out/;
+
+function noticesOf({ notices, undated }) {
+  const others = notices.filter((text) => !REPLACED_NOTICES.test(text));
+  return [undatedNotice(undated), others.map((text) => notice(reworded(text)))];
 }
+
+const withOtherVoices = (hit) => [hit, ...hit.other_voices];
 
 export async function results(subject, query, { signal, reload }) {
   const options = {
@@ -91,25 +91,42 @@ export async function results(subject, query, { signal, reload }) {
       signal,
     });
   const first = await ask({ limit: PAGE });
-  if (!first.hits.length) return [noticesOf(first), noHits(query, first.searched)];
+  const remarks = [voiceChoices(first.query, subject, query), noticesOf(first)];
+  if (!first.hits.length) return [remarks, noHits(query, first.searched)];
 
   const [hits, tally] = [new Map(), h("h2")];
   const again = button("Search again with your corrections", reload, { icon: "retry", hidden: true });
   let [offset, reordered] = [0, false];
   const search = {
     subject,
-    rejectUnnamed: (hit) => rejectUnnamed(hit, { subject, query, heard: first.query }),
+    query,
+    rejectUnnamed: (hit) => rejectUnnamed(hit, { subject, query, used: first.query }),
     corrected() {
-      reordered = Boolean(subject.name);
+      reordered = Boolean(subject.speaker);
       again.hidden = !reordered;
       drawTally();
     },
   };
-  const listed = () => [...hits.values()].filter((hit) => !hit.rejected);
+  const rejected = () =>
+    new Set(
+      [...hits.values()]
+        .flatMap(withOtherVoices)
+        .filter((hit) => hit.rejected)
+        .map((hit) => hit.voice_id),
+    );
+  const rankKey = (hit) => (query.group ? hit.recording_id : hit.voice_id);
+
+  /** For each of these hits that has any left, its voices that the user has not rejected. */
+  function ranksOf(listed) {
+    const gone = rejected();
+    const ranks = [...listed].map((best) => withOtherVoices(best).filter((hit) => !gone.has(hit.voice_id)));
+    return ranks.filter((rank) => rank.length);
+  }
+
   const moreMayMatch = () => offset !== null && [...hits.values()].at(-1).match;
 
   function drawTally() {
-    const matches = listed().filter((hit) => hit.match).length;
+    const matches = ranksOf(hits.values()).filter(([best]) => best.match).length;
     fill(
       tally,
       matches ? `${moreMayMatch() ? "At least " : ""}${count(matches, "match", "matches")}` : "No match",
@@ -118,10 +135,10 @@ export async function results(subject, query, { signal, reload }) {
 
   function pageOf(reply) {
     const rows = [];
-    for (const hit of reply.hits.filter(({ voice_id }) => !hits.has(voice_id))) {
+    for (const hit of reply.hits.filter((one) => !hits.has(rankKey(one)))) {
       if (!hit.match && [...hits.values()].every(({ match }) => match))
         rows.push(h("li.divider", null, "The nearest other voices, probably other people"));
-      hits.set(hit.voice_id, hit);
+      hits.set(rankKey(hit), hit);
       rows.push(hitCard(hit, search));
     }
     offset = reply.next_offset > DEEPEST_OFFSET ? null : reply.next_offset;
@@ -139,18 +156,23 @@ export async function results(subject, query, { signal, reload }) {
   }
 
   async function exportHits() {
-    const all = new Map(listed().map((hit) => [hit.voice_id, hit]));
-    for (let from = moreMayMatch() ? 0 : null; from !== null && from <= DEEPEST_OFFSET;) {
+    const all = new Map(hits);
+    let from = moreMayMatch() ? 0 : null;
+    while (from !== null && from <= DEEPEST_OFFSET) {
       const reply = await ask({ offset: from, limit: MOST_HITS, matches_only: true });
-      for (const hit of reply.hits) all.set(hit.voice_id, hit);
+      for (const hit of reply.hits) if (!all.has(rankKey(hit))) all.set(rankKey(hit), hit);
       from = reply.next_offset;
     }
-    download(new Blob([hitsAsCsv([...all.values()])], { type: "text/csv" }), `hits ${subject.title}`, "csv");
+    download(hitsAsCsv(ranksOf(all.values())), `hits ${subject.title}`, "csv");
+    if (from !== null)
+      toast(`The file stops after ${count(all.size, "hit")}. Use filters to export the rest.`, {
+        warning: true,
+      });
   }
 
   const among = h("span.muted.grow", null, `among ${count(first.searched, "voice")}`);
   return [
-    noticesOf(first),
+    remarks,
     h(
       ".toolbar.tally-line",
       null,

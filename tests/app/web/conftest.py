@@ -1,5 +1,7 @@
 """One browser for every test, and one archive that needs a key."""
 
+import os
+import re
 import shutil
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,22 +26,39 @@ QUIET = [
     "--disable-sync",
 ]
 MICROPHONE_SPEAKER = 0
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
+
+chromium_only = pytest.mark.skipif(IN_FIREFOX, reason="only Chromium can be given this input")
+
+
+def chromium(playwright, folder):
+    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    program = need(next(filter(None, programs), None), "Chromium")
+    (folder / "talk.wav").write_bytes(clip(MICROPHONE_SPEAKER, take=40))
+    microphone = [
+        "--use-fake-ui-for-media-stream",
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-audio-capture={folder / 'talk.wav'}",
+    ]
+    return playwright.chromium.launch(executable_path=program, args=QUIET + microphone)
+
+
+def firefox(playwright):
+    """The system's own build, driven over WebDriver BiDi."""
+    program = need(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+    microphone = {"media.navigator.streams.fake": True, "media.navigator.permission.disabled": True}
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=program, firefox_user_prefs=microphone
+    )
 
 
 @pytest.fixture(scope="package")
 def browser(tmp_path_factory):
-    programs = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    program = need(next(filter(None, programs), None), "Chromium")
-    heard = tmp_path_factory.mktemp("microphone") / "talk.wav"
-    heard.write_bytes(clip(MICROPHONE_SPEAKER, take=40))
-    microphone = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={heard}",
-    ]
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET + microphone)
+        yield (
+            firefox(playwright) if IN_FIREFOX else chromium(playwright, tmp_path_factory.mktemp("microphone"))
+        )
 
 
 @pytest.fixture
@@ -51,8 +70,10 @@ def visit(browser):
         faults = []
 
         def logged(message):
-            # Chromium logs each refusal by the API, which the page shows and some tests ask for.
-            refusal = "status of 4" in message.text and "/v1/" in message.location["url"]
+            # Chromium logs each request that is refused or cut off, as some tests want.
+            refusal = (
+                re.search("status of 4|DISCONNECTED", message.text) and "/v1/" in message.location["url"]
+            )
             if message.type in ("error", "warning") and not refusal:
                 faults.append(message.text)
 
@@ -97,6 +118,7 @@ def site(served):
         client.forget(speaker.name)
     for recording in client.recordings().recordings:
         client.erase(recording.id)
+    client.dismiss_refusals()
     return served
 
 

@@ -1,6 +1,11 @@
 """What a user does on the page, and a way to hear what it plays."""
 
+from contextlib import contextmanager
+
 from playwright.sync_api import expect
+
+from tests.clips import clip
+from tests.processes import eventually
 
 LISTENER = """() => {
   window.played = [];
@@ -10,6 +15,12 @@ LISTENER = """() => {
     played.push({ at, opening, seconds: this.buffer.duration });
     return start.call(this, at);
   };
+}"""
+
+DROP = """(target, bytes) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([new Uint8Array(bytes)], "dropped.wav"));
+  target.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
 
 
@@ -39,6 +50,57 @@ def choose(page, button, files):
             for name, content in files.items()
         ]
     )
+
+
+def drop(target, content):
+    target.evaluate(DROP, list(content))
+
+
+def drag(page, start, end):
+    """Across the waveform, from one share of its width to another."""
+    box = page.locator(".surface").bounding_box()
+    page.mouse.move(box["x"] + start * box["width"], box["y"] + 20)
+    page.mouse.down()
+    page.mouse.move(box["x"] + end * box["width"], box["y"] + 20)
+    page.mouse.up()
+
+
+def add_label(within, key, value):
+    press(within, "Add a label")
+    within.get_by_label("Label", exact=True).last.fill(key)
+    within.get_by_label("Value").last.fill(value)
+
+
+@contextmanager
+def cut_off(page):
+    """No request of the page reaches the API."""
+
+    def abort(route):
+        route.abort("internetdisconnected")
+
+    page.route("**/v1/**", abort)
+    yield
+    page.unroute("**/v1/**", abort)
+
+
+@contextmanager
+def holding(page, pattern):
+    """These requests wait until the block ends. It gives a function that lists them."""
+    held, waiting = [], [True]
+    page.route(pattern, lambda route: held.append(route) if waiting else route.continue_())
+    yield lambda: page.evaluate("true") and held  # Playwright takes in events only during a call.
+    waiting.clear()
+    for route in held:
+        route.continue_()
+
+
+def watched(client, name, **takes):
+    """Watch speaker 0, and raise an alert with each take of them. Gives the voices by recording."""
+    client.enrol(name, clip(0))
+    client.update_speaker(name, watch=1)
+    voices = {key: client.add(clip(0, take), name=key).voices[0].id for key, take in takes.items()}
+    eventually(lambda: len(client.feed().alerts) == len(takes))
+    return voices
 
 
 def answer(page, action, name=None):

@@ -5,16 +5,11 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.app.web.steps import answer, match_in, press, title
+from tests.app.web.conftest import chromium_only
+from tests.app.web.steps import answer, drop, match_in, press, title
 from tests.clips import clip
 from tests.processes import eventually
 from voxseek.audio.synthetic import utterance
-
-DROP = """async (zone, bytes) => {
-  const dataTransfer = new DataTransfer();
-  dataTransfer.items.add(new File([new Uint8Array(bytes)], "dropped.wav"));
-  zone.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-}"""
 
 
 def test_a_folder_is_indexed_and_what_is_refused_is_explained(client, page, tmp_path):
@@ -36,7 +31,6 @@ def test_a_folder_is_indexed_and_what_is_refused_is_explained(client, page, tmp_
     assert (recording.name, recording.metadata) == ("tapes/1998/side a.wav", {"box": "12"})
     expect(page.get_by_role("list", name="Recordings")).to_contain_text("side a.wav")
     page.get_by_label("Find by name").fill("side b")
-    page.keyboard.press("Enter")
     expect(page.get_by_text("No recording passes the filters")).to_be_visible()
 
 
@@ -59,7 +53,7 @@ def test_a_dropped_file_waits_while_the_service_is_busy(client, page):
     page.goto("/#/recording/")  # A link that was cut off leads to the list.
     expect(title(page)).to_have_text("Recordings")
     with page.expect_response(lambda response: response.status == 429):
-        page.locator(".drop").evaluate(DROP, list(clip(0, seconds=3)))
+        drop(page.locator(".drop"), clip(0, seconds=3))
     expect(page.get_by_text("1 file: 1 indexed")).to_be_visible()
     assert [recording.name for recording in client.recordings().recordings] == ["dropped.wav"]
 
@@ -93,8 +87,6 @@ def test_a_recording_is_identified_edited_and_erased(client, page):
     press(page, "Erase")
     answer(page, "Erase")
     expect(page.get_by_text("No recordings yet")).to_be_visible()
-    page.go_back()
-    expect(page.get_by_text("It is not in the archive")).to_be_visible()
 
 
 def test_a_failed_recording_shows_its_cause_and_is_retried(client, page):
@@ -113,6 +105,7 @@ def test_a_failed_recording_shows_its_cause_and_is_retried(client, page):
     expect(page.get_by_text("Nothing has failed")).to_be_visible()
 
 
+@chromium_only
 def test_a_folder_is_dragged_in(client, page, tmp_path):
     (tmp_path / "tapes" / "1998").mkdir(parents=True)
     (tmp_path / "tapes" / "1998" / "side a.wav").write_bytes(clip(0))

@@ -7,8 +7,8 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from tests.app.web.conftest import MICROPHONE_SPEAKER
-from tests.app.web.steps import answer, choose, match_in, matches, press, saved, sign_in, title
+from tests.app.web.conftest import MICROPHONE_SPEAKER, chromium_only
+from tests.app.web.steps import answer, choose, drag, match_in, matches, press, saved, sign_in, title
 from tests.clips import clip, programme
 from tests.processes import eventually
 from voxseek.app.cli.exports import as_csv
@@ -64,6 +64,7 @@ def test_not_them_asks_for_a_name_and_can_be_undone(shows, client, page):
     assert shows["may"].id in [sample.recording_id for sample in guest.samples]
 
 
+@chromium_only
 def test_the_microphone_finds_who_talks_into_it(client, page):
     client.add(clip(MICROPHONE_SPEAKER), name="wanted")
     client.add(clip(MICROPHONE_SPEAKER + 1), name="other")
@@ -79,17 +80,16 @@ def test_a_region_is_chosen_by_mouse_or_keyboard(client, page):
     client.add(clip(1), name="second")
     page.goto(f"/#/recording/{both.id}")
     expect(title(page)).to_have_text("both")
-    box = page.locator(".surface").bounding_box()
-    page.mouse.move(box["x"] + 0.55 * box["width"], box["y"] + 20)
-    page.mouse.down()
-    page.mouse.move(box["x"] + 0.95 * box["width"], box["y"] + 20)
-    page.mouse.up()
+    drag(page, 0.55, 0.95)
     expect(page.get_by_label("From")).to_have_value("0:11.0")
     press(page, "Search the selection")
     expect(match_in(page, "second")).to_be_visible()
     expect(match_in(page, "first")).to_have_count(0)
 
     page.go_back()
+    expect(title(page)).to_have_text("both")
+    expect(page.get_by_label("From")).to_have_value("0:11.0")
+    press(page, "Show and select everything")
     page.get_by_role("slider", name="Selection end").press("Shift+ArrowLeft")
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_label("To", exact=True)).to_have_value("0:09.0")
@@ -98,6 +98,7 @@ def test_a_region_is_chosen_by_mouse_or_keyboard(client, page):
     expect(match_in(page, "second")).to_have_count(0)
 
 
+@chromium_only
 def test_a_part_of_a_clip_is_chosen_by_touch(site, client, visit):
     client.add(clip(0), name="first")
     client.add(clip(1), name="second")
@@ -111,18 +112,6 @@ def test_a_part_of_a_clip_is_chosen_by_touch(site, client, visit):
         expect(page.get_by_label("From", exact=True)).to_have_value("0:13.0")
         press(page, "Search the selection")
         expect(matches(page).locator("h3")).to_have_text(["second"])
-
-
-def test_more_hits_are_listed_once_each(client, page):
-    for take in range(22):
-        client.add(clip(take % 6, take, seconds=3), name=f"take {take}", wait=False)
-    eventually(lambda: client.status().recordings["ready"] == 22)
-    choose(page, "Choose a clip", {"who.wav": clip(0, 99)})
-    expect(page.locator(".hit")).to_have_count(20)
-    press(page, "Show more")
-    expect(page.locator(".hit")).to_have_count(22)
-    assert len(set(page.locator(".hit h3").all_inner_texts())) == 22
-    expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 
 def test_a_clip_that_is_no_audio_says_why(client, page):

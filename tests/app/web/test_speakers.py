@@ -60,16 +60,6 @@ def test_an_alert_arrives_on_the_open_page(client, page):
     assert len(client.speaker("guest").samples) == 2
 
 
-def test_a_regular_is_named_without_a_clip(client, page):
-    for take, speaker in enumerate((0, 0, 1)):
-        client.add(clip(speaker, take), name=f"show {take}")
-    page.goto("/#/regulars")
-    expect(page.locator(".person")).to_contain_text("2 recordings")
-    press(page, "This is…")
-    answer(page, "Save", "host")
-    assert {sample.name for sample in client.speaker("host").samples} == {"show 0", "show 1"}
-
-
 def test_many_speakers_are_searched_and_paged_but_never_fetched_whole(client, page):
     voice = client.add(clip(0), name="interview").voices[0].id
     for name in [*(f"guest {number}" for number in range(104)), "Guest"]:

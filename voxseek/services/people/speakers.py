@@ -104,6 +104,11 @@ class Speakers(Service):
         with self._core.database.snapshot() as connection:
             return present.speakers(connection, [speakers.get(connection, checked_name(name))])[0]
 
+    def id_of(self, name: str) -> str | None:
+        with self._core.database.read() as connection:
+            speaker = speakers.find(connection, checked_name(name))
+        return None if speaker is None else str(speaker.key)
+
     def speakers(
         self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
     ) -> SpeakerPage:
