@@ -106,3 +106,9 @@ def test_voices_are_checked_against_the_database_but_an_erasure_is_no_damage(sma
     assert indexes.voices_in(indexes.views()[0], [1]) == {}
     small.add(clip(4))
     assert set(indexes.voices_in(view, [0, 1, 2])) == {0, 2}
+
+
+def test_a_hit_whose_print_is_not_the_databases_is_never_returned(small):
+    expected = small.search(clip(0, 1)).hits
+    swap_the_first_two_prints(small)
+    assert small.search(clip(0, 1)).hits == expected

@@ -2,11 +2,10 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -26,22 +25,6 @@ from voxseek.store.database import Database, Row, database_url
 
 if TYPE_CHECKING:
     from voxseek.cluster.shards import Shards
-
-P = ParamSpec("P")
-T = TypeVar("T")
-
-
-def retried_if_stale(read: Callable[P, T]) -> Callable[P, T]:
-    """Run it once more, on new caches, if one turns out to disagree with the database."""
-
-    @wraps(read)
-    def retried(*arguments: P.args, **options: P.kwargs) -> T:
-        try:
-            return read(*arguments, **options)
-        except StaleCache:
-            return read(*arguments, **options)
-
-    return retried
 
 
 @dataclass(frozen=True)
@@ -135,8 +118,13 @@ class ScanIndexes:
         while self._open:
             self._open.popitem()[1].close()
 
-    @retried_if_stale
     def _views(self, *, sharded: bool) -> list[View]:
+        try:
+            return self._followed(sharded)
+        except StaleCache:  # It has been given up, so this builds a new one.
+            return self._followed(sharded)
+
+    def _followed(self, sharded: bool) -> list[View]:
         with self._database.read() as connection:
             in_use = state.models_in_use(connection)
         archive = in_use[0]
