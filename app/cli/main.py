@@ -67,7 +67,7 @@ class _Commands(click.Group):
             raise click.ClickException(escaped(error)) from error
         except click.ClickException as error:
             if not isinstance(error, click.exceptions.NoArgsIsHelpError):
-                error.message = escaped(error.message)
+                error.message = escaped(error.message)  # type: ignore[misc]
             raise
 
 
