@@ -119,7 +119,9 @@ class Import:
         data, database = self._core.settings.data, self._core.database.file
         own = [data / "audio", data / "cache"]
         own += [
-            Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-journal", ".lock") if database
+            Path(f"{database}{suffix}")
+            for suffix in ("", "-wal", "-shm", "-journal", ".lock", ".reserve")
+            if database
         ]
         batch, most, since = list[File](), 2, time.monotonic()
         for found in walk(self._roots, own=own):
