@@ -20,7 +20,7 @@ def test_quantising_changes_few_frames(segmenter, speech_folder):
 
 
 def test_frames_lie_where_the_talk_is(segmenter, speech_folder):
-    talk = read_audio(speech_folder / "meetings" / "trn03.flac", start=5, end=8)
+    talk = read_audio(speech_folder / "moods" / "03-angry-0.opus", start=0.5, end=3.5)
     talking = np.flatnonzero(segmenter.activity(np.pad(talk, (5 * RATE, 2 * RATE))).sum(axis=1) > 0.5)
     assert talking[[0, -1]] == pytest.approx([500, 800], abs=30)
 

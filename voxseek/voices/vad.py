@@ -19,7 +19,7 @@ _MOST_ODDS = 6.0  # no block's log-odds of speech count for more
 _SWITCH_PENALTY = 10.0  # for a change between speech and other sound
 _SWITCH_PENALTY_IN_PAUSE = 3.0
 _LONG_PAUSE = 50  # frames
-_PER_DECIBEL, _MOST_FAINT = 0.3, 4.5
+_PER_DECIBEL = 0.3  # log-odds, up to `_MOST_ODDS`
 
 
 def classify_speech(blocks: Blocks, classifier: Perceptron) -> tuple[Ints, Floats]:
@@ -43,7 +43,7 @@ def _faintness(blocks: Blocks, odds: Floats) -> Floats:
     peaks = np.maximum.reduceat(blocks.alignment.frames.loudness, blocks.edges[:-1])
     clear = np.sort(peaks[odds >= _MOST_ODDS])
     usual = clear[len(clear) // 2] if len(clear) else 0
-    return np.asarray(np.clip(_PER_DECIBEL * (usual - peaks), 0, _MOST_FAINT))
+    return np.asarray(np.clip(_PER_DECIBEL * (usual - peaks), 0, _MOST_ODDS))
 
 
 def vad_features(blocks: Blocks) -> Floats:
