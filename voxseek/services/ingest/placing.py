@@ -227,8 +227,8 @@ class Placer:
         path, in_reach = bytes(place.path) if place else None, bool(place and not place.missing)
         was_at = recording.path or self._displaced.get(recording.key)
         follows_file = path and was_at and recording.name == base_name(was_at)
-        now = {"path": path, "offline": not (in_reach or recording.stored)}
-        now["name"] = base_name(path) if path and follows_file else recording.name
+        name = base_name(path) if path and follows_file else recording.name
+        now = {"path": path, "name": name, "offline": not (in_reach or recording.stored)}
         if any(getattr(recording, column) != value for column, value in now.items()):
             recordings.update(connection, recording.key, **now)
         if in_reach and recording.offline:
