@@ -27,6 +27,7 @@ class ApiContext:
     def __init__(self, archive: Archive) -> None:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
+        self.grouping = CapacityLimiter(1)  # Groupings take turns, and must not hold threads while they wait.
         self.admit = Admission(archive.settings.max_requests).admit
 
     async def compute(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,7 +1,9 @@
 """Routes that look for people."""
 
+from functools import partial
 from typing import Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from voxseek.inputs import Identification, Recurrence, Search
@@ -58,9 +60,11 @@ async def compare(request: Request, service: Served) -> Comparison:
 
 
 @router.get("/recurring", openapi_extra=documented(Recurrence))
-def recurring(request: Request, service: Served) -> Recurring:
+async def recurring(request: Request, service: Served) -> Recurring:
     """Group the archive's voices into people, most talk first. A large archive takes minutes."""
-    return service.archive.recurring(**query(request, Recurrence))
+    grouping = partial(service.archive.recurring, **query(request, Recurrence))
+    with service.admit("grouping"):
+        return await to_thread.run_sync(grouping, limiter=service.grouping)
 
 
 @router.get("/voices/{id}/model", **MODEL_FILE)

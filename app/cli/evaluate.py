@@ -75,7 +75,7 @@ def evaluate(
     if as_json:
         click.echo(json.dumps({name: result.summary() for name, result in results.items()}, indent=2))
     else:
-        click.echo(output.table(results))
+        click.echo(escaped(output.table(results), keep="\n"))
     if scores:
         output.write_scores(results, scores)
     if plot:

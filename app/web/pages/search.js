@@ -83,10 +83,12 @@ async function startPage(query, signal) {
 
 export async function searchPage({ query, signal, reload }) {
   const searched = { ...query };
-  const outdated = notice([
-    "The hits below are for the earlier selection. ",
+  const outdated = h(
+    ".notice.toolbar",
+    { role: "status" },
+    h("span.grow", null, "The hits below are for the earlier selection."),
     button("Search again", () => go(searchLink(query)), { icon: "search", kind: "primary" }),
-  ]);
+  );
   outdated.hidden = true;
 
   // The selection goes into the address at once, so that filters and a reload keep it.

@@ -139,3 +139,23 @@ def test_a_condition_that_a_route_would_ignore_erases_nothing(server):
     assert server.http.patch(where, json={"recorded_at": None}).json()["recorded_at"] is None
     assert server.client.search(clip(15), before="1951-01-01").hits == []
     assert len(server.http.get(f"{where}/audio?start=0:01&end=0:02.5").content) == 44 + 48000
+
+
+def test_a_change_with_if_match_reaches_only_that_speaker(server):
+    gone = server.client.enrol("matched", clip(16)).speaker.id
+    server.client.forget("matched")
+    stale, where = {"If-Match": f'"{gone}"'}, "/v1/speakers/matched"
+    failed = (412, "precondition_failed")
+    assert code(server.http.post(f"{where}/samples", content=clip(16), headers=stale)) == failed
+    present = server.client.enrol("matched", clip(17)).speaker.id
+    assert code(server.http.delete(where, headers=stale)) == failed
+    assert server.http.delete(where, headers={"If-Match": f'"{present}"'}).status_code == 204
+
+
+def test_a_clip_is_drawn_and_played_without_being_kept(server):
+    drawn = server.http.post("/v1/clips/waveform?count=50", content=clip(18)).json()
+    assert (round(drawn["seconds"]), len(drawn["peaks"]), max(drawn["peaks"])) == (10, 50, 1)
+    played = server.http.post("/v1/clips/audio?start=1&end=3", content=clip(18))
+    assert soundfile.info(io.BytesIO(played.content)).duration == 2
+    assert code(server.http.post("/v1/clips/audio?end=61", content=clip(18))) == (422, "too_long")
+    assert code(server.http.post("/v1/clips/waveform", content=b"")) == (422, "unreadable_audio")
