@@ -16,6 +16,7 @@ WRITE = {
     *("POST /v1/speakers/{name}/samples", "DELETE /v1/speakers/{name}/samples/{id}"),
     "POST /v1/speakers/{name}/rejections",
     *("DELETE /v1/refusals", "DELETE /v1/refusals/{id}"),
+    *("PUT /v1/recordings/{id}/turns", "PATCH /v1/recordings/{id}/turns"),
 }
 ADMIN = {"POST /v1/erasures", "GET /v1/audit"}
 
