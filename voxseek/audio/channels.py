@@ -154,11 +154,11 @@ def _at_once(first: _Spectra, second: _Spectra) -> Mask:
 
 
 def _echoed(source: _Spectra, copy: _Spectra) -> Mask:
-    """Where `copy` holds a late, faint repeat of `source`, as a telephone line returns it."""
+    """Where `copy` holds a late repeat of `source`: the echo of a telephone line, or a delayed feed."""
     totals = [np.vdot(source.shapes[:-lag], copy.shapes[lag:]) for lag in range(1, _LONGEST_ECHO + 1)]
     lag = 1 + int(np.argmax(totals))
-    fainter = _averaged(copy.power, 2) < np.pad(_averaged(source.power, 2)[:-lag], (lag, 0), "edge") / 4
-    echoed: Mask = (_likeness(source, copy, lag) > _ALIKE) & fainter
+    not_louder = _averaged(copy.power, 2) < 4 * np.pad(_averaged(source.power, 2)[:-lag], (lag, 0), "edge")
+    echoed: Mask = (_likeness(source, copy, lag) > _ALIKE) & not_louder
     return echoed if echoed.sum() > 4 * _OWN_FRAMES else np.zeros_like(echoed)
 
 
