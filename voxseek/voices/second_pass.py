@@ -29,7 +29,10 @@ from voxseek.voices.turns import runs_of, smoothed_turns, spans_of
 CHUNK = 120 * RATE  # the last one is from a half to one and a half times as long
 _CANDIDATES = 48  # earlier voices that a chunk is compared with, which bounds its work
 _LEAST_EMBEDDED = 1.0  # seconds
-_ENOUGH, _PRINT = 7.0, 10.0  # seconds; a voice with less than the first embedded is brought to the second
+_WORTH_ADDING = 1.5  # seconds, to a print
+_LEAST_PRINT = 6.0
+_SHARED_SECONDS = 16.0  # among the prints of a few voices
+_EMBEDDED_SHARE = 0.1  # of a voice's speech
 
 
 class SecondPass:
@@ -95,12 +98,11 @@ class SecondPass:
                     self._embed(cluster, samples, thresholds.SAMPLE)
             linkage.merge_voices(thresholds.CLEAR_MARGIN)
             # The prints need more speech anyway, so the close calls can wait for it.
-            for number in linkage.at_least(thresholds.LEAST_VOICE):
-                self._complete_print(linkage.clusters[number], samples)
+            self._complete_prints(linkage, samples)
             linkage.merge_voices(0, self._fewest)
         linkage.assign_remarks()
+        self._complete_prints(linkage, samples)
         for voice in linkage.clusters.values():
-            self._complete_print(voice, samples)
             voice.spare = []
         self._voices = [*far, *linkage.clusters.values()]
 
@@ -124,10 +126,14 @@ class SecondPass:
             )
         return clusters
 
-    def _complete_print(self, voice: Cluster, samples: Floats) -> None:
-        """A lone voice, which clustering did not have to embed, gets a whole print in one go."""
-        if (embedded := sum(seconds for _, seconds in voice.embeddings)) < _ENOUGH:
-            self._embed(voice, samples, (_PRINT if embedded else EMBEDDED_SECONDS) - embedded)
+    def _complete_prints(self, linkage: Linkage, samples: Floats) -> None:
+        """Embedding takes half of the time, so a whole print is for a lone voice or one who talks a lot."""
+        numbers = linkage.at_least(thresholds.LEAST_VOICE)
+        for voice in (linkage.clusters[number] for number in numbers):
+            wanted = max(_LEAST_PRINT, _SHARED_SECONDS / len(numbers), _EMBEDDED_SHARE * voice.solo)
+            missing = min(wanted, EMBEDDED_SECONDS) - sum(seconds for _, seconds in voice.embeddings)
+            if missing > _WORTH_ADDING:
+                self._embed(voice, samples, missing)
 
     def _embed(self, cluster: Cluster, samples: Floats, seconds: float) -> None:
         """Add an embedding of up to `seconds` of speech that has not been embedded yet."""
