@@ -4,22 +4,31 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
+from voxseek.exports.export import Export
 from voxseek.inputs import (
+    AppearanceExportOptions,
     Audio,
+    CompanionOptions,
     Document,
     FilterOptions,
+    HitExportOptions,
     IdentifyOptions,
     ListingOptions,
     PartOptions,
     RecurringOptions,
+    ReportOptions,
     Scope,
     SearchOptions,
+    TalkTimeOptions,
     TurnChangeOptions,
+    TurnExportOptions,
     When,
 )
 from voxseek.results import (
     Affected,
+    Appearances,
     AuditPage,
+    Companions,
     Comparison,
     Dismissed,
     Enrolled,
@@ -34,6 +43,7 @@ from voxseek.results import (
     Speaker,
     SpeakerPage,
     Status,
+    TalkTime,
     TurnPage,
     Turns,
     Waveform,
@@ -215,6 +225,46 @@ class Archive:
     def recurring(self, **options: Unpack[RecurringOptions]) -> Recurring:
         """Group the archive's voices into people, most talk first. A filter picks the voices that count."""
         return self.services.recurring.recurring(**options)
+
+    # Reports and exports
+
+    def appearances(self, **options: Unpack[ReportOptions]) -> Appearances:
+        """Every appearance of some speakers, or of all, earliest first."""
+        return self.services.exports.appearances(**options)
+
+    def talk_time(self, **options: Unpack[TalkTimeOptions]) -> TalkTime:
+        """How long each speaker talks: in all, or `by` year, month or meta.KEY."""
+        return self.services.totals.talk_time(**options)
+
+    def companions(self, **options: Unpack[CompanionOptions]) -> Companions:
+        """Who appears with whom, most shared recordings first."""
+        return self.services.totals.companions(**options)
+
+    def export_appearances(self, **options: Unpack[AppearanceExportOptions]) -> Export:
+        """The appearances as a file, however many they are."""
+        return self.services.exports.export_appearances(**options)
+
+    def export_talk_time(self, **options: Unpack[TalkTimeOptions]) -> Export:
+        """Talk time as CSV."""
+        return self.services.totals.export_talk_time(**options)
+
+    def export_companions(self, **options: Unpack[CompanionOptions]) -> Export:
+        """Who appears with whom, as CSV."""
+        return self.services.totals.export_companions(**options)
+
+    def export_clips(self, **options: Unpack[ReportOptions]) -> Export:
+        """Each turn of some speakers at the source's own quality, as WAV files in a ZIP file."""
+        return self.services.exports.export_clips(**options)
+
+    def export_turns(self, recording_id: str | None = None, **options: Unpack[TurnExportOptions]) -> Export:
+        """The turns of one recording, or of all that a filter matches, as a file."""
+        return self.services.exports.export_turns(recording_id, **options)
+
+    def export_hits(
+        self, audio: Audio | None = None, *, name: str | None = None, **options: Unpack[HitExportOptions]
+    ) -> Export:
+        """A search's hits as a file. `all_matches` adds those past `limit`; `name` is the clip's."""
+        return self.services.exports.export_hits(audio, name=name, **options)
 
     # Speakers
 

@@ -1,29 +1,38 @@
 """An archive over HTTP, with the method names of `Archive`."""
 
 import os
+import re
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import date
+from pathlib import PurePath
 from typing import Any, BinaryIO, Self, TypeVar, Unpack
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, unquote, urlencode
 
 import httpx
 
 from voxseek import results
 from voxseek.audio.formats.headerless import HEAD_BYTES, header_for, with_header
 from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, error_from
+from voxseek.exports.export import Export
 from voxseek.inputs import (
+    AppearanceExportOptions,
     Audio,
+    CompanionOptions,
     Document,
     Filter,
     FilterOptions,
+    HitExportOptions,
     IdentifyOptions,
     ListingOptions,
     PartOptions,
     RecurringOptions,
+    ReportOptions,
     SearchOptions,
+    TalkTimeOptions,
     TurnChangeOptions,
+    TurnExportOptions,
     When,
     binary_file,
     checked_name,
@@ -153,6 +162,37 @@ class Client:
     def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
         return self._ask(results.Recurring, "GET", ["recurring"], options)
 
+    def appearances(self, **options: Unpack[ReportOptions]) -> results.Appearances:
+        return self._ask(results.Appearances, "GET", ["appearances"], options)
+
+    def talk_time(self, **options: Unpack[TalkTimeOptions]) -> results.TalkTime:
+        return self._ask(results.TalkTime, "GET", ["talk-time"], options)
+
+    def companions(self, **options: Unpack[CompanionOptions]) -> results.Companions:
+        return self._ask(results.Companions, "GET", ["companions"], options)
+
+    def export_appearances(self, **options: Unpack[AppearanceExportOptions]) -> Export:
+        return self._download("GET", ["appearances"], options)
+
+    def export_talk_time(self, **options: Unpack[TalkTimeOptions]) -> Export:
+        return self._download("GET", ["talk-time"], {**options, "format": "csv"})
+
+    def export_companions(self, **options: Unpack[CompanionOptions]) -> Export:
+        return self._download("GET", ["companions"], {**options, "format": "csv"})
+
+    def export_clips(self, **options: Unpack[ReportOptions]) -> Export:
+        return self._download("GET", ["appearances", "clips"], options)
+
+    def export_turns(self, recording_id: str | None = None, **options: Unpack[TurnExportOptions]) -> Export:
+        path = ["turns"] if recording_id is None else ["recordings", recording_id, "turns"]
+        return self._download("GET", path, {"format": "json", **options})
+
+    def export_hits(
+        self, audio: Audio | None = None, *, name: str | None = None, **options: Unpack[HitExportOptions]
+    ) -> Export:
+        name = name or (None if audio is None else file_name(audio))
+        return self._download("POST", ["search"], {"format": "csv", "name": name, **options}, audio)
+
     def voice_model(self, voice_id: str) -> bytes:
         return self._send("GET", ["voices", voice_id, "model"])
 
@@ -259,6 +299,32 @@ class Client:
         audio: Audio | None = None,
         **body: Any,
     ) -> bytes:
+        return b"".join(self._body(self._open(method, path, options, audio, **body)))
+
+    def _download(
+        self, method: str, path: list[str], options: Mapping[str, Any], audio: Audio | None = None
+    ) -> Export:
+        reply = self._open(method, path, options, audio)
+        named = re.search("UTF-8''(.+)", reply.headers.get("content-disposition", ""))
+        filename = PurePath(unquote(named[1])).name if named else f"{path[-1]}.json"
+        return Export(filename, reply.headers["content-type"].partition(";")[0], self._body(reply))
+
+    def _body(self, reply: httpx.Response) -> Generator[bytes, None, None]:
+        try:
+            with closing(reply):
+                yield from reply.iter_bytes()
+        except httpx.TransportError as error:
+            raise Unavailable(f"The answer from {self._http.base_url} broke off: {error}") from error
+
+    def _open(
+        self,
+        method: str,
+        path: list[str],
+        options: Mapping[str, Any] | None,
+        audio: Audio | None,
+        **body: Any,
+    ) -> httpx.Response:
+        """A successful reply, whose body is yet to be read."""
         url = "/v1/" + "/".join(quote(checked_name(step), safe="") for step in path)
         params = _given(options or {})
         # In a URL, None or True would pass for text.
@@ -272,14 +338,17 @@ class Client:
         while True:
             with _content(b"" if audio is None else audio) as content:
                 try:
-                    reply = self._http.request(method, url, params=params, content=content or None, **body)
+                    request = self._http.build_request(
+                        method, url, params=params, content=content or None, **body
+                    )
+                    if (reply := self._http.send(request, stream=True)).is_success:
+                        return reply
+                    reply.read()
                 except httpx.TransportError as error:
                     raise Unavailable(f"No answer from {self._http.base_url}: {error}") from error
             if reply.status_code != 429 or not repeatable or time.monotonic() > deadline:
                 break
             time.sleep(1)
-        if reply.is_success:
-            return reply.content
         if reply.headers.get("content-type") != "application/problem+json":
             raise VoxseekError(f"{self._http.base_url} answered {reply.status_code} {reply.reason_phrase}.")
         raise error_from(reply.json()["code"], reply.json()["detail"])

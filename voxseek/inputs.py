@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from os import PathLike, fsencode
 from pathlib import Path
@@ -27,6 +27,8 @@ Document = Audio  # a text file, given in the same ways
 When = datetime | date | str
 RecordingStatus = Literal["queued", "indexing", "ready", "failed"]
 Scope = Literal["search", "write", "admin"]
+TurnFormat = Literal["json", "csv", "rttm", "audacity", "srt", "vtt", "eaf", "edl"]
+FrameRateName = Literal["23.976", "24", "25", "29.97", "29.97df", "30", "48", "50", "59.94", "59.94df", "60"]
 
 _RECORDING_YEARS = range(1800, 3000)
 _QUOTED_PROBLEMS = 5
@@ -90,6 +92,12 @@ def _at_most_keys(most: int) -> BeforeValidator:
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, (list, tuple)) else [value]
+
+
+def _grouping(text: str) -> str:
+    if not re.fullmatch(r"year|month|meta\..+", text, re.DOTALL):
+        raise ValueError("write year, month or meta.KEY")
+    return text
 
 
 def _optional_date(value: Any) -> Any:
@@ -300,6 +308,57 @@ class TurnChange(Input):
             raise InvalidInput("join names a voice twice.")
 
 
+class Formatting(Input):
+    format: TurnFormat = "json"
+    timecode: bool = Field(default=True, description="Read each file for its source timecode.")
+    frame_rate: Annotated[FrameRateName, BeforeValidator(lambda rate: str(rate))] = Field(
+        default="25", description="For files that state none: 23.976, 24, 25, 29.97, 29.97df and so on."
+    )
+
+
+class TurnExport(Formatting, Filter):
+    pass
+
+
+class HitExport(Search):
+    format: Literal["csv", "rttm", "audacity"] = "csv"
+    all_matches: bool = False
+
+
+class Report(Filter):
+    speaker: Annotated[list[Name], Field(max_length=1000), BeforeValidator(_listed)] = Field(
+        default=[], description="Repeatable. Default: every speaker who is not ignored."
+    )
+    together: bool = Field(default=False, description="Only recordings in which all these speakers talk.")
+    confirmed_only: bool = Field(default=False, description="Leave out voices whose name is only suggested.")
+    hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
+    hit_recording: Name | None = Field(default=None, description="Only the recording with this id.")
+    fold: bool = Field(default=True, description="Look for rebroadcasts, and count or cut each once.")
+
+    def model_post_init(self, _context: Any) -> None:
+        if self.together and not self.speaker:
+            raise InvalidInput("together needs the speakers who talk together.")
+
+
+class AppearanceExport(Formatting, Report):
+    pass
+
+
+class CompanionReport(Report):
+    limit: int | None = Field(default=None, ge=1, description="Pairs to return. Default: all.")
+
+
+class TalkTimeReport(Report):
+    by: Annotated[Text, AfterValidator(_grouping)] | None = Field(
+        default=None, description="Split each speaker's talk by `year`, `month` or `meta.KEY`."
+    )
+    limit: int | None = Field(default=None, ge=1, description="Speakers to return. Default: all.")
+
+    @property
+    def label(self) -> str | None:
+        return self.by.removeprefix("meta.") if self.by and self.by.startswith("meta.") else None
+
+
 class SpeakerChange(Input):
     name: Name | None = Field(default=None, description="A new name.")
     ignored: bool | None = Field(default=None, description="Keep this speaker out of hits and queries.")
@@ -411,3 +470,39 @@ class TurnChangeOptions(TypedDict, total=False):
     join: list[str] | None
     people: int | None
     reset: bool
+
+
+class FormattingOptions(TypedDict, total=False):
+    format: TurnFormat
+    timecode: bool
+    frame_rate: FrameRateName
+
+
+class TurnExportOptions(FormattingOptions, FilterOptions, total=False):
+    pass
+
+
+class HitExportOptions(SearchOptions, total=False):
+    format: Literal["csv", "rttm", "audacity"]
+    all_matches: bool
+
+
+class ReportOptions(FilterOptions, total=False):
+    speaker: str | Sequence[str]
+    together: bool
+    confirmed_only: bool
+    hit_channel: int | None
+    hit_recording: str | None
+    fold: bool
+
+
+class AppearanceExportOptions(FormattingOptions, ReportOptions, total=False):
+    pass
+
+
+class CompanionOptions(ReportOptions, total=False):
+    limit: int | None
+
+
+class TalkTimeOptions(CompanionOptions, total=False):
+    by: str | None

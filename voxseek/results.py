@@ -119,6 +119,52 @@ class Place(Talk):
     speaker: str | None = Field(description="The name that a user gave this voice.")
 
 
+class Utterance(Segment):
+    text: str | None = Field(default=None, description="What is said, where there is a transcript.")
+
+
+class Appearance(Place):
+    speaker: str | None = Field(description="The confirmed name, or else the matching one.")
+    confirmed: bool = Field(description="A user gave the voice this name.")
+    segments: list[Utterance]  # type: ignore[assignment]
+    rebroadcast_of: str | None = Field(description="The id of an earlier recording here with the same audio.")
+
+
+class Appearances(Result):
+    appearances: list[Appearance] = Field(description="Earliest first, and undated recordings last.")
+    undated: int = Field(default=0, description=_UNDATED)
+
+
+class TalkTotal(Result):
+    speaker: str
+    group: str | None = Field(description="The year, month or label; null for recordings that lack it.")
+    seconds: float
+    confirmed_seconds: float = Field(description="The part in voices that a user named.")
+    recordings: int
+    rebroadcasts: int = Field(description="Further recordings that air the same audio, and are not counted.")
+
+
+class TalkTime(Result):
+    rows: list[TalkTotal] = Field(description="For each speaker and group. Without `by`, the totals.")
+    totals: list[TalkTotal] = Field(description="For each speaker, most talk first.")
+    total: int = Field(description="How many speakers there are without `limit`.")
+    undated: int = Field(default=0, description=_UNDATED)
+
+
+class Pairing(Result):
+    speaker: str
+    companion: str
+    recordings: int = Field(description="Those in which both talk, counting rebroadcasts once.")
+    seconds: float = Field(description="The speaker's talk in them.")
+    companion_seconds: float
+
+
+class Companions(Result):
+    pairs: list[Pairing]
+    total: int = Field(description="How many pairs there are without `limit`.")
+    undated: int = Field(default=0, description=_UNDATED)
+
+
 class Verdict(Result):
     score: float = Field(description="Grows with the evidence for the same speaker.")
     expected_false: float = Field(description="How many other people's voices would score as high by chance.")

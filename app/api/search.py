@@ -1,17 +1,20 @@
 """Routes that look for people."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
+from voxseek.errors import InvalidInput
 from voxseek.inputs import Identification, Recurrence, Search
 from voxseek.results import Comparison, Identified, Recurring, SearchResult
 
 from .arguments import documented, query
 from .bodies import NamedClip, clips
 from .context import SEARCH, Served
+from .downloads import Download, file_responses
 
 router = APIRouter(prefix="/v1", tags=["Search"], dependencies=SEARCH)
 
@@ -22,7 +25,8 @@ MODEL_FILE: dict[str, Any] = {
 
 
 class SearchRequest(NamedClip, Search):
-    pass
+    format: Literal["json", "csv", "rttm", "audacity"] = "json"
+    all_matches: bool = Field(default=False, description="In a file, add all further matches to the page.")
 
 
 class IdentificationRequest(NamedClip, Identification):
@@ -34,11 +38,24 @@ def model_file(content: bytes) -> Response:
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-@router.post("/search", openapi_extra=documented(SearchRequest, files=("file",)))
-async def search(request: Request, service: Served) -> SearchResult:
+@router.post(
+    "/search",
+    response_model=SearchResult,
+    responses=file_responses("csv", "rttm"),
+    openapi_extra=documented(SearchRequest, files=("file",)),
+)
+async def search(request: Request, service: Served) -> SearchResult | Response:
     """Find a person, given as audio, a speaker model, `voice`, `speaker` or `recording`."""
     options = query(request, SearchRequest)
-    async with clips(request, "file", name=options.pop("name", None)) as (audio,):
+    name, format = options.pop("name", None), options.pop("format", "json")
+    if format == "json" and options.pop("all_matches", False):
+        raise InvalidInput("all_matches goes with a format other than JSON, which comes in pages.")
+    async with clips(request, "file", name=name) as (audio,):
+        if format != "json":
+            export = await service.compute(
+                service.archive.export_hits, audio or None, name=name or "clip", format=format, **options
+            )
+            return Download(service, lambda: export)
         result = await service.compute(service.archive.search, audio or None, **options)
     service.metrics.observe(result)
     return result

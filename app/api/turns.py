@@ -1,21 +1,26 @@
 """Routes for who speaks when."""
 
-from fastapi import APIRouter, Request
+from functools import partial
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
-from voxseek.inputs import Filter, Input, Paging, TurnChange
+from voxseek.errors import InvalidInput
+from voxseek.inputs import Formatting, Input, Paging, TurnChange, TurnExport, TurnFormat
 from voxseek.results import TurnPage, Turns
 
 from .arguments import documented, json_body, query
 from .bodies import document
 from .context import SEARCH, WRITE, Served
+from .downloads import Download, file_responses
 from .waiting import settled
 
 router = APIRouter(prefix="/v1", tags=["Turns"])
 
 
-class TurnListing(Filter, Paging):
+class TurnListing(TurnExport, Paging):
     pass
 
 
@@ -27,16 +32,36 @@ class ReplacementOptions(ChangeOptions):
     names: bool = Field(default=False, description="Take the file's labels as speakers' names.")
 
 
-@router.get("/recordings/{id}/turns", dependencies=SEARCH)
-def turns(id: str, service: Served) -> Turns:
+@router.get(
+    "/recordings/{id}/turns",
+    dependencies=SEARCH,
+    response_model=Turns,
+    responses=file_responses(*get_args(TurnFormat)),
+    openapi_extra=documented(Formatting),
+)
+def turns(id: str, request: Request, service: Served) -> Turns | Response:
     """Who speaks when, in time order."""
-    return service.archive.turns(id)
+    options = query(request, Formatting)
+    if options.get("format", "json") == "json":
+        return service.archive.turns(id)
+    return Download(service, partial(service.archive.export_turns, id, **options))
 
 
-@router.get("/turns", dependencies=SEARCH, openapi_extra=documented(TurnListing))
-def all_turns(request: Request, service: Served) -> TurnPage:
-    """The turns of a page of recordings."""
-    return service.archive.all_turns(**query(request, TurnListing))
+@router.get(
+    "/turns",
+    dependencies=SEARCH,
+    response_model=TurnPage,
+    responses=file_responses("csv", "rttm", "edl"),
+    openapi_extra=documented(TurnListing),
+)
+def all_turns(request: Request, service: Served) -> TurnPage | Response:
+    """The turns of a page of recordings. With a `format` and no paging, those of all that match."""
+    options = query(request, TurnListing)
+    if "format" in options and options.keys().isdisjoint(Paging.model_fields):
+        return Download(service, partial(service.archive.export_turns, **options))
+    if options.get("format", "json") != "json":
+        raise InvalidInput("Only JSON comes in pages. Leave out cursor and limit.")
+    return service.archive.all_turns(**{k: v for k, v in options.items() if k not in Formatting.model_fields})
 
 
 @router.put(

@@ -21,6 +21,10 @@ _COMMANDS = {
     "identify": ".search",
     "compare": ".search",
     "recurring": ".search",
+    "appearances": ".reports",
+    "talk-time": ".reports",
+    "companions": ".reports",
+    "clips": ".reports",
     "recordings": ".recordings",
     "refusals": ".refusals",
     "turns": ".turns",
@@ -47,7 +51,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(_COMMANDS[cmd_name], __package__), cmd_name)
+        module = importlib.import_module(_COMMANDS[cmd_name], __package__)
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def resolve_command(

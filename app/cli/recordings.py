@@ -33,7 +33,7 @@ def list_recordings(archive: "Archive", as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(page)
         return
-    from .naming import distinct_names
+    from voxseek.exports.naming import distinct_names
 
     names = distinct_names(page.recordings)
     rows = (

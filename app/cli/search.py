@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from voxseek.commandline.flags import with_archive
-from voxseek.inputs import Identification, Recurrence, Search
+from voxseek.inputs import Identification, Recurrence, Search, file_name
 
 from . import output
 from .arguments import audio, fields_of, given
@@ -42,14 +42,12 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
     elif style == "table":
         print_hits(result, int(options["offset"] or 0))
     else:
-        from . import exports
+        from voxseek.exports.hits import export_hits
 
         if style == "audacity" and len({hit.recording_id for hit in result.hits}) > 1:
             note("These labels are from several recordings. Choose one with --hit-recording ID.")
-
-        writers = {"csv": exports.as_csv, "rttm": exports.as_rttm, "audacity": exports.as_audacity}
-        encoding = "utf-8-sig" if style == "csv" else "utf-8"  # Excel reads UTF-8 only after a BOM.
-        click.echo(writers[style](result.hits).encode(encoding), nl=False)
+        name = None if clip in (None, "-") else file_name(str(clip))
+        click.echo(export_hits(result.hits, style, Search.checked(**given(options)), name).read(), nl=False)
     if result.next_offset is not None and result.hits:
         rest = "more matches may follow" if result.hits[-1].match else "more follow, but none is a match"
         note(
@@ -59,7 +57,7 @@ def search(archive: "Archive", clip: str | None, style: str, as_json: bool, **op
 
 
 def print_hits(result: "SearchResult", offset: int = 0) -> None:
-    from .exports import recording_names
+    from voxseek.exports.hits import recording_names
 
     names = recording_names(result.hits)
 
@@ -140,7 +138,7 @@ def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
     if as_json:
         print_json(result)
         return
-    from .naming import distinct_names
+    from voxseek.exports.naming import distinct_names
 
     names = distinct_names(voice for person in result.people for voice in person.voices)
     rows = (

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from voxseek.commandline.flags import with_archive
-from voxseek.inputs import Filter, TurnChange
+from voxseek.inputs import TurnChange, TurnExport
 
 from . import output
 from .arguments import CLIP, audio, fields_of, given
 from .output import clock, print_json, print_table
+from .reports import TURN_FORMATS, chosen_style, deliver, export_options
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
@@ -23,11 +24,17 @@ def turns() -> None:
 
 @turns.command()
 @click.argument("id", required=False)
-@output.as_json
-@fields_of(Filter)
+@export_options(*TURN_FORMATS)
+@fields_of(TurnExport, but=("format",))
 @with_archive()
-def show(archive: "Archive", id: str | None, as_json: bool, **options: Any) -> None:
-    """Show the turns of the recording ID, or of all that a filter matches. JSON has a line for each."""
+def show(
+    archive: "Archive", id: str | None, style: str, as_json: bool, out: str | None, **options: Any
+) -> None:
+    """Show the turns of the recording ID, or of all that a filter matches. --json prints a line for each."""
+    if (style := chosen_style(style, as_json, out)) != "table" and (out or not as_json):
+        deliver(archive.export_turns(id, **given(options | {"format": style})), out)
+        return
+    del options["frame_rate"], options["timecode"]
     if id is not None and any(options.values()):
         raise click.UsageError("Give either an id, or a filter: --meta, --after or --before.")
     if id is not None:

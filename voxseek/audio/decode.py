@@ -31,15 +31,20 @@ class AudioStream:
     """An open file. Iterating gives [channels, n] blocks in order, with zeros where sound was lost.
 
     Afterwards `seconds` is the length that was read, and `damage` the lost spans, in the file's own time.
+    The samples are fit for analysis, at 16 kHz and with no DC offset, or with `own_rate` as they are.
     """
 
-    def __init__(self, source: Source, start: float, end: float, max_seconds: float) -> None:
+    def __init__(
+        self, source: Source, start: float, end: float, max_seconds: float, *, own_rate: bool = False
+    ) -> None:
+        self._own_rate = own_rate
         self._start, self._end, self._max_seconds = start, end, max_seconds
         self.seconds = 0.0
         self.damage: list[Span] = []
         with reading(), ExitStack() as resources:
             media = recognise(source, resources)
-            self._tracks = media.tracks
+            self.tracks = media.tracks
+            self.rate = max(track.rate for track in media.tracks) if own_rate else RATE
             self.channels = sum(track.channels for track in media.tracks)
             self.declared_seconds = media.seconds
             self.recorded_at = media.recorded_at
@@ -60,11 +65,11 @@ class AudioStream:
         limit = self._start + self._max_seconds + _PADDING_SECONDS
         for block in self._blocks(self._start, self._end, limit, damage):
             count += block.shape[1]
-            if self._start + count / RATE > check_at:
+            if self._start + count / self.rate > check_at:
                 self.check_length()
                 check_at = math.inf
             yield block
-        self.seconds = count / RATE
+        self.seconds = count / self.rate
         self.damage = [
             Span(round(max(start, self._start), 3), round(min(end, self._end), 3))
             for start, end in merged(damage, gap=1.0)
@@ -86,26 +91,31 @@ class AudioStream:
         """Refuse a file that has sound past the limit, without decoding up to there."""
         limit = self._start + self._max_seconds + _PADDING_SECONDS
         with reading():
-            if self._end > limit and any(track.lasts_beyond(limit) for track in self._tracks):
+            if self._end > limit and any(track.lasts_beyond(limit) for track in self.tracks):
                 raise self._too_long()
 
     def cut(self, wanted: Sequence[tuple[int, Span]]) -> list[Floats]:
         """The samples of each span of a channel. Spans that lie close together are decoded in one go."""
         for channel, _ in wanted:
             self._check_channel(channel)
-        bounds = np.rint(np.array([span for _, span in wanted]).reshape(-1, 2) * RATE).astype(np.int64)
+        bounds = np.rint(np.array([span for _, span in wanted]).reshape(-1, 2) * self.rate).astype(np.int64)
         found: list[list[Floats]] = [[] for _ in wanted]
-        gap = _SEEK_PAST_SECONDS if all(track.can_seek() for track in self._tracks) else math.inf
-        for start, end in merged((span for _, span in wanted), gap=gap):
-            position = round(start * RATE)
-            for block in self._blocks(start, end, math.inf, []):
-                within = (bounds - position).clip(0, block.shape[1])
-                for index in np.flatnonzero(within[:, 0] < within[:, 1]).tolist():
-                    first, last = within[index]
-                    found[index].append(block[wanted[index][0], first:last].copy())
-                position += block.shape[1]
-                heartbeat(position / RATE)
+        for position, block in self.blocks_over([span for _, span in wanted]):
+            within = (bounds - position).clip(0, block.shape[1])
+            for index in np.flatnonzero(within[:, 0] < within[:, 1]).tolist():
+                first, last = within[index]
+                found[index].append(block[wanted[index][0], first:last].copy())
         return [_joined(parts) for parts in found]
+
+    def blocks_over(self, spans: Sequence[Span]) -> Iterator[tuple[int, Floats]]:
+        """Blocks that cover the spans, in order, each after the position of its first sample."""
+        gap = _SEEK_PAST_SECONDS if all(track.can_seek() for track in self.tracks) else math.inf
+        for start, end in merged(spans, gap=gap):
+            position = round(start * self.rate)
+            for block in self._blocks(start, end, math.inf, []):
+                yield position, block
+                position += block.shape[1]
+                heartbeat(position / self.rate)
 
     def _check_channel(self, channel: int) -> None:
         if not 0 <= channel < self.channels:
@@ -119,21 +129,22 @@ class AudioStream:
         return TooLong(f"The audio is longer than the limit of {seconds / size:g} {unit}.")
 
     def _blocks(self, start: float, end: float, limit: float, damage: list[Span]) -> Iterator[Floats]:
-        tracks = [_in_blocks(self._samples(track, start, end, limit, damage)) for track in self._tracks]
+        tracks = [_in_blocks(self._samples(track, start, end, limit, damage)) for track in self.tracks]
         with reading():
             for parts in zip_longest(*tracks):
-                yield _without_offset(parts[0] if len(parts) == 1 else self._side_by_side(parts))
+                block = parts[0] if len(parts) == 1 else self._side_by_side(parts)
+                yield block if self._own_rate else _without_offset(block)
 
     def _samples(
         self, track: Track, start: float, end: float, limit: float, damage: list[Span]
     ) -> Iterator[Floats]:
         """One track from `start` to `end` exactly, with its gaps filled and its overlaps dropped."""
-        reached = round(start * RATE)
-        last = round(min(end, 2.0**32) * RATE)
-        for position, samples in placed_samples(track, start, end, damage):
-            if min(position + samples.shape[1], last) > limit * RATE:
+        reached = round(start * self.rate)
+        last = round(min(end, 2.0**32) * self.rate)
+        for position, samples in placed_samples(track, start, end, damage, self.rate):
+            if min(position + samples.shape[1], last) > limit * self.rate:
                 raise self._too_long()
-            if position < start * RATE:
+            if position < start * self.rate:
                 heartbeat(0)  # It can take long to reach the start in a file that cannot be sought.
             while reached < min(position, last):
                 gap = min(position - reached, last - reached, _BLOCK)
@@ -150,7 +161,7 @@ class AudioStream:
         length = max(part.shape[1] for part in parts if part is not None)
         block = np.zeros((self.channels, length), np.float32)
         row = 0
-        for track, part in zip(self._tracks, parts, strict=True):
+        for track, part in zip(self.tracks, parts, strict=True):
             if part is not None:
                 block[row : row + track.channels, : part.shape[1]] = part
             row += track.channels

@@ -1,4 +1,4 @@
-"""Band-limited resampling of a stream to 16 kHz, with libsoxr."""
+"""Band-limited resampling of a stream, with libsoxr."""
 
 import numpy as np
 import soxr
@@ -15,9 +15,9 @@ class Resampler:
     Many channels are silent or repeat another. For as long as that lasts, they are not converted.
     """
 
-    def __init__(self, rate: int, channels: int) -> None:
-        self._rate = rate
-        self._streams = {0: soxr.ResampleStream(rate, RATE, 1)}
+    def __init__(self, rate: int, channels: int, target: int = RATE) -> None:
+        self._rates = rate, target
+        self._streams = {0: soxr.ResampleStream(rate, target, 1)}
         self._originals = [0] + [_SILENT] * (channels - 1)  # the channel that each has equalled so far
         self._lengths: list[int] = []
         self._previous: Floats = np.zeros((channels, 0), np.float32)
@@ -45,7 +45,7 @@ class Resampler:
             ):
                 self._originals[channel] = other
                 return
-        stream = soxr.ResampleStream(self._rate, RATE, 1)
+        stream = soxr.ResampleStream(*self._rates, 1)
         for length in self._lengths[:-1]:
             stream.resample_chunk(np.zeros(length, np.float32))
         stream.resample_chunk(self._previous[channel])

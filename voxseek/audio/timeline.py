@@ -1,4 +1,4 @@
-"""From a track's frames to 16 kHz samples at their true times."""
+"""From a track's frames to samples of one rate, at their true times."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,7 +13,6 @@ from voxseek.audio.formats.track import SHORTEST_LOSS, Track
 from voxseek.audio.resampling import Resampler
 from voxseek.common.arrays import Floats
 from voxseek.common.spans import Span
-from voxseek.common.units import RATE
 
 _JITTER = 0.04  # timestamps may stray this far from the count of samples
 _PROOF_SECONDS = 1.0  # a leap of the timestamps is believed once they have kept to it so long
@@ -30,7 +29,9 @@ class PlacedSamples(NamedTuple):
     samples: Floats  # [channels, n]
 
 
-def placed_samples(track: Track, start: float, end: float, damage: list[Span]) -> Iterator[PlacedSamples]:
+def placed_samples(
+    track: Track, start: float, end: float, damage: list[Span], rate: int
+) -> Iterator[PlacedSamples]:
     """The track's samples in order, with gaps where sound was lost. Losses are added to `damage`."""
     run: _Run | None = None
     time = 0.0
@@ -41,13 +42,13 @@ def placed_samples(track: Track, start: float, end: float, damage: list[Span]) -
                 yield run.take(last=True)
             run, time = None, item
             continue
-        run = run or _Run(item, time, track.channels, lead, damage)
+        run = run or _Run(item, time, track.channels, lead, damage, rate)
         item.pts = None
         try:
             run.fifo.write(item)
         except ValueError:  # The rate or the layout has changed.
             yield run.take(last=True)
-            run = _Run(item, run.time, track.channels, lead, damage)
+            run = _Run(item, run.time, track.channels, lead, damage, rate)
             run.fifo.write(item)
         if run.fifo.samples_written >= run.due:
             yield run.take(last=False)
@@ -120,14 +121,20 @@ class _Run:
     """Frames of one rate and layout that follow on. They are converted in batches, which costs far less."""
 
     def __init__(
-        self, first: av.AudioFrame, time: float, channels: int, lead: Callable[[], int], damage: list[Span]
+        self,
+        first: av.AudioFrame,
+        time: float,
+        channels: int,
+        lead: Callable[[], int],
+        damage: list[Span],
+        target: int,
     ) -> None:
         self.fifo = av.AudioFifo()
-        self.time = time
+        self.time, self._target = time, target
         self._rate, self._channels, self._lead, self._damage = first.rate, channels, lead, damage
         self._batch = min(_BATCH_SECONDS * self._rate, _BATCH_SAMPLES / channels)
         self.due = self._batch
-        self._position = round(time * RATE)
+        self._position = round(time * target)
         self._resampler: Resampler | None = None  # until there is sound
 
     def take(self, *, last: bool) -> PlacedSamples:
@@ -135,11 +142,13 @@ class _Run:
         samples = np.zeros((self._channels, 0), np.float32) if frame is None else self._fitted(frame)
         self.due = self.fifo.samples_written + self._batch
         self.time += samples.shape[1] / self._rate
-        if self._rate != RATE and not self._resampler:
+        if self._rate != self._target and not self._resampler:
             if samples.any():
-                self._resampler = Resampler(self._rate, self._channels)
+                self._resampler = Resampler(self._rate, self._channels, self._target)
             else:
-                samples = np.zeros((self._channels, round(self.time * RATE) - self._position), np.float32)
+                samples = np.zeros(
+                    (self._channels, round(self.time * self._target) - self._position), np.float32
+                )
         if self._resampler:
             samples = self._resampler.convert(samples, last=last)
         self._position += samples.shape[1]

@@ -9,6 +9,9 @@ from voxseek.services.ingest.recordings import RecordingService
 from voxseek.services.ingest.refusals import Refusals
 from voxseek.services.people.recurring import RecurringPeople
 from voxseek.services.people.speakers import Speakers
+from voxseek.services.reports.exporting import Exports
+from voxseek.services.reports.rebroadcasts import Rebroadcasts
+from voxseek.services.reports.totals import Totals
 from voxseek.services.search.service import Searches
 from voxseek.services.shared.core import Opener
 from voxseek.services.turns.service import TurnService
@@ -27,6 +30,9 @@ class Services:
         self.searches = Searches(opener)
         self.recurring = RecurringPeople(opener)
         self.speakers = Speakers(opener)
+        rebroadcasts = Rebroadcasts()
+        self.totals = Totals(opener, rebroadcasts)
+        self.exports = Exports(opener, rebroadcasts, self.searches)
         self.erasures = Erasures(opener)
         self.access = Access(opener)
         self.operations = Operations(opener)

@@ -100,7 +100,7 @@ def test_every_format_gives_the_same_hit_and_keeps_names_as_text(voxseek):
     )
 
     rttm = voxseek("search query.wav --format rttm").splitlines()[0].split()
-    assert (len(rttm), rttm[2], float(rttm[3]), rttm[7]) == (10, "1", start, hit["voice_id"])
+    assert (len(rttm), rttm[2], float(rttm[3]), rttm[7]) == (10, "1", start, "query")
     assert float(rttm[4]) == pytest.approx(end - start)
 
     label = voxseek("search query.wav --format audacity").splitlines()[0].split("\t")

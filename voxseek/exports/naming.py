@@ -3,15 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import PurePath
+from typing import NamedTuple
 
 from voxseek.results import Place, Recording
 
 
+class Listed(NamedTuple):
+    id: str
+    name: str
+    path: str | None
+
+
 def distinct_names(
-    listed: Iterable[Place | Recording], written: Callable[[str], str] = str
+    listed: Iterable[Place | Recording | Listed], written: Callable[[str], str] = str
 ) -> dict[str, str]:
     """For each recording's id, a name as `written` that no other of these recordings has."""
-    namesakes: dict[str, dict[str, Place | Recording]] = defaultdict(dict)
+    namesakes: dict[str, dict[str, Place | Recording | Listed]] = defaultdict(dict)
     for one in listed:
         namesakes[written(one.name)][one.recording_id if isinstance(one, Place) else one.id] = one
     names: dict[str, str] = {}
@@ -23,7 +30,7 @@ def distinct_names(
     return names
 
 
-def _with_folders(group: Sequence[Place | Recording]) -> Iterator[list[str]]:
+def _with_folders(group: Sequence[Place | Recording | Listed]) -> Iterator[list[str]]:
     """Their names, under none of their folders at first and then under ever more."""
     folders = [PurePath(one.path or "").parent.parts[1:] for one in group]
     for depth in range(max(map(len, folders)) + 1):

@@ -1,0 +1,1 @@
+"""Reports on named speakers, and exports of turns."""

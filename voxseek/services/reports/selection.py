@@ -1,0 +1,60 @@
+"""The named voices that a report is about."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from voxseek.inputs import Report
+from voxseek.services.shared.core import Core
+from voxseek.store import recordings, reports, speakers
+from voxseek.store.database import Row
+
+
+def chosen_voices(
+    core: Core, report: Report, *, metadata: bool = False, with_others: bool = False
+) -> tuple[list[Row], int]:
+    """The voices in order of date, and the count of recordings that the filter left out for having none.
+
+    `with_others` adds everyone else who talks in the recordings of the report's speakers.
+    """
+    with core.database.snapshot() as connection:
+        keys = {speakers.get(connection, name).key for name in report.speaker}
+        voices = reports.named_voices(connection, report, list(keys) or None, metadata=metadata)
+        others = reports.named_voices(connection, report, None) if with_others and keys else []
+        if report.hit_recording:
+            recordings.get(connection, report.hit_recording)
+        undated = recordings.count_undated(connection, report)
+    voices = _narrowed(voices, report)
+    present: defaultdict[int, set[int]] = defaultdict(set)
+    for voice in voices:
+        present[voice.recording_key].add(voice.speaker_key)
+    if report.together:
+        voices = [voice for voice in voices if present[voice.recording_key] == keys]
+    shared = {voice.recording_key for voice in voices}
+    others = [one for one in others if one.recording_key in shared and one.speaker_key not in keys]
+    return voices + _narrowed(others, report), undated
+
+
+def by_speaker(voices: Iterable[Row]) -> dict[str, list[Row]]:
+    own = defaultdict(list)
+    for voice in voices:
+        own[voice.speaker].append(voice)
+    return own
+
+
+def record_export(core: Core, report: Report, subject: str) -> None:
+    """Entries refer to speakers by key, so that forgetting one erases the name here too."""
+    with core.database.read() as connection:
+        keys = {speakers.get(connection, name).key for name in report.speaker}
+    for key in keys or {None}:
+        core.read_log.record("export", subject, speaker_key=key)
+
+
+def _narrowed(voices: Sequence[Row], report: Report) -> list[Row]:
+    confirmed_only, channel, recording_id = report.confirmed_only, report.hit_channel, report.hit_recording
+    return [
+        voice
+        for voice in voices
+        if (not confirmed_only or voice.confirmed)
+        and (channel is None or voice.channel == channel)
+        and (recording_id is None or voice.recording_id == recording_id)
+    ]

@@ -1,0 +1,72 @@
+"""The voices that have a name, for reports."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from voxseek.inputs import Filter
+from voxseek.store.database import Row
+from voxseek.store.paging import every_row, rows_among
+from voxseek.store.recordings import in_status, matching
+from voxseek.store.tables import labels, recordings, speakers, voices
+
+
+def _names(speaker_keys: Sequence[int] | None) -> sa.Subquery:
+    """The name that applies to each voice: the one last confirmed."""
+    later = labels.alias()
+    overruled = sa.exists().where(
+        later.c.voice_id == voices.c.id, later.c.confirmed, later.c.key > labels.c.key
+    )
+    about = voices.c["key", "id", "recording_key", "channel", "seconds"]
+    confirmed = (
+        sa.select(*about, labels.c.speaker_key, labels.c.confirmed)
+        .join_from(labels, voices, labels.c.voice_id == voices.c.id)
+        .where(labels.c.confirmed, ~overruled, _among(labels.c.speaker_key, speaker_keys))
+    )
+    return confirmed.subquery()
+
+
+def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.ColumnElement[bool]:
+    heeded = sa.select(speakers.c.key).where(~speakers.c.ignored)
+    return column.in_(heeded if speaker_keys is None else speaker_keys)
+
+
+def named_voices(
+    connection: sa.Connection, wanted: Filter, speaker_keys: Sequence[int] | None, *, metadata: bool = False
+) -> list[Row]:
+    """The voices of these speakers, or of all who are not ignored. The earliest recording comes first."""
+    names = _names(speaker_keys)
+    query = (
+        sa.select(
+            names,
+            speakers.c.name.label("speaker"),
+            recordings.c.id.label("recording_id"),
+            recordings.c.recorded_at,
+            *[recordings.c["metadata"]] * metadata,
+        )
+        .join_from(names, recordings, recordings.c.key == names.c.recording_key)
+        .join_from(names, speakers, speakers.c.key == names.c.speaker_key)
+        .where(matching(wanted))
+        .order_by(recordings.c.recorded_at.nulls_last(), recordings.c.key, names.c.key)
+    )
+    return list(connection.execute(query))
+
+
+def prints(connection: sa.Connection, voice_keys: Sequence[int]) -> list[Row]:
+    """What tells a rebroadcast."""
+    query = sa.select(*voices.c["key", "recording_key", "model_id", "seconds", "segments", "print"])
+    return rows_among(connection, query, voices.c.key, voice_keys)
+
+
+_LISTED = sa.select(*recordings.c["key", "id", "name", "path", "metadata"])
+
+
+def indexed_recordings(connection: sa.Connection, wanted: Filter) -> Iterator[Row]:
+    return every_row(connection, _LISTED.where(matching(wanted), in_status("ready")))
+
+
+def recordings_with_keys(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
+    """In the order given, without those that are gone."""
+    found = {row.key: row for row in rows_among(connection, sa.select(recordings), recordings.c.key, keys)}
+    return [found[key] for key in keys if key in found]
