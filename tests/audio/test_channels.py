@@ -46,6 +46,8 @@ COPIES = {
     "out of phase": lambda: [BOTH, -0.7 * BOTH],
     "delayed": lambda: [BOTH + hiss(0), late(BOTH, 7) + hiss(1)],
     "delayed by a frame": lambda: [BOTH + hiss(0), late(BOTH, 33) + hiss(1)],
+    "the first delayed by two frames": lambda: [late(BOTH, 50) + hiss(0), BOTH + hiss(1)],
+    "the first delayed by a tenth of a second": lambda: [late(BOTH, 100), BOTH],
     "delayed by a tenth of a second": lambda: [BOTH, late(BOTH, 100)],
     "first far quieter": lambda: [BOTH / 10 + hiss(0) / 5, BOTH + hiss(1)],
     "first quieter by the margin": lambda: [BOTH / 2.82 + hiss(0), BOTH + hiss(1)],

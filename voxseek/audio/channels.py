@@ -87,9 +87,14 @@ class _Pair:
         centred = lost_second & (balance > -PANNED_DECIBELS)
         lost_second |= (_averaged(centred, _WORD) > 0.25) & ~second_leads
         if (first.active & ~alike).mean() > 0.1 and (second.active & ~alike).mean() > 0.02:
-            lost_second |= _echoed(first, second)
+            lost_second |= _echoed(first, second)[0]
         if (second.active & ~alike).mean() > 0.1 and (first.active & ~alike).mean() > 0.02:
-            lost_first |= _echoed(second, first) & ~lost_second
+            echo, lag = _echoed(second, first)
+            # A repeat that is about as loud is a delayed feed, and its sound stays on the earlier channel.
+            if first.power[echo].sum() > second.power[np.roll(echo, -lag)].sum() / 4:
+                lost_first, lost_second = lost_first & ~echo, lost_second | echo | np.roll(echo, -lag)
+            else:
+                lost_first |= echo & ~lost_second
         unlike = likeness < _UNLIKE
         own_first = first.active & (unlike | ~second_leads)
         own_second = second.active & (unlike | second_leads)
@@ -153,13 +158,13 @@ def _at_once(first: _Spectra, second: _Spectra) -> Mask:
     return np.minimum(*shares) > _OWN_SHARE
 
 
-def _echoed(source: _Spectra, copy: _Spectra) -> Mask:
-    """Where `copy` holds a late repeat of `source`: the echo of a telephone line, or a delayed feed."""
+def _echoed(source: _Spectra, copy: _Spectra) -> tuple[Mask, int]:
+    """Where `copy` repeats `source`, and how much later: the echo of a telephone line, or a delayed feed."""
     totals = [np.vdot(source.shapes[:-lag], copy.shapes[lag:]) for lag in range(1, _LONGEST_ECHO + 1)]
     lag = 1 + int(np.argmax(totals))
     not_louder = _averaged(copy.power, 2) < 4 * np.pad(_averaged(source.power, 2)[:-lag], (lag, 0), "edge")
     echoed: Mask = (_likeness(source, copy, lag) > _ALIKE) & not_louder
-    return echoed if echoed.sum() > 4 * _OWN_FRAMES else np.zeros_like(echoed)
+    return echoed if echoed.sum() > 4 * _OWN_FRAMES else np.zeros_like(echoed), lag
 
 
 def _own_runs(allowed: Mask, own: Mask, carried_over: bool) -> Mask:
