@@ -28,11 +28,16 @@ class ApiContext:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
         self.grouping = CapacityLimiter(1)  # Groupings take turns, and must not hold threads while they wait.
+        self._reporting = CapacityLimiter(archive.settings.threads)
         self.admit = Admission(archive.settings.max_requests).admit
 
     async def compute(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Run work that fills a core. More at once would only make each slower, and take memory."""
         return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._computing)
+
+    async def report(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """The same for reports and exports, which can take long enough to hold up every search."""
+        return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._reporting)
 
     def caller(self, secret: str | None) -> tuple[str, Scope]:
         if not is_exposed(self.archive.settings) and not self.archive.services.access.has_keys():

@@ -29,11 +29,11 @@ class Download(Response):
         self._service, self._make = service, make
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, compute = Request(scope, receive), self._service.compute
+        request, report = Request(scope, receive), self._service.report
         with self._service.admit("download") as transfer, suppress(TooSlow):
-            export = await compute(self._make)
+            export = await report(self._make)
             try:
-                block = await compute(next, export.chunks, b"")
+                block = await report(next, export.chunks, b"")
                 await send({"type": "http.response.start", "status": 200, "headers": _headers(export)})
                 while block:
                     for start in range(0, len(block), _CHUNK):
@@ -43,7 +43,7 @@ class Download(Response):
                         transfer.moved(len(chunk))
                     if await request.is_disconnected():
                         return
-                    block = await compute(next, export.chunks, b"")
+                    block = await report(next, export.chunks, b"")
                 await send({"type": "http.response.body"})
             finally:
                 export.chunks.close()

@@ -60,7 +60,7 @@ async def talk_time(request: Request, service: Served) -> TalkTime | Response:
     options = query(request, TalkTimeRequest)
     if options.pop("format", None) == "csv":
         return Download(service, partial(service.archive.export_talk_time, **options))
-    return await service.compute(service.archive.talk_time, **options)
+    return await service.report(service.archive.talk_time, **options)
 
 
 @router.get(
@@ -74,4 +74,4 @@ async def companions(request: Request, service: Served) -> Companions | Response
     options = query(request, CompanionRequest)
     if options.pop("format", None) == "csv":
         return Download(service, partial(service.archive.export_companions, **options))
-    return await service.compute(service.archive.companions, **options)
+    return await service.report(service.archive.companions, **options)

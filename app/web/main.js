@@ -14,6 +14,7 @@ import { failedPage } from "./pages/failed.js";
 import { recordingPage } from "./pages/recording.js";
 import { recordingsPage } from "./pages/recordings.js";
 import { regularsPage } from "./pages/regulars.js";
+import { reportsPage } from "./pages/reports.js";
 import { searchPage } from "./pages/search.js";
 import { signInPage } from "./pages/sign-in.js";
 import { speakerPage } from "./pages/speaker.js";
@@ -31,6 +32,7 @@ const PAGES = new Map([
   ["speakers", speakersPage],
   ["speaker", (route) => (route.id ? speakerPage : speakersPage)(route)],
   ["regulars", regularsPage],
+  ["reports", reportsPage],
   ["alerts", alertsPage],
   ["failed", failedPage],
 ]);

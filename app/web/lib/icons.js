@@ -5,6 +5,7 @@ const ring = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0
 const OUTLINES = {
   back: "M14 6l-6 6 6 6",
   bell: "M5 17h14l-2-3v-4a5 5 0 0 0-10 0v4zM10 20.5h4",
+  chart: "M4 4v16h16M9 16v-5M13.5 16V7M18 16v-3",
   check: "M5 12.5l4.5 4.5L19 7.5",
   close: "M6 6l12 12M18 6L6 18",
   download: "M12 4v11M7.5 11l4.5 4.5 4.5-4.5M5 20h14",

@@ -8,6 +8,7 @@ import { session } from "../lib/session.js";
 import { status } from "../lib/status.js";
 import { reworded } from "../lib/wording.js";
 import { button } from "../parts/controls.js";
+import { turnsButton } from "../parts/exports.js";
 import { lanes } from "../parts/lanes.js";
 import { labelChips } from "../parts/metadata.js";
 import { editRecording, eraseRecording, retry } from "../parts/recording-actions.js";
@@ -106,6 +107,7 @@ export async function recordingPage({ id, query, signal, reload }) {
         about,
         labelChips(recording.metadata, (label) => link("recordings", null, label)),
       ),
+      recording.voices.length > 0 && turnsButton(recording),
       actions,
     ),
     warnings.filter(Boolean).map((text) => notice(reworded(text), "warning")),

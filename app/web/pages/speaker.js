@@ -10,6 +10,7 @@ import { button, checkbox, iconButton, linkButton, select } from "../parts/contr
 import { askIf } from "../parts/dialog.js";
 import { dropZone, filePicker } from "../parts/drop-zone.js";
 import { enrolClips } from "../parts/enrolling.js";
+import { appearancesButton } from "../parts/exports.js";
 import { unfoldingList } from "../parts/more.js";
 import { placeRow } from "../parts/place.js";
 import { downloadModel, forgetSpeaker, mergeSpeaker, renameSpeaker } from "../parts/speaker-actions.js";
@@ -116,6 +117,8 @@ export async function speakerPage({ id: name, signal, reload }) {
   const { samples, rejections } = speaker;
   const uses = samples.some(({ voice_id }) => voice_id) && [
     linkButton("Find them", searchLink({ speaker: name }), { icon: "search", kind: "primary" }),
+    linkButton("Report", link("reports", null, { speakers: name }), { icon: "chart" }),
+    appearancesButton({ speaker: [name] }),
     button("Download model", () => downloadModel(name), { icon: "download" }),
   ];
   const changes = session.mayWrite && [

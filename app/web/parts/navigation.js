@@ -16,6 +16,7 @@ const SECTIONS = [
   { label: "Search", symbol: "search", pages: ["search"] },
   { label: "Recordings", symbol: "wave", pages: ["recordings", "recording"], tally: () => status.pending },
   { label: "Speakers", symbol: "people", pages: ["speakers", "speaker", "regulars"] },
+  { label: "Reports", symbol: "chart", pages: ["reports"] },
   { label: "Alerts", symbol: "bell", pages: ["alerts"], tally: () => news.unseen.length },
   {
     label: "Failed",

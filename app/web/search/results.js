@@ -1,7 +1,6 @@
 // Runs a search and lists its hits.
 
 import { api } from "../lib/api.js";
-import { hitsAsCsv } from "../lib/csv.js";
 import { fill, h } from "../lib/dom.js";
 import { download } from "../lib/download.js";
 import { count } from "../lib/format.js";
@@ -84,11 +83,12 @@ export async function results(subject, query, { signal, reload }) {
     matches_only: query.matches_only,
     group: query.group,
   };
-  const ask = (paging) =>
+  const ask = (paging, as) =>
     api.post("search", {
       body: subject.request.body,
       query: { ...subject.request.query, ...options, ...paging },
       signal,
+      as,
     });
   const first = await ask({ limit: PAGE });
   const remarks = [voiceChoices(first.query, subject, query), noticesOf(first)];
@@ -156,18 +156,8 @@ export async function results(subject, query, { signal, reload }) {
   }
 
   async function exportHits() {
-    const all = new Map(hits);
-    let from = moreMayMatch() ? 0 : null;
-    while (from !== null && from <= DEEPEST_OFFSET) {
-      const reply = await ask({ offset: from, limit: MOST_HITS, matches_only: true });
-      for (const hit of reply.hits) if (!all.has(rankKey(hit))) all.set(rankKey(hit), hit);
-      from = reply.next_offset;
-    }
-    download(hitsAsCsv(ranksOf(all.values())), `hits ${subject.title}`, "csv");
-    if (from !== null)
-      toast(`The file stops after ${count(all.size, "hit")}. Use filters to export the rest.`, {
-        warning: true,
-      });
+    const limit = Math.min(MOST_HITS, ranksOf(hits.values()).length || 1);
+    download(await ask({ limit, format: "csv", all_matches: true }, "blob"), `hits ${subject.title}`, "csv");
   }
 
   const among = h("span.muted.grow", null, `among ${count(first.searched, "voice")}`);

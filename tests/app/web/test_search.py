@@ -11,7 +11,6 @@ from tests.app.web.conftest import MICROPHONE_SPEAKER, chromium_only
 from tests.app.web.steps import answer, choose, drag, match_in, matches, press, saved, sign_in, title
 from tests.clips import clip, programme
 from tests.processes import eventually
-from voxseek.app.cli.exports import as_csv
 from voxseek.errors import UnreadableAudio
 
 MARKUP = '<img src=x onerror=alert(1)> & "q" #?%'
@@ -131,8 +130,7 @@ def test_exports_keep_names_as_text(client, page):
     assert filename == "hits guest 1.csv"
     rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"), newline="")))
     hits = client.search(speaker="..guest: <1>").hits
-    from_command = list(csv.DictReader(io.StringIO(as_csv(hits), newline="")))
-    assert list(rows[0]) == list(from_command[0])
+    assert rows[0]["searched_for"] == "..guest: <1>"
     assert [float(row["start"]) for row in rows] == [segment.start for segment in hits[0].segments]
     assert [rows[0][key] for key in ("name", "meta.note", "meta.plain")] == [f"'{name}", "'@SUM(A1)", "a, b"]
 
