@@ -33,9 +33,17 @@ def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.Col
 
 
 def named_voices(
-    connection: sa.Connection, wanted: Filter, speaker_keys: Sequence[int] | None, *, metadata: bool = False
+    connection: sa.Connection,
+    wanted: Filter,
+    speaker_keys: Sequence[int] | None,
+    *,
+    recording_keys: Sequence[int] | None = None,
+    metadata: bool = False,
 ) -> list[Row]:
-    """The voices of these speakers, or of all who are not ignored. The earliest recording comes first."""
+    """The voices of these speakers, or of all who are not ignored. The earliest recording comes first.
+
+    `recording_keys` must be in that order too.
+    """
     names = _names(speaker_keys)
     query = (
         sa.select(
@@ -50,7 +58,9 @@ def named_voices(
         .where(matching(wanted))
         .order_by(recordings.c.recorded_at.nulls_last(), recordings.c.key, names.c.key)
     )
-    return list(connection.execute(query))
+    if recording_keys is None:
+        return list(connection.execute(query))
+    return rows_among(connection, query, names.c.recording_key, recording_keys)
 
 
 def prints(connection: sa.Connection, voice_keys: Sequence[int]) -> list[Row]:

@@ -124,7 +124,10 @@ async function sharedRecordings(chosen, signal) {
   const { appearances } = await api.get("appearances", { query: chosen, signal });
   const recordings = [...Map.groupBy(appearances, ({ recording_id: id }) => id).values()];
   const row = (voices) => [
-    h("a", { href: link("recording", voices[0].recording_id) }, voices[0].name),
+    [
+      h("a", { href: link("recording", voices[0].recording_id) }, voices[0].name),
+      voices.every((voice) => voice.rebroadcast_of) && h("span.muted", null, " (rebroadcast)"),
+    ],
     voices[0].recorded_at?.slice(0, 10),
     length(voices.reduce((seconds, voice) => seconds + voice.seconds, 0)),
   ];
@@ -152,7 +155,11 @@ export async function reportsPage({ query, signal }) {
     linkButton("See the regulars", link("regulars")),
   );
   return [
-    heading("Reports", "Who talks how much, and with whom. A rebroadcast counts once.", anyTalk && appearancesButton(chosen)),
+    heading(
+      "Reports",
+      "Who talks how much, and with whom. No row counts the same audio twice.",
+      anyTalk && appearancesButton(chosen),
+    ),
     choices(query, names),
     undatedNotice(talk.undated),
     anyTalk ? talkSection(talk, query, chosen) : nobody,

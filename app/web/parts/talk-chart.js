@@ -52,7 +52,7 @@ export function talkChart({ rows, totals }, by, groupName) {
     "figure.card.padded.stack",
     { role: "img", "aria-label": "A bar chart of the table below" },
     by && h("ul.legend", null, legend),
-    h(".bars", null, keys.slice(0, MOST_BARS).map(bar)),
+    h(".talk-bars", null, keys.slice(0, MOST_BARS).map(bar)),
     keys.length > MOST_BARS && h("p.muted", null, `The chart stops after ${MOST_BARS} bars.`),
   );
 }

@@ -20,7 +20,7 @@ def test_reports_and_downloads(client, page):
     page.get_by_role("link", name="Reports").click()
     talk = page.get_by_role("table", name="Talk time")
     expect(talk.locator("tbody td:first-child")).to_have_text(["host", MARKUP, "critic"])
-    widths = [bar.bounding_box()["width"] for bar in page.locator(".bars rect").all()]
+    widths = [bar.bounding_box()["width"] for bar in page.locator(".talk-bars rect").all()]
     assert [round(17 * width / widths[0]) for width in widths] == [17, 15, 7]
 
     page.get_by_label("Split").select_option("month")

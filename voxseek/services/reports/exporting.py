@@ -34,7 +34,7 @@ from voxseek.inputs import (
 from voxseek.results import Appearance, Appearances, Result, Turn, Utterance
 from voxseek.services.reports.annotations import Contents, annotations, recordings_in_turn, turns_in_turn
 from voxseek.services.reports.rebroadcasts import Rebroadcasts
-from voxseek.services.reports.selection import by_speaker, chosen_voices, record_export
+from voxseek.services.reports.selection import by_speaker, chosen_voices, record_export, recording_keys
 from voxseek.services.search.service import Searches
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Opener, Service
@@ -80,7 +80,7 @@ class Exports(Service):
     def export_appearances(self, **options: Unpack[AppearanceExportOptions]) -> Export:
         asked, core = AppearanceExport.checked(**options), self._core
         chosen, undated = chosen_voices(core, asked)
-        keys, title = _recording_keys(chosen), " ".join(["appearances", *asked.speaker])
+        keys, title = recording_keys(chosen), " ".join(["appearances", *asked.speaker])
         if asked.format in writers.OF_ONE_RECORDING and not (asked.hit_recording or len(keys) == 1):
             raise InvalidInput(f"{asked.format} holds one recording. Choose it with hit_recording.")
         record_export(core, asked, f"appearances as {asked.format}")
@@ -101,7 +101,7 @@ class Exports(Service):
             raise InvalidInput("Say whose clips to cut, with speaker.")
         chosen, _ = chosen_voices(core, report)
         record_export(core, report, "clips")
-        contents = Contents.of(recordings_in_turn(core, _recording_keys(chosen)))
+        contents = Contents.of(recordings_in_turn(core, recording_keys(chosen)))
         any_rate = FrameRate.named(Formatting().frame_rate)
         originals = self._rebroadcast_of(report, chosen)
         found = annotations(core, contents, "zip", any_rate, _wanted(report, chosen), originals)
@@ -156,7 +156,7 @@ class Exports(Service):
 
     def _appearances(self, report: Report, chosen: Sequence[Row]) -> Iterator[Appearance]:
         originals, wanted = self._rebroadcast_of(report, chosen), _wanted(report, chosen)
-        for row, found in turns_in_turn(self._core, _recording_keys(chosen)):
+        for row, found in turns_in_turn(self._core, recording_keys(chosen)):
             own: defaultdict[str, list[Turn]] = defaultdict(list)
             for turn in filter(wanted, found.turns):
                 own[turn.voice_id].append(turn)
@@ -194,10 +194,6 @@ class Exports(Service):
         spans = merged((Span(turn.start, turn.end) for turn in turns), gap=-1e-6)
         origin = annotation.timecode and annotation.timecode.origin
         return core.decoder.stream(wav_clips, source, spans, channel, origin)
-
-
-def _recording_keys(chosen: Sequence[Row]) -> list[int]:
-    return list(dict.fromkeys(voice.recording_key for voice in chosen))
 
 
 def _wanted(report: Report, chosen: Sequence[Row]) -> Callable[[Turn], bool]:

@@ -1,6 +1,6 @@
 """The named voices that a report is about."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from voxseek.inputs import Report
@@ -18,20 +18,22 @@ def chosen_voices(
     """
     with core.database.snapshot() as connection:
         keys = {speakers.get(connection, name).key for name in report.speaker}
-        voices = reports.named_voices(connection, report, list(keys) or None, metadata=metadata)
-        others = reports.named_voices(connection, report, None) if with_others and keys else []
-        if report.hit_recording:
-            recordings.get(connection, report.hit_recording)
-        undated = recordings.count_undated(connection, report)
-    voices = _narrowed(voices, report)
-    present: defaultdict[int, set[int]] = defaultdict(set)
-    for voice in voices:
-        present[voice.recording_key].add(voice.speaker_key)
-    if report.together:
-        voices = [voice for voice in voices if present[voice.recording_key] == keys]
-    shared = {voice.recording_key for voice in voices}
-    others = [one for one in others if one.recording_key in shared and one.speaker_key not in keys]
-    return voices + _narrowed(others, report), undated
+        only = [recordings.get(connection, report.hit_recording).key] if report.hit_recording else None
+        voices = reports.named_voices(
+            connection, report, list(keys) or None, recording_keys=only, metadata=metadata
+        )
+        voices = _narrowed(voices, report)
+        if report.together:
+            present = Counter(key for key, _ in {(one.recording_key, one.speaker_key) for one in voices})
+            voices = [voice for voice in voices if present[voice.recording_key] == len(keys)]
+        if with_others and keys:
+            others = reports.named_voices(connection, report, None, recording_keys=recording_keys(voices))
+            voices += [voice for voice in _narrowed(others, report) if voice.speaker_key not in keys]
+        return voices, recordings.count_undated(connection, report)
+
+
+def recording_keys(voices: Iterable[Row]) -> list[int]:
+    return list(dict.fromkeys(voice.recording_key for voice in voices))
 
 
 def by_speaker(voices: Iterable[Row]) -> dict[str, list[Row]]:
@@ -50,11 +52,9 @@ def record_export(core: Core, report: Report, subject: str) -> None:
 
 
 def _narrowed(voices: Sequence[Row], report: Report) -> list[Row]:
-    confirmed_only, channel, recording_id = report.confirmed_only, report.hit_channel, report.hit_recording
+    confirmed_only, channel = report.confirmed_only, report.hit_channel
     return [
         voice
         for voice in voices
-        if (not confirmed_only or voice.confirmed)
-        and (channel is None or voice.channel == channel)
-        and (recording_id is None or voice.recording_id == recording_id)
+        if (not confirmed_only or voice.confirmed) and (channel is None or voice.channel == channel)
     ]
