@@ -23,6 +23,7 @@ def upgrade() -> None:
     _keep_refusals()
     _give_revisions_tokens()
     _track_erasures()
+    _keep_people()
 
 
 def _name_the_old_default_network() -> None:
@@ -126,3 +127,29 @@ def _track_erasures() -> None:
         sa.Column("erasure", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_erased_uploads")),
     )
+
+
+def _keep_people() -> None:
+    op.add_column("archive", sa.Column("names_followed", sa.BigInteger(), nullable=False, server_default="0"))
+    for column in ("suggested_speaker_key", "person_key", "airing_key"):
+        op.add_column("voices", sa.Column(column, sa.BigInteger()))
+    op.create_index(op.f("ix_voices_suggested_speaker_key"), "voices", ["suggested_speaker_key"])
+    op.create_index(
+        "ix_voices_person", "voices", ["person_key", "seconds", "airing_key", "recording_key", "channel"]
+    )
+    op.create_table(
+        "people",
+        sa.Column("key", KEY, autoincrement=False, nullable=False),
+        sa.Column("speaker_key", KEY),
+        sa.Column("said", sa.JSON()),
+        sa.Column("successor_key", sa.BigInteger()),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("recordings", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_people")),
+        sa.UniqueConstraint("speaker_key", name=op.f("uq_people_speaker_key")),
+        sa.ForeignKeyConstraint(
+            ["speaker_key"], ["speakers.key"], name=op.f("fk_people_speaker_key"), ondelete="SET NULL"
+        ),
+    )
+    for columns in (["successor_key"], ["recordings"], ["seconds", "key", "recordings"]):
+        op.create_index(op.f(f"ix_people_{'_'.join(columns)}"), "people", columns)

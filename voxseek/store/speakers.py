@@ -55,6 +55,8 @@ def update(connection: sa.Connection, key: int, **values: Any) -> None:
 
 
 def remove(connection: sa.Connection, key: int) -> None:
+    suggested = voices.update().filter_by(suggested_speaker_key=key)
+    connection.execute(suggested.values(suggested_speaker_key=None))
     connection.execute(speakers.delete().filter_by(key=key))
     state.speakers_changed(connection)
 

@@ -39,6 +39,7 @@ archive = sa.Table(
     _required("last_key", sa.BigInteger, default=0),
     _required("revision", sa.BigInteger, default=0),  # of the slots
     _required("speakers_revision", sa.BigInteger, default=0),
+    _required("names_followed", sa.BigInteger, server_default="0"),  # that revision, as the people have it
     _required("erasures", sa.BigInteger, default=0),
     _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
     _required("compacted", sa.BigInteger, server_default="0"),  # and from the tables' unused space
@@ -166,6 +167,11 @@ voices = sa.Table(
     sa.Column("neural_id", sa.Text, index=True),
     sa.Column("neural_print", sa.LargeBinary),
     sa.Column("inherited_arrival", sa.BigInteger),  # stands in for its key where a watch asks how new it is
+    # No foreign keys, which SQLite could add to this large table only by copying it.
+    sa.Column("suggested_speaker_key", sa.BigInteger, index=True),
+    sa.Column("person_key", sa.BigInteger),
+    sa.Column("airing_key", sa.BigInteger),  # shared by the rebroadcasts of one piece of audio
+    sa.Index("ix_voices_person", "person_key", "seconds", "airing_key", "recording_key", "channel"),
     sa.UniqueConstraint("model_id", "slot"),
 )
 
@@ -210,6 +216,18 @@ speakers = sa.Table(
     _required("ignored", sa.Boolean, default=False),
     _required("watch", sa.Double, default=0, index=True),
     _required("watched_from", sa.BigInteger, default=0),  # voices with a higher key are new to the watch
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    _key(),
+    sa.Column("speaker_key", _Key, sa.ForeignKey("speakers.key", ondelete="SET NULL"), unique=True),
+    sa.Column("said", sa.JSON),  # keys of the voices that were confirmed and rejected when it got its name
+    sa.Column("successor_key", sa.BigInteger, index=True),  # whom it was merged into, so that its id lasts
+    _required("seconds", sa.Double, default=0),
+    _required("recordings", sa.BigInteger, default=0, index=True),
+    sa.Index(None, "seconds", "key", "recordings"),
 )
 
 

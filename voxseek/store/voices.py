@@ -20,9 +20,16 @@ _SPEAKER = (
     .correlate(voices)
     .scalar_subquery()
 )
+_SUGGESTED = (
+    sa.select(speakers.c.name)
+    .where(speakers.c.key == voices.c.suggested_speaker_key)
+    .correlate(voices)
+    .scalar_subquery()
+)
 _PLACED = sa.select(
     voices,
     _SPEAKER.label("speaker"),
+    _SUGGESTED.label("suggested"),
     sa.func.coalesce(voices.c.inherited_arrival, voices.c.key).label("arrival"),
     recordings.c.id.label("recording_id"),
     recordings.c.seconds.label("recording_seconds"),

@@ -48,8 +48,12 @@ def place(voice: Row) -> dict[str, Any]:
         "recorded_at": None if voice.recorded_at is None else moment(voice.recorded_at),
         "recording_seconds": voice.recording_seconds,
         "metadata": voice.metadata,
-        "speaker": voice.speaker,
+        **names(voice),
     }
+
+
+def names(voice: Row) -> dict[str, Any]:
+    return {"speaker": voice.speaker, "suggested": None if voice.speaker else voice.suggested}
 
 
 def path_text(path: bytes) -> str:
@@ -59,7 +63,7 @@ def path_text(path: bytes) -> str:
 def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Recording]:
     voices = defaultdict(list)
     for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
-        voices[voice.recording_key].append(results.Voice(id=voice.id, speaker=voice.speaker, **talk(voice)))
+        voices[voice.recording_key].append(results.Voice(id=voice.id, **names(voice), **talk(voice)))
     refining = jobs.refining(connection, [row.key for row in rows])
     voiceless = stored_recordings.read_envelopes(connection, [row.key for row in rows if not voices[row.key]])
     paths: defaultdict[int, list[str]] = defaultdict(list)
@@ -96,7 +100,7 @@ def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
         who = {
             "channel": voice.channel,
             "voice_id": voice.id,
-            "speaker": voice.speaker,
+            "speaker": voice.speaker or voice.suggested,
             "confirmed": bool(voice.speaker),
         }
         found[voice.recording_key] += [segment | who for segment in segments(voice.segments)]
