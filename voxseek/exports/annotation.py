@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import PurePath
 
 from voxseek.common.escaping import escaped, one_line
 from voxseek.common.timecode import Timecode
@@ -57,3 +58,8 @@ def stem(name: str) -> str:
 
 def rttm_file(name: str) -> str:
     return word(stem(name))
+
+
+def rttm_spellings(recording_id: str, name: str) -> set[str]:
+    """What an RTTM file of several recordings may call this one."""
+    return {word(text) for text in (recording_id, name, stem(name), PurePath(name).stem)}

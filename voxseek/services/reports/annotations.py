@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from voxseek.audio.formats.timecode import read_timecode
 from voxseek.common.timecode import FrameRate, Timecode
 from voxseek.errors import AudioGone, UnreadableAudio
-from voxseek.exports.annotation import Annotation, rttm_file, voice_labels, word
+from voxseek.exports.annotation import Annotation, rttm_file, rttm_spellings, voice_labels
 from voxseek.exports.naming import Listed, distinct_names
 from voxseek.results import Turn, Turns
 from voxseek.services.shared import present
@@ -39,11 +39,9 @@ class Contents:
         """By id. In RTTM, namesakes go by their ids, by which `replace_turns` finds them again."""
         if format != "rttm":
             return distinct_names(self.listed.values())
-        spellings = {
-            one.id: (rttm_file(one.name), word(one.name), word(one.id)) for one in self.listed.values()
-        }
-        uses = Counter(spelling for own in spellings.values() for spelling in set(own))
-        return {id: own[0] if uses[own[0]] == 1 else id for id, own in spellings.items()}
+        listed = self.listed.values()
+        uses = Counter(spelling for one in listed for spelling in rttm_spellings(one.id, one.name))
+        return {id: file if uses[file := rttm_file(name)] == 1 else id for id, name, _ in listed}
 
 
 def recordings_in_turn(core: Core, keys: Sequence[int]) -> Iterator[Row]:

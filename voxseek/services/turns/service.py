@@ -1,10 +1,10 @@
 """Reading who speaks when, and storing users' corrections with the prints that follow from them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
 from typing import Any, Unpack
 
 from voxseek.errors import Conflict
+from voxseek.exports.annotation import rttm_spellings
 from voxseek.inputs import (
     Document,
     FilterOptions,
@@ -22,6 +22,7 @@ from voxseek.services.shared.core import Service
 from voxseek.services.shared.sources import audio_of
 from voxseek.services.turns import editing
 from voxseek.services.turns.editing import EditedVoice
+from voxseek.services.turns.exported import with_known_labels
 from voxseek.services.turns.reading import read_turns
 from voxseek.store import audit, jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
@@ -45,8 +46,8 @@ class TurnService(Service):
         self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
     ) -> Turns:
         recording, present_voices = self._read(recording_id)
-        own_names = {recording.id, recording.name, PurePath(recording.name).stem}
-        brought = read_turns(whole_document(turns), own_names)
+        brought = read_turns(whole_document(turns), rttm_spellings(recording.id, recording.name))
+        brought = with_known_labels(brought, self.turns(recording_id).turns)
         self._store(
             recording, present_voices, editing.brought(present_voices, brought, recording, names=names)
         )
