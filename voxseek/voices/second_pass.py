@@ -109,7 +109,7 @@ class SecondPass:
     def _as_clusters(
         self, pieces: list[Piece], local: LocalSpeakers, alignment: Alignment, samples: Floats
     ) -> list[Cluster]:
-        owners, anyone = np.full(len(local.windows), -1), local.active.any(axis=1)
+        owners, anyone = np.full(len(local.windows), -1), local.active.sum(axis=1) > 0
         for number, piece in enumerate(pieces):
             owners[piece.solo] = number
         guiding = own = _statistics(self._guide, alignment, owners, len(pieces))

@@ -28,5 +28,5 @@ BRIEF_LINK = 0.05  # more of either, over the smaller cluster's seconds: its cos
 
 # Seconds of solo speech
 LEAST_PIECE = 0.6  # that is split off, clustered on its own, or reported as the only voice
-LEAST_VOICE = 2.0  # beside others; a smaller cluster goes to the likeliest voice
+LEAST_VOICE = 1.5  # beside others; a smaller cluster goes to the likeliest voice
 SAMPLE = 3.0  # that is embedded to tell whose a cluster is
