@@ -13,7 +13,7 @@ from voxseek.store.tables import labels, recordings, speakers, voices
 
 
 def _names(speaker_keys: Sequence[int] | None) -> sa.Subquery:
-    """The name that applies to each voice: the one last confirmed."""
+    """The name that applies to each voice: the one last confirmed, or else the suggested one."""
     later = labels.alias()
     overruled = sa.exists().where(
         later.c.voice_id == voices.c.id, later.c.confirmed, later.c.key > labels.c.key
@@ -24,7 +24,11 @@ def _names(speaker_keys: Sequence[int] | None) -> sa.Subquery:
         .join_from(labels, voices, labels.c.voice_id == voices.c.id)
         .where(labels.c.confirmed, ~overruled, _among(labels.c.speaker_key, speaker_keys))
     )
-    return confirmed.subquery()
+    suggested = sa.select(*about, voices.c.suggested_speaker_key, sa.false()).where(
+        _among(voices.c.suggested_speaker_key, speaker_keys),
+        ~sa.exists().where(labels.c.voice_id == voices.c.id, labels.c.confirmed),
+    )
+    return confirmed.union_all(suggested).subquery()
 
 
 def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.ColumnElement[bool]:

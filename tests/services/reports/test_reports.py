@@ -11,6 +11,7 @@ from tests.services.reports.conftest import table
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, NotFound
 from voxseek.services.reports import rebroadcasts
+from voxseek.store import speakers, voices
 
 
 def listed(archive, **options):
@@ -106,6 +107,21 @@ def test_talk_time_and_companions_count_rebroadcasts_once(station, monkeypatch):
     assert totals(station, limit=1) == [("guest", None, 9)]
     with pytest.raises(InvalidInput):
         station.talk_time(by="show")
+
+
+def test_a_suggested_name_counts_until_another_is_confirmed(station):
+    voice_id = station.add(clip(2, 4), id="new").voices[0].id
+    with station.services.opener.open().database.write() as connection:
+        critic = speakers.get(connection, "critic").key
+        voices.update(connection, voices.get(connection, voice_id).key, suggested_speaker_key=critic)
+    found = station.appearances(speaker="critic").appearances
+    assert [(one.speaker, one.confirmed) for one in found] == [("critic", True), ("critic", False)]
+    (row,) = station.talk_time(speaker="critic").rows
+    assert (row.seconds, row.confirmed_seconds) == (pytest.approx(7 + found[1].seconds), 7)
+    assert listed(station, speaker="critic", confirmed_only=True) == [("critic", "second", None)]
+    station.enrol("guest", voice=voice_id)
+    assert listed(station, hit_recording="new") == [("guest", "new", None)]
+    assert totals(station, speaker="critic") == [("critic", None, 7)]
 
 
 def test_clips_skip_rebroadcasts_unless_the_first_airing_is_gone(station):

@@ -164,6 +164,7 @@ class Exports(Service):
                 yield Appearance(
                     **turns[0].model_dump(include={"voice_id", "channel", "speaker", "confirmed"}),
                     **{name: getattr(row, name) for name in ("name", "offline", "metadata")},
+                    suggested=None if turns[0].confirmed else turns[0].speaker,
                     recording_id=row.id,
                     path=row.path and present.path_text(row.path),
                     recorded_at=None if row.recorded_at is None else present.moment(row.recorded_at),
