@@ -32,8 +32,8 @@ def _names(speaker_keys: Sequence[int] | None) -> sa.Subquery:
 
 
 def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.ColumnElement[bool]:
-    heeded = sa.select(speakers.c.key).where(~speakers.c.ignored)
-    return column.in_(heeded if speaker_keys is None else speaker_keys)
+    """A range leaves SQLite free to go by recording where that is narrower; a list of everyone would not."""
+    return column > 0 if speaker_keys is None else column.in_(speaker_keys)
 
 
 def named_voices(
@@ -59,7 +59,7 @@ def named_voices(
         )
         .join_from(names, recordings, recordings.c.key == names.c.recording_key)
         .join_from(names, speakers, speakers.c.key == names.c.speaker_key)
-        .where(matching(wanted))
+        .where(matching(wanted), ~speakers.c.ignored if speaker_keys is None else sa.true())
         .order_by(recordings.c.recorded_at.nulls_last(), recordings.c.key, names.c.key)
     )
     if recording_keys is None:
