@@ -86,6 +86,7 @@ def _lines(report: "Imported") -> Iterator[str]:
         "copies of others": report.copies,
         "unchanged": report.unchanged,
         "updated from the sheet": report.described,
+        "with a transcript taken in or dropped": report.transcripts,
     }
     found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
     yield f"Recordings: {found or 'none found'}. Searchable: {report.audio_hours:,.2f} hours."

@@ -44,6 +44,7 @@ from voxseek.results import (
     SpeakerPage,
     Status,
     TalkTime,
+    TranscriptSummary,
     TurnPage,
     Turns,
     Waveform,
@@ -203,6 +204,14 @@ class Archive:
     ) -> Turns:
         """Give a stretch `to` a voice, `join` voices, or say how many `people` talk. Prints follow."""
         return self.services.turns.change_turns(recording_id, wait=wait, **options)
+
+    def set_transcript(self, recording_id: str, transcript: Document) -> TranscriptSummary:
+        """Give a recording its words: SRT, WebVTT or Whisper's JSON. Turns and hits then show them."""
+        return self.services.transcripts.set_transcript(recording_id, transcript)
+
+    def erase_transcript(self, recording_id: str) -> None:
+        """Erase a recording's words. A file beside its audio stays, and is not taken in again as it is."""
+        self.services.transcripts.erase_transcript(recording_id)
 
     # Searching
 

@@ -146,6 +146,13 @@ class Client:
         path = ["recordings", recording_id, "turns"]
         return self._ask(results.Turns, "PATCH", path, {"wait": wait}, json=_given(options))
 
+    def set_transcript(self, recording_id: str, transcript: Document) -> results.TranscriptSummary:
+        path = ["recordings", recording_id, "transcript"]
+        return self._ask(results.TranscriptSummary, "PUT", path, audio=whole_document(transcript))
+
+    def erase_transcript(self, recording_id: str) -> None:
+        self._send("DELETE", ["recordings", recording_id, "transcript"])
+
     def search(self, audio: Audio | None = None, **options: Unpack[SearchOptions]) -> results.SearchResult:
         return self._ask(results.SearchResult, "POST", ["search"], options, audio=audio)
 

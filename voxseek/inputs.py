@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from voxseek.common import limits
+from voxseek.common.tokens import tokens
 from voxseek.errors import InvalidInput, NotFound
 
 Audio = str | PathLike[str] | bytes | BinaryIO
@@ -44,6 +45,12 @@ def _storable(text: str) -> str:
 def _visible(text: str) -> str:
     if text.isspace():
         raise ValueError("it cannot be only spaces")
+    return text
+
+
+def _has_words(text: str) -> str:
+    if text and not tokens(text):
+        raise ValueError("it must hold a letter or a digit")
     return text
 
 
@@ -251,6 +258,9 @@ class Search(Filter, Part, Tolerance):
     offset: int = Field(default=0, ge=0, le=10 * limits.HITS, description="Hits to skip, for paging.")
     hit_channel: Channel | None = Field(default=None, description="Only voices on this channel.")
     hit_recording: Name | None = Field(default=None, description="Only voices in the recording with this id.")
+    text: Annotated[Text, AfterValidator(_has_words)] | None = Field(
+        default=None, description="Only where the person says these words, in any case and with any accents."
+    )
     matches_only: bool = Field(default=False, description="Leave out hits that are no match.")
     group: Literal["recording"] | None = Field(
         default=None, description="`recording` gives one hit a recording."
@@ -448,6 +458,7 @@ class SearchOptions(FilterOptions, PartOptions, total=False):
     query_voice: int | None
     hit_channel: int | None
     hit_recording: str | None
+    text: str | None
     matches_only: bool
     group: Literal["recording"] | None
     fold: bool

@@ -1,6 +1,7 @@
 """What `Archive`, `Client` and the HTTP API answer with. Times are seconds from the start of a recording."""
 
 from datetime import datetime
+from operator import not_
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -22,6 +23,9 @@ class Result(BaseModel):
 class Segment(Result):
     start: float
     end: float
+    text: str | None = Field(
+        default=None, exclude_if=not_, description="In a hit, what is said, where there is a transcript."
+    )
 
 
 class Talk(Result):
@@ -98,6 +102,12 @@ class Turns(Result):
 class TurnPage(Result):
     recordings: list[Turns]
     next: str | None
+
+
+class TranscriptSummary(Result):
+    recording_id: str
+    words: int
+    word_times: bool = Field(description="Words have times of their own, and not just their cue's.")
 
 
 class Waveform(Result):

@@ -28,6 +28,7 @@ _COMMANDS = {
     "recordings": ".recordings",
     "refusals": ".refusals",
     "turns": ".turns",
+    "transcripts": ".transcripts",
     "speakers": ".speakers",
     "feed": ".speakers",
     "demo": ".demo",

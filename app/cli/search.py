@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from voxseek.archive import Archive
     from voxseek.results import Hit, Place, SearchResult
 
+_SHOWN_LETTERS = 100
+
 
 @click.command()
 @click.argument("clip", required=False)
@@ -60,10 +62,11 @@ def print_hits(result: "SearchResult", offset: int = 0) -> None:
     from voxseek.exports.hits import recording_names
 
     names = recording_names(result.hits)
+    has_words = any(_says(at) for hit in result.hits for at in (hit, *hit.airings, *hit.other_voices))
 
     def where(at: "Place") -> list[object]:
         name = names[at.recording_id] + " (offline)" * at.offline
-        return [name, at.channel, at.speaker, times(at.segments), at.voice_id]
+        return [name, at.channel, at.speaker, times(at.segments), at.voice_id, *[_says(at)] * has_words]
 
     def rows(rank: object, hit: "Hit") -> list[Sequence[object]]:
         verdict = ["yes" if hit.match else "no", f"{hit.score:.1f}", f"{hit.expected_false:.2g}"]
@@ -74,11 +77,17 @@ def print_hits(result: "SearchResult", offset: int = 0) -> None:
         ]
 
     print_table(
-        ["#", "match", "score", "exp. false", "recording", "ch.", "speaker", "talks at", "voice"],
+        ["#", "match", "score", "exp. false", "recording", "ch.", "speaker", "talks at", "voice"]
+        + ["says"] * has_words,
         (row for rank, hit in enumerate(result.hits, offset + 1) for row in rows(rank, hit)),
         empty="No hits.",
     )
     note(f"Searched {result.searched:,} voices with {' and '.join(result.engines)}.")
+
+
+def _says(at: "Place") -> str:
+    words = " ".join(segment.text for segment in at.segments if segment.text)
+    return words if len(words) <= _SHOWN_LETTERS else f"{words[:_SHOWN_LETTERS]}..."
 
 
 @click.command()

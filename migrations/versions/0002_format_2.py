@@ -23,6 +23,7 @@ def upgrade() -> None:
     _keep_refusals()
     _give_revisions_tokens()
     _track_erasures()
+    _add_transcripts()
     _keep_people()
 
 
@@ -153,3 +154,43 @@ def _keep_people() -> None:
     )
     for columns in (["successor_key"], ["recordings"], ["seconds", "key", "recordings"]):
         op.create_index(op.f(f"ix_people_{'_'.join(columns)}"), "people", columns)
+
+
+def _add_transcripts() -> None:
+    op.create_table(
+        "transcripts",
+        *_of_a_recording("transcripts"),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text()),
+        sa.Column("tokens", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("words", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("recording_key", name=op.f("pk_transcripts")),
+    )
+    op.create_table(
+        "sidecars",
+        *_of_a_recording("sidecars"),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("recording_key", "state", name=op.f("pk_sidecars")),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            "CREATE INDEX transcript_search ON transcripts"
+            " USING gin (array_to_tsvector(string_to_array(ltrim(tokens), ' ')))"
+        )
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE transcript_search USING"
+        " fts5(tokens, content=transcripts, content_rowid=recording_key, tokenize=ascii, columnsize=0)"
+    )
+    # A row's tokens are never updated.
+    op.execute(
+        "CREATE TRIGGER transcript_added AFTER INSERT ON transcripts BEGIN"
+        " INSERT INTO transcript_search (rowid, tokens) VALUES (new.recording_key, new.tokens); END"
+    )
+    op.execute(
+        "CREATE TRIGGER transcript_removed AFTER DELETE ON transcripts BEGIN"
+        " INSERT INTO transcript_search (transcript_search, rowid, tokens)"
+        " VALUES ('delete', old.recording_key, old.tokens); END"
+    )

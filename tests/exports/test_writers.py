@@ -61,17 +61,20 @@ def test_csv_keeps_text_as_text_and_gives_timecode():
 
 
 def test_subrip_shows_markup_as_it_was_typed():
-    cues = pysubs2.SSAFile.from_string(written("srt", annotation()), format_="srt")
+    cues = pysubs2.SSAFile.from_string(written("srt", annotation(text=None)), format_="srt")
     assert [(cue.start / 1000, cue.end / 1000) for cue in cues] == SPANS
     shown = [cue.text.replace("\u2060", "") for cue in cues]
-    assert shown == [f"{MARKUP}: one two <i>", "Voice 2", MARKUP]
+    assert shown == LABELS
+    (worded,) = pysubs2.SSAFile.from_string(written("srt", annotation()), format_="srt")
+    assert worded.text.replace("\u2060", "") == f"{MARKUP}: one two <i>"
 
 
 def test_webvtt_names_voices():
-    cues = webvtt.from_string(written("vtt", annotation()))
+    cues = webvtt.from_string(written("vtt", annotation(text=None)))
     assert (cues[2].start, cues[2].end) == ("00:01:01.040", "01:02:05.500")
     assert [html.unescape(cue.voice) for cue in cues] == LABELS
-    assert html.unescape(cues[0].text) == "one two <i>"
+    (worded,) = webvtt.from_string(written("vtt", annotation()))
+    assert html.unescape(worded.text) == "one two <i>"
 
 
 def test_elan_has_a_tier_for_each_voice(tmp_path):

@@ -21,7 +21,9 @@ def test_head_names_the_newest_migration():
 
 def test_migrations_build_the_tables_that_the_code_uses(archive):
     with archive.services.opener.open().database.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+        # The full-text index differs between the databases, so only the migration describes it.
+        options = {"include_name": lambda name, *_: not (name or "").startswith("transcript_search")}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 
 
 def test_processes_may_create_one_archive_together(tmp_path, database):

@@ -14,6 +14,7 @@ from voxseek.services.reports.rebroadcasts import Rebroadcasts
 from voxseek.services.reports.totals import Totals
 from voxseek.services.search.service import Searches
 from voxseek.services.shared.core import Opener
+from voxseek.services.transcripts.service import Transcripts
 from voxseek.services.turns.service import TurnService
 from voxseek.settings import Settings
 
@@ -27,6 +28,7 @@ class Services:
         self.imports = Imports(opener)
         self.refusals = Refusals(opener)
         self.turns = TurnService(opener)
+        self.transcripts = Transcripts(opener)
         self.searches = Searches(opener)
         self.recurring = RecurringPeople(opener)
         self.speakers = Speakers(opener)

@@ -10,7 +10,7 @@ import time
 import sqlalchemy as sa
 
 from voxseek.errors import Unavailable
-from voxseek.store import tables
+from voxseek.store import tables, transcripts
 from voxseek.store.database import Database
 
 # These hold nothing that an erasure removes.
@@ -46,6 +46,8 @@ def compact(database: Database) -> None:
     elif shutil.disk_usage(database.file).free < 2 * size(database):
         raise Unavailable("Compaction needs twice the size of the database in free disk space.")
     else:
+        with database.write() as connection:
+            transcripts.rebuild_fts5(connection)
         database.vacuum()
 
 

@@ -150,6 +150,27 @@ envelopes = sa.Table(
     "outlines", metadata, _owner("recording", primary_key=True), _required("levels", sa.LargeBinary)
 )
 
+# Its full-text index, `transcript_search`, differs between the databases: see the migration.
+transcripts = sa.Table(
+    "transcripts",
+    metadata,
+    _owner("recording", primary_key=True),
+    _required("digest", sa.Text),  # of the sound that it is for
+    sa.Column("source", sa.Text),  # the state of its sidecar file; null if it was sent
+    _required("tokens", sa.Text),
+    _required("text", sa.Text),
+    _required("words", sa.LargeBinary),
+)
+
+# The transcript files that an import last saw beside a recording.
+sidecars = sa.Table(
+    "sidecars",
+    metadata,
+    _owner("recording", primary_key=True),
+    sa.Column("state", sa.Text, primary_key=True),  # size and modification time
+    _required("digest", sa.Text),  # of the sound that it is for; empty once its words were erased
+)
+
 voices = sa.Table(
     "voices",
     metadata,

@@ -17,6 +17,7 @@ WRITE = {
     "POST /v1/speakers/{name}/rejections",
     *("DELETE /v1/refusals", "DELETE /v1/refusals/{id}"),
     *("PUT /v1/recordings/{id}/turns", "PATCH /v1/recordings/{id}/turns"),
+    *("PUT /v1/recordings/{id}/transcript", "DELETE /v1/recordings/{id}/transcript"),
 }
 ADMIN = {"POST /v1/erasures", "GET /v1/audit"}
 

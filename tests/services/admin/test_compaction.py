@@ -17,7 +17,7 @@ _RELATION_FILES = """
 """
 
 
-def names_in_files(database):
+def names_in_files(database, pattern=rb"secret-(\d+)-"):
     if database.file:
         contents = [path.read_bytes() for path in database.file.parent.glob("voxseek.db*")]
     else:
@@ -26,7 +26,7 @@ def names_in_files(database):
             contents = list(connection.exec_driver_sql(_RELATION_FILES).scalars())
             values = "SELECT concat(most_common_vals, histogram_bounds) FROM pg_stats"
             contents += [text.encode() for text in connection.exec_driver_sql(values).scalars()]
-    return {int(number) for content in contents for number in re.findall(rb"secret-(\d+)-", content)}
+    return {int(number) for content in contents for number in re.findall(pattern, content)}
 
 
 def fill(database, count):

@@ -10,7 +10,7 @@ from pathlib import Path
 from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
-from voxseek.store import audit, jobs, keys, recordings, retention, state
+from voxseek.store import audit, jobs, keys, recordings, retention, state, transcripts
 from voxseek.store.audio import AudioStore, private, sync_folder
 from voxseek.store.copying import copy_tables, migrated, uploads
 from voxseek.store.database import Connection, Database, database_url
@@ -70,6 +70,8 @@ class Backups(Service):
                     else:
                         recordings.update(connection, key, stored=None)
                         missing += [current.name] if current.stored == name else []
+            if erased:
+                transcripts.rebuild_fts5(connection)
         if erased:
             copy.vacuum()
         return missing

@@ -14,7 +14,7 @@ from voxseek.errors import VoxseekError
 from voxseek.services.ingest.examining import Sound, with_same_envelope
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import is_unchanged
-from voxseek.store import earlier_sounds, files, places, recordings
+from voxseek.store import earlier_sounds, files, places, recordings, transcripts
 from voxseek.store.database import Row
 
 _LENGTH_SLACK_SECONDS = 0.5
@@ -37,6 +37,7 @@ class Format1Recordings:
                 for row in files.whole(connection, list(learnt)):
                     if row.digest == self._rows[row.key].digest:
                         recordings.update(connection, row.key, digest=learnt[row.key])
+                        transcripts.change_digest(connection, row.key, row.digest, learnt[row.key])
                 for sound in returned:
                     earlier_sounds.change_digest(connection, sound.sampled_digest, sound.digest)
 

@@ -15,6 +15,7 @@ from voxseek.services.ingest.placing import Placer, places_under
 from voxseek.services.ingest.refusals import FolderRefusals
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
+from voxseek.services.ingest.sidecars import Sidecars
 from voxseek.services.ingest.walking import LeftOut, real_roots, walk
 from voxseek.services.jobs.backlog import Backlog, Progress
 from voxseek.services.jobs.worker import Worker
@@ -44,6 +45,7 @@ class Imported(Result):
     copies: int = Field(description="New files whose sound a recording already has in another file.")
     unchanged: int
     described: int = Field(description="Recordings whose name, date or metadata the sheet changed.")
+    transcripts: int = Field(description="Recordings whose words changed with the files beside them.")
     queued: int = Field(description="Recordings that still wait for a worker.")
     audio_hours: float = Field(description="Of all the recordings under the paths that are searchable.")
     offline: list[str] = Field(description="Paths of recordings whose file is out of reach.")
@@ -70,6 +72,7 @@ class Import:
         self._refusals = FolderRefusals(core, paths)
         self._placer = Placer(core, paths, self._refusals.refused_before, restore_erased=restore_erased)
         self._described, self._unused_rows = 0, list[UnusedRow]()
+        self._sidecars = Sidecars(core.database)
         self.backlog = Backlog(core, self._placer.keys, stage="walking")
 
     def register(self) -> None:
@@ -85,6 +88,7 @@ class Import:
         # What was at a known path may have moved on, so a file counts as edited only after every move.
         self._settle(self._settle(rewritten, only_known=True))
         placer.finish(refused={left_out.path for left_out in refusals.left_out})
+        refusals.left_out += self._sidecars.follow(placer.found)
         refusals.finish()
         if self._sheet:
             keys = {path: key for key, path in self._offline().items()} | placer.found
@@ -105,6 +109,7 @@ class Import:
         return Imported(
             **{name: placer.counts[name] for name in ("new", "changed", "moved", "copies", "unchanged")},
             described=self._described,
+            transcripts=self._sidecars.changed,
             queued=queued,
             audio_hours=round(sum(row.seconds or 0 for row in rows) / 3600, 4),
             offline=sorted(map(path_text, self._offline().values())),
@@ -127,7 +132,11 @@ class Import:
         for found in walk(self._roots, own=own):
             if isinstance(found, LeftOut):
                 self._refusals.left_out.append(found)
-            elif not (self._placer.keep_if_unchanged(found) or self._refusals.repeat_if_unchanged(found)):
+            elif not (
+                self._placer.keep_if_unchanged(found)
+                or self._sidecars.hold_back(found)
+                or self._refusals.repeat_if_unchanged(found)
+            ):
                 batch.append(found)
             is_full = len(batch) >= most or sum(file.size for file in batch) > _BATCH_BYTES
             if is_full or (batch and time.monotonic() - since > _BATCH_SECONDS):

@@ -1,16 +1,16 @@
 """From ranked slots to a page of hits: without the voices that users ruled out, folded and grouped."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from voxseek.common.arrays import Mask
 from voxseek.inputs import Search
 from voxseek.results import Hit, Place
 from voxseek.services.search.gallery import roster
+from voxseek.services.search.phrase import PhraseFilter
 from voxseek.services.search.resolve import ResolvedQuery
-from voxseek.services.shared import present
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.scan_indexes import View
@@ -45,9 +45,9 @@ class Page:
 
 
 def best_hits(core: Core, views: Sequence[View], wanted: ResolvedQuery, search: Search) -> Page:
-    scopes = []
+    scopes, phrase = [], PhraseFilter(core.database, search.text)
     for view in (view for view in views if view.model_id in wanted.evidence.samples):
-        allowed = _allowed(core, view, wanted, search)
+        allowed = phrase.narrow(view, _allowed(core, view, wanted, search))
         if wanted.speaker:
             confirmed = (
                 allowed & view.only(roster(core, views).slots_of(view, wanted.speaker.name))[: len(allowed)]
@@ -63,14 +63,15 @@ def best_hits(core: Core, views: Sequence[View], wanted: ResolvedQuery, search: 
         if search.matches_only:
             exhausted |= any(entry.expected_false > search.max_false for entry in found)
             found = [entry for entry in found if entry.expected_false <= search.max_false]
+        saying = phrase.passing([entry.voice for entry in found])
+        found = [entry for entry in found if entry.voice.key in saying]
         groups = _grouped(
             _folded(core, _heeded(core, views, found, wanted, search, page), wanted, search), search
         )
         if len(groups) > end or exhausted:
-            page.hits, page.more = (
-                [_hit(group, search) for group in groups[search.offset : end]],
-                len(groups) > end,
-            )
+            shown = groups[search.offset : end]
+            places = phrase.places([one.voice for group in shown for airings in group for one in airings])
+            page.hits, page.more = [_hit(group, search, places) for group in shown], len(groups) > end
             return page
         count = min(4 * count, _MOST_CANDIDATES)
 
@@ -148,13 +149,13 @@ def _grouped(folded: list[list[_Found]], search: Search) -> list[list[list[_Foun
     return list(groups.values())
 
 
-def _hit(group: list[list[_Found]], search: Search) -> Hit:
+def _hit(group: list[list[_Found]], search: Search, places: Mapping[int, dict[str, Any]]) -> Hit:
     best, *airings = group[0]
     return Hit(
-        **present.place(best.voice),
+        **places[best.voice.key],
         score=round(best.score, 4),
         expected_false=best.expected_false,
         match=best.expected_false <= search.max_false,
-        airings=[Place(**present.place(airing.voice)) for airing in airings],
-        other_voices=[_hit([other], search) for other in group[1:]],
+        airings=[Place(**places[airing.voice.key]) for airing in airings],
+        other_voices=[_hit([other], search, places) for other in group[1:]],
     )

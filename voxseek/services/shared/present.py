@@ -9,6 +9,7 @@ from typing import Any
 from voxseek import results
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
+from voxseek.services.shared import spoken_words
 from voxseek.store import jobs, places
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
@@ -96,14 +97,19 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
 
 def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
     found: defaultdict[int, list[Any]] = defaultdict(list)
-    for voice in stored_voices.of_recordings(connection, [row.key for row in rows]):
+    voices = stored_voices.of_recordings(connection, [row.key for row in rows])
+    texts = spoken_words.texts(connection, voices)
+    for voice in voices:
         who = {
             "channel": voice.channel,
             "voice_id": voice.id,
             "speaker": voice.speaker or voice.suggested,
             "confirmed": bool(voice.speaker),
         }
-        found[voice.recording_key] += [segment | who for segment in segments(voice.segments)]
+        said = texts.get(voice.key, {})
+        found[voice.recording_key] += [
+            segment | who | {"text": said.get(at)} for at, segment in enumerate(segments(voice.segments))
+        ]
     return [
         results.Turns(
             recording_id=row.id,

@@ -1,0 +1,1 @@
+"""Who said what: transcripts that users send, or keep beside their files."""
