@@ -63,12 +63,12 @@ def test_clips_hold_the_very_samples_of_the_source(tmp_path, name, rate, subtype
 def test_a_lossy_source_is_cut_at_the_right_sample(tmp_path):
     noise(tmp_path / "a.wav", 44100, "PCM_16")
     for name in ("a.mp3", "a.m4a"):
-        source = ffmpeg(tmp_path / name, "-i", tmp_path / "a.wav", "-map", "1")
+        source = ffmpeg(tmp_path / name, "-i", tmp_path / "a.wav", "-map", "1", "-aac_pns", "0")
         decoded = ffmpeg(tmp_path / f"{name}.wav", "-i", source, "-map", "1", "-c:a", "pcm_f32le")
         wanted = soundfile.read(decoded)[0][14 * 44100 : round(23.5 * 44100)]
         found, rate = soundfile.read(io.BytesIO(cut(source, SPANS)[-1]))
         assert rate == 44100
-        assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.9
+        assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.999
 
 
 def test_a_clip_is_split_when_too_large_and_padded_past_the_end(tmp_path, monkeypatch):

@@ -44,13 +44,13 @@ class Export:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a new file. If that fails, no part of it stays."""
-        with closing(self.chunks), Path(path).open("xb") as file:
-            try:
+        file = Path(path).open("xb")  # noqa: SIM115
+        try:
+            with file, closing(self.chunks):
                 file.writelines(self.chunks)
-                file.flush()
-            except BaseException:
-                Path(path).unlink()
-                raise
+        except BaseException:
+            Path(path).unlink()
+            raise
 
 
 def file_stem(text: str) -> str:
