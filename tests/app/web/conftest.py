@@ -1,6 +1,5 @@
 """One browser for every test, and one archive that needs a key."""
 
-import os
 import re
 import shutil
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.app.web.steps import sign_in
+from tests.app.web.steps import IN_FIREFOX, sign_in
 from tests.clips import clip
 from tests.conftest import need
 from tests.processes import Server, serving
@@ -26,7 +25,6 @@ QUIET = [
     "--disable-sync",
 ]
 MICROPHONE_SPEAKER = 0
-IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 
 chromium_only = pytest.mark.skipif(IN_FIREFOX, reason="only Chromium can be given this input")
 
@@ -87,6 +85,7 @@ def visit(browser):
             page.on("console", logged)
             page.on("pageerror", lambda error: faults.append(error.stack))
             page.on("request", requested)
+            page.on("filechooser", lambda _: None)  # Firefox can miss one that opens as listening begins.
             page.goto("/")
             yield page
         assert not faults

@@ -1,11 +1,15 @@
 """What a user does on the page, and a way to hear what it plays."""
 
+import os
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.clips import clip
 from tests.processes import eventually
+
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
 
 LISTENER = """() => {
   window.played = [];
@@ -113,6 +117,8 @@ def answer(page, action, name=None):
 
 
 def saved(page, click):
+    if IN_FIREFOX:
+        pytest.skip("Firefox saves a blob, but tells Playwright nothing of it")
     with page.expect_download() as download:
         click()
     return download.value.suggested_filename, download.value.path().read_bytes()

@@ -1,5 +1,4 @@
 import io
-import json
 
 import pytest
 import soundfile
@@ -12,6 +11,7 @@ from tests.processes import eventually
 from voxseek.audio.synthetic import utterance
 
 
+@chromium_only
 def test_a_folder_is_indexed_and_what_is_refused_is_explained(client, page, tmp_path):
     folder = tmp_path / "tapes"
     (folder / "1998").mkdir(parents=True)
@@ -48,7 +48,7 @@ def test_files_indexed_in_place_show_their_folders(site, page, tmp_path):
 
 
 def test_a_dropped_file_waits_while_the_service_is_busy(client, page):
-    busy = {"status": 429, "headers": {"Retry-After": "1"}, "body": json.dumps({"detail": "Busy."})}
+    busy = {"status": 429, "headers": {"Retry-After": "1"}, "json": {"detail": "Busy."}}
     page.route("**/v1/recordings?name=*", lambda route: route.fulfill(**busy), times=1)
     page.goto("/#/recording/")  # A link that was cut off leads to the list.
     expect(title(page)).to_have_text("Recordings")
