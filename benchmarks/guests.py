@@ -29,7 +29,7 @@ class Guest(NamedTuple):
     turn: Span
     query: Clip
 
-    def is_heard_in(self, voice: Talk) -> bool:
+    def is_found_in(self, voice: Talk) -> bool:
         """The voice is mostly the guest, and holds most of their turn."""
         spans = [Span(part.start, part.end) for part in voice.segments]
         return overlap(spans, [self.turn]) > max(duration(spans), _GUEST_SECONDS) / 2
@@ -64,8 +64,8 @@ def measure(path: Path, guests: list[Guest], data: Path, neural: str) -> dict[st
     return {
         "voices": len(voices),
         "guests": len(guests),
-        "with_a_voice_of_their_own": sum(any(map(guest.is_heard_in, voices)) for guest in guests),
-        "first_hit": sum(map(Guest.is_heard_in, guests, firsts)),
+        "with_a_voice_of_their_own": sum(any(map(guest.is_found_in, voices)) for guest in guests),
+        "first_hit": sum(map(Guest.is_found_in, guests, firsts)),
     }
 
 

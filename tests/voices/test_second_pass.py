@@ -2,6 +2,7 @@
 
 import tracemalloc
 from itertools import cycle, groupby, islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from tests.voices.recordings import accuracy, assert_found, programme, voices_of
 from voxseek.audio.decode import read_audio
 from voxseek.common.spans import Span, duration, overlap
 from voxseek.common.units import RATE
-from voxseek.neural.prints import stacked
+from voxseek.neural.prints import quantised, stacked
 from voxseek.neural.source import load_network
 from voxseek.training import sounds
 from voxseek.training.lists import read_list
@@ -118,6 +119,19 @@ def test_voices_are_linked_across_chunks_whatever_the_blocks(diarize, readers, m
     for voice in small:
         assert duration(voice.surest) <= 12.001
         assert max(overlap(voice.surest, spans) for spans in truth.values()) > 0.9 * duration(voice.surest)
+
+
+@pytest.mark.parametrize("common", [0, 1, 100])
+def test_a_network_with_other_cosines_does_not_merge_people(diarize, readers, network, common):
+    """What all of a network's embeddings have in common raises every cosine."""
+
+    def embed(samples):
+        return quantised(np.append(stacked([network.embed(samples)]), common))
+
+    samples, truth = conversation(readers, (0, 0, 12), (1, 0, 12), (2, 0, 12), (0, 12, 24))
+    voices = diarize(samples, network=SimpleNamespace(embed=embed))
+    assert_found(voices, truth, least=0.75)
+    assert len({voice.neural_print for voice in voices} - {None}) >= 1 + 2 * (common < 100)
 
 
 def test_each_distinct_channel_has_its_own_voices(diarize, readers):

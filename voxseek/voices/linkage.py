@@ -9,6 +9,7 @@ from voxseek.voices.clusters import Cluster
 _ACE, _NETWORK, _MUST, _CANNOT = range(4)
 _SAME_SPEECH = 1.1  # a higher corrected cosine is no surer
 _MOST_ALIKE = 0.75  # impostors; above this the clusters may be one person
+_UNINFORMATIVE = 0.97  # a network that finds even ACE's impostors so alike gets no say
 _DOUBTFUL = -0.1  # a remark with a lower margin is credited to a voice, but kept out of its prints
 
 
@@ -53,10 +54,14 @@ class Linkage:
         if len(estimates) < 2:
             return
         numbers, totals = np.array(list(estimates)), np.array([one.total for one in estimates.values()])
-        self._weights[_NETWORK, numbers] = weights = np.array([one.weight for one in estimates.values()])
-        self._sums[_NETWORK][np.ix_(numbers, numbers)] = products = totals @ totals.T
-        impostors = (products / np.outer(weights, weights))[np.triu(self._margins(numbers, numbers) < 0, 1)]
-        if len(impostors):
+        weights, products = np.array([one.weight for one in estimates.values()]), totals @ totals.T
+        cosines, pairs = products / np.outer(weights, weights), np.ix_(numbers, numbers)
+        self._weights[_NETWORK] = 0
+        unlike = np.triu(self._margins(numbers, numbers) < thresholds.SURELY_TWO - thresholds.ACE_BAR, 1)
+        if unlike.any() and np.median(cosines[unlike]) > _UNINFORMATIVE:
+            return
+        self._weights[_NETWORK, numbers], self._sums[_NETWORK][pairs] = weights, products
+        if len(impostors := cosines[unlike | np.triu(self._margins(numbers, numbers) < 0, 1)]):
             usual = min(float(np.median(impostors)), _MOST_ALIKE)
             self._network_bar = thresholds.NETWORK_BAR + thresholds.ADAPTATION * (
                 usual - thresholds.USUAL_IMPOSTOR

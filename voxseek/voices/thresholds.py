@@ -14,6 +14,7 @@ NETWORK_HALF_NOISE = 1.2
 
 # Corrected cosines. The margin of two clusters is a weighted mean of how far theirs pass the bars.
 SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
+SURELY_TWO = 0.15  # by ACE; such clusters show how alike impostors are to the network
 ACE_BAR = 0.39
 NETWORK_BAR = 0.855
 NETWORK_WEIGHT = 0.8
