@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.paper.tiny import tiny_model, tiny_model_bytes, write_clips
+from tests.tiny_network import write_network
 from voxseek.app.cli.main import main
 from voxseek.audio.synthetic import wav_bytes
 from voxseek.errors import InvalidInput
@@ -189,3 +190,21 @@ def test_shuffling_changes_sequences_and_keeps_single_events(experiment):
 
     assert scores("events-llr:order=1,shuffle=both") == pytest.approx(scores("events-llr:order=1"))
     assert np.corrcoef(scores("events-llr:shuffle=test"), scores("events-llr"))[0, 1] < 0.9
+
+
+def test_the_default_method_counts_what_a_search_would_match(folder, tmp_path):
+    network = write_network(tmp_path / "tiny.onnx")
+    arguments = ["evaluate", str(folder / "list.csv"), "--json", "--scores", str(tmp_path / "scores.csv")]
+    alone, both = (
+        json.loads(CliRunner().invoke(main, [*arguments, *options]).stdout)["default"]
+        for options in ([], ["--neural", str(network), "--test-seconds", "3"])
+    )
+    assert (alone["engines"], both["engines"]) == (["ace"], ["ace", "neural"])
+    assert both["bytes"] == alone["bytes"] + 64
+    with (tmp_path / "scores.csv").open() as file:
+        matches = [
+            row["target"] for row in csv.DictReader(file) if 12 / (1 + 10 ** float(row["default"])) <= 0.1
+        ]
+    assert both["recall"] == pytest.approx(matches.count("1") / 12, abs=1e-4)
+    assert both["wrong_matches"] == pytest.approx(matches.count("0") / 11, abs=1e-4)
+    assert alone["recall"] > 0.5 and "recall" in both["by_sex"]["f"]

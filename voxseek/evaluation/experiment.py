@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,14 @@ import numpy as np
 from voxseek.common.arrays import Ints
 from voxseek.common.units import FRAMES_PER_SECOND
 from voxseek.errors import InvalidInput, TooLarge, VoxseekError
+from voxseek.evaluation.deployed import Side, neural_print, search_scores
 from voxseek.evaluation.methods import Method, parse_method
 from voxseek.evaluation.results import MethodResult
 from voxseek.evaluation.trials import MOST_PAIRED, Trials, TrialSide
 from voxseek.features.frames import Frames
 from voxseek.model.file import Model
 from voxseek.model.interfaces import Statistics
+from voxseek.neural.network import Network
 from voxseek.paper.event_system import EventOptions, EventSystem, chosen_dictionary
 from voxseek.paper.extra import imported
 from voxseek.paper.fusion import mean_fusion
@@ -41,27 +44,38 @@ def evaluate(
     methods: Sequence[str] = ("default",),
     *,
     test_seconds: Cut = None,
+    network: Network | None = None,
     report: Callable[[str], None] = lambda message: None,
 ) -> dict[str, MethodResult]:
     """Score the trials by each method. What cannot work is refused before any audio is read."""
     for name in methods:
         _check(name, model, trials)
-    experiment = Experiment(trials, model, cuts=[test_seconds], report=report)
+    network = network if Method() in map(parse_method, methods) else None
+    experiment = Experiment(trials, model, cuts=[test_seconds], report=report, network=network)
     results = {}
     for name in dict.fromkeys(methods):
         report(f"Scoring by {name}")
-        (results[name],) = experiment.results(name, [test_seconds])
+        if parse_method(name) == Method():
+            results[name] = experiment.searched(test_seconds)
+        else:
+            (results[name],) = experiment.results(name, [test_seconds])
     return results
 
 
 class Experiment:
     def __init__(
-        self, trials: Trials, model: Model, *, cuts: Sequence[Cut], report: Callable[[str], None]
+        self,
+        trials: Trials,
+        model: Model,
+        *,
+        cuts: Sequence[Cut],
+        report: Callable[[str], None],
+        network: Network | None = None,
     ) -> None:
         trials.require_both_kinds()
         if not all(cut is None or SHORTEST_SECONDS <= cut < np.inf for cut in cuts):
             raise InvalidInput(f"Test audio must keep at least {SHORTEST_SECONDS} s.")
-        self._model, self._report = model, report
+        self._model, self._report, self._network = model, report, network
         self._prepared: dict[int, _Prepared] = {}
         needed = np.union1d(trials.enrolled, trials.tested).tolist()
         for count, position in enumerate(needed):
@@ -80,9 +94,24 @@ class Experiment:
         self._tested, self._columns = np.unique(self.trials.tested, return_inverse=True)
         self._sides: dict[tuple[bytes, Cut], RecordingSet] = {}
         self._cohort: RecordingSet | None = None
+        self._neural_prints: dict[tuple[int, Cut], bytes] = {}
+
+    def searched(self, cut: Cut = None) -> MethodResult:
+        """By the calibrated scores of a search, with the network if there is one."""
+        scorer, network = self._model.scorer, self._network
+        queries, archive = (
+            Side(
+                [self._prepared[position].statistics[own] for position in positions],
+                [self._neural_print(position, own, network) for position in positions] if network else [],
+            )
+            for positions, own in ((self._enrolled.tolist(), None), (self._tested.tolist(), cut))
+        )
+        scores, seconds = search_scores(scorer, queries, archive, self._rows, self._columns)
+        size, engines = scorer.print_bytes + (network.dimension if network else 0), ("ace", "neural")
+        return MethodResult(self.trials, scores, size, seconds, self.unscored, engines[: 1 + bool(network)])
 
     def results(self, name: str, cuts: Sequence[Cut] = (None,)) -> list[MethodResult]:
-        """One method's result for each of some of the experiment's cuts."""
+        """One method's raw scores for each of some of the experiment's cuts, as the papers compare them."""
         method = _check(name, self._model, self.trials)
         systems = [self._paper_scores(options, cuts) for options in (method.gmm, method.events) if options]
         if not systems:
@@ -110,6 +139,19 @@ class Experiment:
             self._report(f"Too little speech in {recording.name}")
             return []
         return pieces
+
+    def _neural_print(self, position: int, cut: Cut, network: Network) -> bytes:
+        if (position, cut) not in self._neural_prints:
+            if len(self._neural_prints) % 200 == 0:
+                self._report(f"Embedding recording {len(self._neural_prints) + 1}")
+            pieces = []
+            for clip in self.trials.recordings[position].clips:
+                with suppress(VoxseekError):  # It was reported when it was first read.
+                    pieces.append(clip.samples())
+            self._neural_prints[position, cut] = neural_print(
+                np.concatenate(pieces), cut, self._model, network
+            )
+        return self._neural_prints[position, cut]
 
     def _archive_scores(self, cut: Cut) -> SystemScores:
         """Tests are stored as prints, and each enrolled recording is a query that scores them exactly."""

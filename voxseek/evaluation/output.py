@@ -16,7 +16,20 @@ from voxseek.paper.extra import imported
 _PLOT_FORMATS = (".png", ".svg", ".pdf")
 _TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])  # per cent
 _FORMATS = {"eer": ".1%", "min_dcf": ".4f", "map": ".3f", "top1": ".3f"}
-_HEADERS = ("method", "EER", "min DCF", "mAP", "top-1", "trials", "targets", "unscored", "bytes", "us/trial")
+_HEADERS = (
+    "method",
+    "EER",
+    "min DCF",
+    "mAP",
+    "top-1",
+    "recall",
+    "wrong",
+    "trials",
+    "targets",
+    "unscored",
+    "bytes",
+    "us/trial",
+)
 _SEXES = {"f": "  female", "m": "  male"}
 
 
@@ -27,9 +40,23 @@ def table(results: Mapping[str, MethodResult]) -> str:
         costs = [str(summary["unscored"]), str(summary["bytes"]), f"{summary['trial_us']:.2f}"]
         rows.append([name, *_accuracy(summary), *costs])
         rows += [[_SEXES[sex], *_accuracy(part), "", "", ""] for sex, part in summary["by_sex"].items()]
+    notes = ["In brackets: 95% intervals over speakers."]
+    if engines := next((result.engines for result in results.values() if result.engines), None):
+        notes.append(f"recall, wrong: right and wrong matches a search, by {' and '.join(engines)}.")
+    return "\n".join([*_aligned(rows), *notes])
+
+
+def diarization_table(summaries: Mapping[str, Mapping[str, float]]) -> str:
+    rows = [["recording", "DER", "missed", "false alarm", "confusion", "people", "voices"]]
+    for name, summary in summaries.items():
+        rates = [f"{summary[key]:.1%}" for key in ("der", "missed", "false_alarm", "confusion")]
+        rows.append([name, *rates, str(summary["people"]), str(summary["voices"])])
+    return "\n".join(_aligned(rows))
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    return "\n".join([*lines, "In brackets: 95% intervals over speakers."])
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def write_scores(results: Mapping[str, MethodResult], path: Path) -> None:
@@ -74,4 +101,5 @@ def _accuracy(summary: dict[str, Any]) -> list[str]:
         f"{summary[name]:{form}} [{' '.join(format(end, form) for end in summary['intervals'][name])}]"
         for name, form in _FORMATS.items()
     ]
+    cells += [f"{summary[name]:.3f}" if name in summary else "" for name in ("recall", "wrong_matches")]
     return [*cells, str(summary["trials"]), str(summary["targets"])]

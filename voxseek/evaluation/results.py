@@ -1,6 +1,6 @@
 """One method's scores, and the figures that follow from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 from voxseek.common.arrays import Doubles, Floats, Mask
 from voxseek.evaluation.metrics import Figures, Interval, TrialMetrics, intervals
 from voxseek.evaluation.trials import Trials
+from voxseek.inputs import Search
+from voxseek.scoring.calibration import chance
 
 _ROUNDS = 1000
 _ROUNDS_OF_MANY_TRIALS, _MANY_TRIALS = 250, 500_000
@@ -21,6 +23,8 @@ class MethodResult:
     bytes: int  # kept of a test recording
     seconds: float  # CPU time to compare one pair, once both recordings are prepared
     unscored: int
+    engines: tuple[str, ...] = ()  # Given where the scores are a search's, and so tell what would match.
+    searched: int = 0  # the voices of the archive, if these trials leave some out
 
     @cached_property
     def metrics(self) -> TrialMetrics:
@@ -39,9 +43,7 @@ class MethodResult:
         return intervals(self._bootstrap - other._bootstrap)
 
     def only(self, kept: Mask) -> "MethodResult":
-        return MethodResult(
-            self.trials.only(kept), self.scores[kept], self.bytes, self.seconds, self.unscored
-        )
+        return replace(self, trials=self.trials.only(kept), scores=self.scores[kept], searched=self._searched)
 
     def by_sex(self) -> dict[str, "MethodResult"]:
         """On the trials within each sex, where there are both kinds."""
@@ -50,6 +52,7 @@ class MethodResult:
 
     def summary(self) -> dict[str, Any]:
         return self._accuracy() | {
+            "engines": list(self.engines),
             "unscored": self.unscored,
             "bytes": self.bytes,
             "trial_us": round(self.seconds * 1e6, 3),
@@ -61,7 +64,18 @@ class MethodResult:
             "intervals": {name: [round(end, 5) for end in ends] for name, ends in self.intervals.items()},
             "trials": len(self.scores),
             "targets": int(self.trials.target.sum()),
+            **(self._matches() if self.engines else {}),
         }
+
+    @property
+    def _searched(self) -> int:
+        return self.searched or len(np.unique(self.trials.tested))
+
+    def _matches(self) -> dict[str, float]:
+        """Where trials pair a query with only some recordings, its wrong matches are scaled up to all."""
+        matched, target = self._searched * chance(self.scores) <= Search().max_false, self.trials.target
+        wrong = np.mean(matched & ~target) * len(np.unique(self.trials.tested))
+        return {"recall": round(float(matched[target].mean()), 5), "wrong_matches": round(float(wrong), 5)}
 
     @cached_property
     def _bootstrap(self) -> Doubles:

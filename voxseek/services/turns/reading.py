@@ -36,21 +36,32 @@ class _JsonTurns(BaseModel):
 
 def read_turns(content: bytes, own_names: Collection[str]) -> list[LabelledTurn]:
     """`own_names` are what an RTTM file of several recordings may call this one."""
+    text, lines = _lines(content)
+    if not lines:
+        raise InvalidInput('The file holds no turns. To say that nobody talks, send {"turns": []}.')
+    if lines[0][1].startswith("{"):
+        return _checked(list(_from_json(text)))
+    if lines[0][1].split()[0].upper() not in _RTTM_KINDS:
+        return _checked([_from_audacity(where, line) for where, line in lines])
+    by_file, spellings = read_rttm(content), {re.sub(r"\s", "_", name) for name in own_names}
+    files = [file for file in by_file if file in spellings or len(by_file) == 1]
+    if len(files) != 1:
+        about = ", ".join(list(by_file)[:5]) or "nothing"
+        raise InvalidInput(f"The RTTM file must be about this recording, but has turns for {about}.")
+    return by_file[files[0]]
+
+
+def _lines(content: bytes) -> tuple[str, list[tuple[str, str]]]:
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidInput("The turns are not UTF-8 text. Save the file as UTF-8.") from None
     lines = [(f"Line {number}", line.strip()) for number, line in enumerate(text.splitlines(), 1)]
     # RTTM's comments start with ";;", and the lines on which Audacity keeps frequencies with a backslash.
-    lines = [(where, line) for where, line in lines if line and not line.startswith((";;", "#", "\\"))]
-    if not lines:
-        raise InvalidInput('The file holds no turns. To say that nobody talks, send {"turns": []}.')
-    if lines[0][1].startswith("{"):
-        turns = list(_from_json(text))
-    elif lines[0][1].split()[0].upper() in _RTTM_KINDS:
-        turns = _from_rttm(lines, own_names)
-    else:
-        turns = [_from_audacity(where, line) for where, line in lines]
+    return text, [(where, line) for where, line in lines if line and not line.startswith((";;", "#", "\\"))]
+
+
+def _checked(turns: list[LabelledTurn]) -> list[LabelledTurn]:
     for turn in turns:
         if not 0 <= turn.span.start <= turn.span.end < math.inf:
             raise InvalidInput(
@@ -70,9 +81,10 @@ def _from_json(text: str) -> Iterator[LabelledTurn]:
         yield LabelledTurn(f"Turn {number}", label, turn.channel, Span(turn.start, turn.end), turn.speaker)
 
 
-def _from_rttm(lines: list[tuple[str, str]], own_names: Collection[str]) -> list[LabelledTurn]:
+def read_rttm(content: bytes) -> dict[str, list[LabelledTurn]]:
+    """The turns of each recording that an RTTM file names."""
     by_file: dict[str, list[LabelledTurn]] = {}
-    for where, line in lines:
+    for where, line in _lines(content)[1]:
         kind, *cells = line.split()
         if kind.upper() in _RTTM_KINDS - {"SPEAKER"}:
             continue
@@ -85,12 +97,7 @@ def _from_rttm(lines: list[tuple[str, str]], own_names: Collection[str]) -> list
         channel = max(0, int(cells[1]) - 1)  # It counts from 1, but Kaldi's tools write 0.
         turn = LabelledTurn(where, label, channel, Span(start, start + length), label.replace("_", " "))
         by_file.setdefault(cells[0], []).append(turn)
-    spellings = {re.sub(r"\s", "_", name) for name in own_names}
-    files = [file for file in by_file if file in spellings or len(by_file) == 1]
-    if len(files) != 1:
-        about = ", ".join(list(by_file)[:5]) or "nothing"
-        raise InvalidInput(f"The RTTM file must be about this recording, but has turns for {about}.")
-    return by_file[files[0]]
+    return {file: _checked(turns) for file, turns in by_file.items()}
 
 
 def _from_audacity(where: str, line: str) -> LabelledTurn:
