@@ -35,6 +35,7 @@ from voxseek.training.lists import read_list
 
 _CONDITIONS = ("plain", "telephone", "rough", "telephone", "mild")
 _COHORT_SIZE, _COHORT_SECONDS = 512, 7
+_TAIL_PAIRS = 600
 _BATCH = 50_000
 
 _ABLATIONS: dict[str, dict[str, float]] = {
@@ -70,8 +71,8 @@ def _upper_spread(scores: Doubles | Floats) -> float:
 
 
 def _decade(z_scores: Doubles | Floats) -> float:
-    """An exponential tail's mean excess gives its slope."""
-    start = np.quantile(z_scores, 0.99)
+    """An exponential tail's mean excess gives its slope. It is taken as far out as the data reach."""
+    start = np.sort(z_scores)[-_TAIL_PAIRS]
     return float(np.log(10) * np.mean(z_scores[z_scores > start] - start))
 
 

@@ -78,16 +78,12 @@ def test_earlier_searches_and_erased_voices_leave_no_trace(neural):
     np.testing.assert_array_equal(stale_filter.slots, changed.slots)
 
 
-def test_voices_that_the_network_has_not_reached_get_their_share_of_the_top():
+def test_voices_that_the_network_has_not_reached_still_match():
     world = World(700)
-    archive, queries = world.voices(range(600)), world.voices(range(600, 700))
-    archive.neural[:200] = 0
-    with indexed(archive, SCORER) as scan_index:
-        tops = [
-            search(scan_index, SCORER, queries[n:], np.ones(600, bool), neural=True, count=10)
-            for n in range(100)
-        ]
-    assert np.mean([top.slots < 200 for top in tops]) == pytest.approx(1 / 3, abs=0.06)
+    archive, queries = world.voices(np.arange(600) % 300), world.voices([*range(30), *range(600, 630)])
+    archive.neural[:300] = 0
+    figures = Tally().add(archive, queries, SCORER, neural=True).figures()
+    assert figures["recall"] > 0.75 and figures["wrong_matches"] <= 0.25
 
 
 def test_an_archive_that_was_never_embedded_is_searched_by_ace():

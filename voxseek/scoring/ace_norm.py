@@ -8,10 +8,10 @@ import numpy as np
 from voxseek.common.arrays import Bytes, Floats
 from voxseek.model.ace import AceScorer
 from voxseek.model.interfaces import Query, Scorer
+from voxseek.scoring.calibration import KNEE_ODDS
 from voxseek.scoring.neural_norm import upper_spread
 from voxseek.scoring.tuning import TUNING, Tuning
 
-_GAP_DECADES = 2
 _PROBES = 8  # voices that are searched for, to see how the sample's pairs score
 
 
@@ -44,13 +44,16 @@ class AceNorm:
     def _impostors(self, query: Query) -> tuple[float, float, float]:
         """The mean, spread and highest of their odds."""
         sample, tuning = self._odds(query, self.sample), self.tuning
-        impostors = sample < tuning.ace_same_person
+        # The best voice is the one in question, and must not raise its own bar.
+        impostors = sample < min(tuning.ace_same_person, sample.max(initial=0))
+        gap = tuning.ace_knee + (tuning.ace_same_person - KNEE_ODDS) * tuning.ace_decade
         while True:
             weights = impostors.astype(np.float32)
             mean = float(weights @ sample / (weights.sum() + tuning.spread_prior))
             spread = float(upper_spread(sample - mean, weights, tuning.ace_spread, tuning))
+            spread = max(spread, 1 / tuning.ace_decade)  # The tail never falls faster than the model's own.
             # Where all sound alike, a high score is the wanted person's only if a gap sets it apart.
-            near = sample < mean + spread * (tuning.ace_knee + _GAP_DECADES * tuning.ace_decade)
+            near = sample < mean + spread * gap
             if not (near & ~impostors).any() or not self.homogeneous:
                 return mean, spread, float(sample.max(where=impostors, initial=0))
             impostors |= near

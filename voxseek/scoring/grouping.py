@@ -9,14 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from voxseek.common.arrays import Ints, Mask
+from voxseek.common.arrays import Floats, Ints, Mask
 from voxseek.model.interfaces import Scorer
 from voxseek.scan.slots import Slots
-from voxseek.scoring.calibration import chance
 from voxseek.scoring.ranking import embedding_of, rank
 
 # A wrong link spoils a pair with each of a person's voices, so it is tolerated less than a wrong hit.
-MAX_FALSE = 0.05
+MAX_FALSE = 0.01
 _ROUNDS = 3
 _QUERY_VOICES = 64
 _FIRST_COUNT = 16
@@ -66,33 +65,35 @@ class Crowd:
         doubted = {names.confirmed[voice] for voice in names.confirmed if free[voice]}
         people[free] = np.flatnonzero(free)
         free[list(names.confirmed)] = False
-        for speaker in sorted(doubted):
+        best = np.zeros(len(people))
+        for speaker in sorted(doubted):  # A voice goes to the speaker whom it matches best.
             allowed = free.copy()
             allowed[[voice for voice, who in names.rejected if who == speaker]] = False
-            found = np.setdiff1d(self._expanded(np.array(samples[speaker]), allowed), samples[speaker])
-            people[found], free[found] = people[samples[speaker][0]], False
-        people, merged = self._grouped(people, free), np.arange(len(people))
+            found, scores = self._matches(np.array(samples[speaker]), allowed)
+            better = scores > best[found]
+            people[found[better]], best[found[better]] = people[samples[speaker][0]], scores[better]
+        people, merged = self._grouped(people, free & (best == 0)), np.arange(len(people))
         for voices in samples.values():
             merged[people[voices]] = people[voices[0]]
         return merged[people]
 
     def _grouped(self, people: Ints, alone: Mask) -> Ints:
         for leader in np.argsort(-self.seconds, kind="stable").tolist():
-            if alone[leader] and len(members := self._expanded(np.array([leader]), alone)) > 1:
+            if alone[leader] and len(members := self._expanded(leader, alone)) > 1:
                 people[members], alone[members] = leader, False
         return people
 
-    def _expanded(self, leaders: Ints, allowed: Mask) -> Ints:
-        """The leaders, and the allowed voices that match them."""
-        members = np.sort(leaders)
+    def _expanded(self, leader: int, allowed: Mask) -> Ints:
+        """The leader, and the allowed voices of the same person."""
+        members = np.array([leader])
         for _ in range(_ROUNDS):
-            before, members = members, np.union1d(members, self._matches(members, allowed))
+            before, members = members, np.union1d(members, self._matches(members, allowed)[0])
             if len(members) == len(before):
                 break
         return members
 
-    def _matches(self, members: Ints, allowed: Mask) -> Ints:
-        """Prints of different models are never compared, but all embeddings are of one network."""
+    def _matches(self, members: Ints, allowed: Mask) -> tuple[Ints, Floats]:
+        """With their scores. Prints of two models never meet, but all embeddings are of one network."""
         longest = members[np.argsort(-self.seconds[members], kind="stable")[:_QUERY_VOICES]]
         spans = list(zip(self._sources, self._starts, self._starts[1:], strict=False))
         stored = [
@@ -100,16 +101,17 @@ class Crowd:
         ]
         embeddings = [embedding_of(rows) for rows in stored if self.neural]
         embedding = next((one for one in embeddings if one is not None), None)
-        found = [members]
+        found, scores = [], []
         for (source, start, stop), rows in zip(spans, stored, strict=True):
             query = source.scorer.query([row.tobytes() for row in rows.prints]) if len(rows.prints) else None
             among = np.zeros(source.slots.max(initial=-1) + 1, np.bool_)
             among[source.slots], count = allowed[start:stop], len(members) + _FIRST_COUNT
             while True:
                 ranking = rank(source.index, source.scorer, query, embedding, allowed=among, count=count)
-                matched = ranking.slots[len(allowed) * chance(ranking.scores) <= MAX_FALSE]
-                if len(matched) < count:
+                matched = len(allowed) * ranking.chances <= MAX_FALSE
+                if matched.sum() < count:
                     break
                 count *= 8
-            found.append(start + np.searchsorted(source.slots, matched))
-        return np.concatenate(found)
+            found.append(start + np.searchsorted(source.slots, ranking.slots[matched]))
+            scores.append(ranking.scores[matched])
+        return np.concatenate(found), np.concatenate(scores)

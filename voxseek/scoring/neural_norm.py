@@ -64,7 +64,7 @@ class NeuralNorm:
 
     def __init__(self, sample: Floats, packaged: NeuralCohort | None, tuning: Tuning = TUNING) -> None:
         self.packaged, self._tuning = packaged, tuning
-        self._mean = sample.sum(axis=0) / max(1, len(sample))
+        self._mean = packaged.mean if packaged else _mean_of_people(sample, tuning)
         self._residuals = self._residuals_of(sample)
         # A host who is in every recording counts as one impostor, like any guest.
         alike = self._residuals @ self._residuals.T > tuning.same_person
@@ -120,6 +120,14 @@ class NeuralNorm:
         centred, impostors = self._centred_on_impostors(self._residuals_of(embeddings))
         spreads = upper_spread(centred @ self._centred.T, impostors, self._tuning.neural_spread, self._tuning)
         return np.asarray(centred / np.sqrt(spreads)[:, None])
+
+
+def _mean_of_people(sample: Floats, tuning: Tuning) -> Floats:
+    """For an unknown network, whose cosines start wherever its least alike pairs lie."""
+    cosines = sample @ sample.T
+    floor = np.quantile(cosines, 0.1)
+    weights = 1 / np.maximum(1, (cosines - floor >= tuning.same_person * (1 - floor)).sum(axis=1))
+    return np.asarray(weights @ sample / weights.sum(), np.float32)
 
 
 def upper_spread(scores: Floats, weights: Floats, usual: float, tuning: Tuning) -> Floats:

@@ -28,7 +28,7 @@ class Ranking:
     searched: int
     rescored: int
     engines: list[str]
-    undecided: bool  # Some were left to ACE, in an archive whose voices it cannot tell apart.
+    undecided: bool  # The archive may be the wanted person alone, or several people in one studio.
     phases: dict[str, float]  # seconds
 
     @property
@@ -96,7 +96,8 @@ def rank(
     if query:  # The voices that the network has not reached yet.
         chosen, rows = _held(slots, shortlist(query, left, count, ("scan", "rescore")))
     found.append((chosen, fusion.scores(query, rows.prints, None) if len(chosen) else np.zeros(0)))
-    undecided = query is not None and len(chosen) > 0 and fusion.ace.undecided(query)
+    known_network = "neural" in engines and fusion.neural and fusion.neural.packaged
+    undecided = query is not None and not known_network and fusion.ace.undecided(query)
 
     chosen, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
     best = np.lexsort((slots.attribute("hash").take(chosen, mode="clip"), -scores))[:count]

@@ -8,23 +8,23 @@ class Tuning:
     # Chosen by hand among a few values, on development speech. The command's ablation checks each.
     packaged_temperature: float = 0.07  # of the softmax over cosines that picks the nearest cohort members
     archive_temperature: float = 0.3
-    same_person: float = 0.52  # the cosine from which a voice does not count as an impostor
-    centring_prior: float = 20.0  # in people: the fewer the archive has, the less of their mean is taken off
+    same_person: float = 0.53  # the cosine from which a voice does not count as an impostor
+    centring_prior: float = 25.0  # in people: the fewer the archive has, the less of their mean is taken off
     spread_prior: float = 4.0  # in people: what the usual spread counts against the archive's own
     telephone_shift: float = 2.5  # the z-score that impostors gain by sharing a rare telephone line
     ace_weight: float = 0.3  # beside the network's 1
-    ace_same_person: float = 3.0  # log10 odds above the median impostor's
+    ace_same_person: float = 4.0  # log10 odds above the median impostor's
 
-    # Measured on the training speakers.
-    neural_spread: float = 0.11  # of impostors' cosines, before any archive is known
-    ace_median: float = -1.1  # the model's own log10 odds for the median impostor
-    ace_spread: float = 1.1
-    neural_decade: float = 0.64  # z-score over which the tail falls tenfold
-    ace_decade: float = 1.1
+    # Measured on impostors: the network's on training speakers, and ACE's, which has learnt those, on others.
+    neural_spread: float = 0.105  # of impostors' cosines, before any archive is known
+    ace_median: float = -1.121  # the model's own log10 odds for the median impostor
+    ace_spread: float = 1.174
+    neural_decade: float = 0.93  # z-score over which the tail falls tenfold
+    ace_decade: float = 0.906
 
     # The z-score that counts as one impostor in a hundred: the lowest that holds in every checked archive.
-    neural_knee: float = 4.2
-    ace_knee: float = 2.28
+    neural_knee: float = 3.8
+    ace_knee: float = 2.25
 
 
 TUNING = Tuning()

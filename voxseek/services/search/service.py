@@ -152,8 +152,8 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
         )
     if page.undecided and not any(hit.match for hit in page.hits):
         notices.append(
-            "The voices of this archive all sound alike to ACE, which cannot tell one person from several in"
-            " one studio. So it claims no match. The neural model can tell them apart."
+            "The voices of this archive all sound alike, so no match is claimed: they may be one person, or"
+            " several in one studio. The default neural model can tell which."
         )
     if page.ignored_matches:
         notices.append("Some matches were left out, as they are or sound like an ignored speaker.")
