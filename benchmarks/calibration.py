@@ -29,13 +29,15 @@ from voxseek.model.file import load_model, packaged_model
 from voxseek.model.interfaces import Scorer
 from voxseek.neural.source import load_network
 from voxseek.scoring import tuning as tuning_module
+from voxseek.scoring.ace_norm import AceNorm
 from voxseek.scoring.neural_norm import PACKAGED_COHORT, NeuralNorm, packaged_cohort
+from voxseek.scoring.sample import SAMPLE
 from voxseek.scoring.tuning import TUNING, Tuning
 from voxseek.training.lists import read_list
 
 _CONDITIONS = ("plain", "telephone", "rough", "telephone", "mild")
 _COHORT_SIZE, _COHORT_SECONDS = 512, 7
-_TAIL_PAIRS = 600
+_TAIL_PAIRS = 100
 _BATCH = 50_000
 
 _ABLATIONS: dict[str, dict[str, float]] = {
@@ -71,9 +73,9 @@ def _upper_spread(scores: Doubles | Floats) -> float:
 
 
 def _decade(z_scores: Doubles | Floats) -> float:
-    """An exponential tail's mean excess gives its slope. It is taken as far out as the data reach."""
-    start = np.sort(z_scores)[-_TAIL_PAIRS]
-    return float(np.log(10) * np.mean(z_scores[z_scores > start] - start))
+    """The tail's slope from the knee outwards, as far as the data reach."""
+    knee, far = np.quantile(z_scores, [0.99, 1 - _TAIL_PAIRS / len(z_scores)])
+    return float((far - knee) / np.log10(0.01 * len(z_scores) / _TAIL_PAIRS))
 
 
 def with_neural_figures(tuning: Tuning, voices: Voices) -> Tuning:
@@ -88,15 +90,23 @@ def with_neural_figures(tuning: Tuning, voices: Voices) -> Tuning:
 
 def with_ace_figures(tuning: Tuning, sets: list[Voices], scorer: Scorer) -> Tuning:
     """From speech that the model was not trained on: its own training speakers score far too evenly."""
-    odds = []
-    for voices in sets:
-        queries = [query_of(scorer, row.tobytes()) for row in voices.prints[::2]]
-        shares = np.array([query.chance(query.exact(voices.prints)) for query in queries])
-        shares = shares[voices.people[::2, None] != voices.people]
-        odds.append(np.log10((1 - shares) / shares))
-    median = float(np.median(pooled := np.concatenate(odds)))
-    spread = _upper_spread(pooled - median)
-    return replace(tuning, ace_median=median, ace_spread=spread, ace_decade=_decade(pooled / spread))
+    trials = [
+        (voices, [query_of(scorer, row.tobytes()) for row in voices.prints[::2]], impostors)
+        for voices in sets
+        for impostors in [voices.people[::2, None] != voices.people]
+    ]
+    shares = np.concatenate(
+        [
+            np.array([one.chance(one.exact(voices.prints)) for one in asked])[mask]
+            for voices, asked, mask in trials
+        ]
+    )
+    median = float(np.median(odds := np.log10((1 - shares) / shares)))
+    tuning, z_scores = replace(tuning, ace_median=median, ace_spread=_upper_spread(odds - median)), []
+    for voices, asked, mask in trials:
+        norm = AceNorm(scorer, voices.prints[:: len(voices) // SAMPLE + 1], tuning)
+        z_scores.append(np.array([norm.z_scores(one, voices.prints)[0] for one in asked])[mask])
+    return replace(tuning, ace_decade=_decade(np.concatenate(z_scores)))
 
 
 def least_surplus(results: list[Scored], cases: list[Case], *, neural: bool) -> float:

@@ -92,6 +92,8 @@ def cases_of(sets: Mapping[str, Voices]) -> Iterator[Case]:
     for name in ("clean", "phone", "web"):
         for people in (2, 5, 10, 20):
             yield Case(f"{people} people of {name}", list(_few(sets[name], people)), ablated=people == 5)
+    for name in ("phone", "web"):
+        yield Case(f"Ten voices of {name}", list(_singles(sets[name], 10)))
     yield Case("One person of clean", list(_few(clean, 1)))
     yield Case("One person of clean is half", list(_hosted(clean)))
     yield Case("Ten callers among web", list(_rare(web, phone, 10)), binds=False, ablated=True)
@@ -113,6 +115,13 @@ def _few(voices: Voices, people: int) -> Iterator[tuple[Voices, Voices]]:
         inside = _regulars(mixed, people, rng)
         archive = mixed[inside][: 6 * people if draw % 2 else None]
         yield archive, Voices.of([mixed[inside][:21], mixed[~inside][:3]])
+
+
+def _singles(voices: Voices, people: int) -> Iterator[tuple[Voices, Voices]]:
+    """One clip a head, as in a new archive or a list of enrolled speakers."""
+    for mixed, rng in _shuffles(voices, _DRAWS):
+        inside = mixed[_regulars(mixed, people, rng)]
+        yield inside[np.unique(inside.people, return_index=True)[1]], Voices.of([inside[-12:], mixed[:12]])
 
 
 def _hosted(voices: Voices) -> Iterator[tuple[Voices, Voices]]:

@@ -91,8 +91,11 @@ class NeuralNorm:
         """[queries, voices]. The order of the two does not matter."""
         one, other, share = queries.telephone[:, None], voices.telephone, self._telephone_share
         # A line lifts a pair that shares it, unless the archive's impostors do too, and lowers a mixed pair.
-        shift = (one - share) * (other - share) - (one - other) ** 2 / 2
-        return np.asarray(queries.vectors @ voices.vectors.T - self._tuning.telephone_shift * shift)
+        mixed = (one - other) ** 2
+        shift = self._tuning.telephone_shift * ((one - share) * (other - share) - mixed / 2)
+        if not self.people:  # Nothing shows what else the two may share, such as a room.
+            shift += self._tuning.neural_decade * (1 - mixed)
+        return np.asarray(queries.vectors @ voices.vectors.T - shift)
 
     def scan_direction(self, query: Normalised) -> Floats:
         """The vector whose cosines with raw embeddings order them nearly as their z-scores do."""

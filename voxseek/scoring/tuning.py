@@ -19,12 +19,12 @@ class Tuning:
     neural_spread: float = 0.105  # of impostors' cosines, before any archive is known
     ace_median: float = -1.121  # the model's own log10 odds for the median impostor
     ace_spread: float = 1.174
-    neural_decade: float = 0.93  # z-score over which the tail falls tenfold
-    ace_decade: float = 0.906
+    neural_decade: float = 0.917  # z-score over which the tail falls tenfold
+    ace_decade: float = 0.964
 
     # The z-score that counts as one impostor in a hundred: the lowest that holds in every checked archive.
-    neural_knee: float = 3.8
-    ace_knee: float = 2.25
+    neural_knee: float = 3.505
+    ace_knee: float = 2.179
 
 
 TUNING = Tuning()
