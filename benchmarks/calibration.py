@@ -146,6 +146,7 @@ def check(cases: list[Case], scorer: Scorer) -> None:
 def ablate(cases: list[Case], scorer: Scorer) -> None:
     """Every variant gets the one threshold at which the worst archive holds, so that recalls compare."""
     print("| |", *(f"{case.name} |" for case in cases))
+    print("|---" * (1 + len(cases)) + "|")
     variants = {name: (replace(TUNING, **change), True) for name, change in _ABLATIONS.items()}
     for name, (tuning, known) in (
         variants | {"No packaged cohort, as for other networks": (TUNING, False)}

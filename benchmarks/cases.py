@@ -21,7 +21,7 @@ _TOLERATED = 0.115  # The count over some hundred searches is noisy, and its wor
 class Case:
     name: str
     draws: list[tuple[Voices, Voices]]  # archives, and queries for each
-    tolerated: tuple[float, float] = (_TOLERATED, _TOLERATED)  # wrong matches a search: by ACE, and by both
+    tolerated: tuple[float, float] = (MAX_FALSE, _TOLERATED)  # wrong matches a search: by ACE, and by both
     binds: bool = True  # whether it sets the threshold
     ablated: bool = False
 

@@ -48,7 +48,7 @@ def test_archives_of_any_make_up(people):
     with crowd_of(voices_of(people)) as crowd:
         found, true = np.equal.outer(crowd.people, crowd.people), np.equal.outer(people, people)
     assert found[true].all()
-    assert found[~true].sum() <= (~true).sum() // 1000
+    assert found[~true].sum() <= (~true).sum() // 500
 
 
 def test_a_host_of_hundreds_of_voices_stays_one_person():

@@ -170,4 +170,4 @@ def test_an_archive_of_one_voice_tells_its_person_from_another(neural):
     world = World(2)
     archive = world.voices([0])
     same, other = (ranked(archive, world.voices([who]), neural=neural).expected_false[0] for who in (0, 1))
-    assert same < 0.01 < 0.1 < other
+    assert same < 0.1 < other

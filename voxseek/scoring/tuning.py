@@ -20,11 +20,11 @@ class Tuning:
     ace_median: float = -1.121  # the model's own log10 odds for the median impostor
     ace_spread: float = 1.174
     neural_decade: float = 0.917  # z-score over which the tail falls tenfold
-    ace_decade: float = 0.964
+    ace_decade: float = 0.974
 
     # The z-score that counts as one impostor in a hundred: the lowest that holds in every checked archive.
-    neural_knee: float = 3.505
-    ace_knee: float = 2.179
+    neural_knee: float = 3.506
+    ace_knee: float = 2.261
 
 
 TUNING = Tuning()

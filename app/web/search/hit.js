@@ -35,6 +35,7 @@ export function hitCard(hit, search) {
   function named(given) {
     if (!given) return;
     hit.speaker = given;
+    if (name) [hit.match, hit.expected_false] = given === name ? [true, 0] : [false, Infinity];
     redraw(drawHit);
   }
 
