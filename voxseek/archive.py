@@ -30,15 +30,18 @@ from voxseek.results import (
     AuditPage,
     Companions,
     Comparison,
+    Confirmed,
     Dismissed,
     Enrolled,
     Feed,
     Identified,
     Key,
+    Person,
     Recording,
     RecordingPage,
     Recurring,
     RefusalPage,
+    ReviewQueue,
     SearchResult,
     Speaker,
     SpeakerPage,
@@ -232,8 +235,24 @@ class Archive:
         return self.services.searches.voice_model(voice_id)
 
     def recurring(self, **options: Unpack[RecurringOptions]) -> Recurring:
-        """Group the archive's voices into people, most talk first. A filter picks the voices that count."""
+        """The people who recur, most talk first. A filter picks the voices that count."""
         return self.services.recurring.recurring(**options)
+
+    def person(self, person_id: str, *, max_voices: int = 100) -> Person:
+        """One person of `recurring`, or the one that they have since been merged into."""
+        return self.services.recurring.person(person_id, max_voices=max_voices)
+
+    def review(
+        self, *, speaker: str | None = None, cursor: str | None = None, limit: int = 20
+    ) -> ReviewQueue:
+        """The voices whose name is in doubt. Answer with `enrol(name, voice=)` or `reject`."""
+        self.services.recurring.catch_up()
+        return self.services.reviews.review(speaker=speaker, cursor=cursor, limit=limit)
+
+    def confirm_matches(self, name: str) -> Confirmed:
+        """Confirm every voice for which this speaker is suggested."""
+        self.services.recurring.catch_up()
+        return self.services.reviews.confirm_matches(name)
 
     # Reports and exports
 

@@ -169,6 +169,18 @@ class Client:
     def recurring(self, **options: Unpack[RecurringOptions]) -> results.Recurring:
         return self._ask(results.Recurring, "GET", ["recurring"], options)
 
+    def person(self, person_id: str, *, max_voices: int = 100) -> results.Person:
+        return self._ask(results.Person, "GET", ["people", person_id], {"max_voices": max_voices})
+
+    def review(
+        self, *, speaker: str | None = None, cursor: str | None = None, limit: int = 20
+    ) -> results.ReviewQueue:
+        options = {"speaker": speaker, "cursor": cursor, "limit": limit}
+        return self._ask(results.ReviewQueue, "GET", ["review"], options)
+
+    def confirm_matches(self, name: str) -> results.Confirmed:
+        return self._ask(results.Confirmed, "POST", ["speakers", name, "confirm"])
+
     def appearances(self, **options: Unpack[ReportOptions]) -> results.Appearances:
         return self._ask(results.Appearances, "GET", ["appearances"], options)
 

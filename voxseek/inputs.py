@@ -284,6 +284,11 @@ class Recurrence(Filter):
     max_voices: int = Field(default=100, ge=1, le=100_000, description="Voices to list for each person.")
 
 
+class Reviewing(Paging):
+    speaker: Name | None = Field(default=None, description="Only the voices that may be this speaker's.")
+    limit: int = Field(default=20, ge=1, le=limits.HITS, description="Voices to return.")
+
+
 class Enrolment(Part):
     voice: Annotated[list[Name], Field(min_length=1, max_length=100), BeforeValidator(_listed)] | None = (
         Field(default=None, description="Enrol this voice of the archive instead of audio; repeatable.")

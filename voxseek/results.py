@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from voxseek.inputs import RecordingStatus, Scope
 
+_SUGGESTED = "The speaker whom this voice matches, until a user gives it a name."
 _UNDATED = "Recordings that `after` or `before` left out because they have no date."
 
 
@@ -37,6 +38,7 @@ class Talk(Result):
 class Voice(Talk):
     id: str
     speaker: str | None = Field(description="The name that a user gave this voice.")
+    suggested: str | None = Field(default=None, description=_SUGGESTED)
 
 
 class Recording(Result):
@@ -127,6 +129,7 @@ class Place(Talk):
     recording_seconds: float
     metadata: dict[str, str]
     speaker: str | None = Field(description="The name that a user gave this voice.")
+    suggested: str | None = Field(default=None, description=_SUGGESTED)
 
 
 class Utterance(Segment):
@@ -286,7 +289,8 @@ class Feed(Result):
 
 
 class Person(Result):
-    speaker: str | None = Field(description="The name that users gave most of these voices.")
+    id: str = Field(description="It lasts: after a merger, it leads to the person who stayed.")
+    speaker: str | None = Field(description="The name that users gave these voices, or some of them.")
     seconds: float = Field(description="Talk time, counting rebroadcasts once.")
     recordings: int
     voices: list[Place] = Field(description="Most talk first.")
@@ -296,7 +300,25 @@ class Recurring(Result):
     people: list[Person]
     total: int
     undated: int = Field(default=0, description=_UNDATED)
+    linking: bool = Field(default=False, description="Recordings have jobs left, so voices may be missing.")
     engines: list[str]
+
+
+class DoubtfulVoice(Place):
+    candidate: str = Field(description="The speaker that it may be.")
+    candidate_id: str
+    score: float = Field(description="Against the speaker's samples, as in a search.")
+    expected_false: float
+    clearest: list[Segment] = Field(description="The seconds to listen to.")
+
+
+class ReviewQueue(Result):
+    voices: list[DoubtfulVoice]
+    next: str | None = Field(description="Leads to further speakers, also from a page that is empty.")
+
+
+class Confirmed(Result):
+    voices: int
 
 
 class Affected(Result):

@@ -16,7 +16,7 @@ from voxseek.archive import Archive
 from voxseek.runtime.logs import log_as_json
 from voxseek.services.admin.housekeeping import housekeeping
 
-from . import clips, operations, recordings, refusals, reports, search, speakers, transcripts, turns
+from . import clips, operations, people, recordings, refusals, reports, search, speakers, transcripts, turns
 from .context import ApiContext
 from .gate import Gate
 from .problems import MEDIA_TYPE, Problem, answer_with_problems
@@ -53,7 +53,18 @@ def create_app(archive: Archive) -> FastAPI:
     app.state.service = service = ApiContext(archive)
     app.add_middleware(Gate, archive.settings, service.metrics)
     answer_with_problems(app)
-    for routes in (search, clips, recordings, refusals, speakers, operations, turns, transcripts, reports):
+    for routes in (
+        search,
+        clips,
+        recordings,
+        refusals,
+        speakers,
+        people,
+        operations,
+        turns,
+        transcripts,
+        reports,
+    ):
         app.include_router(routes.router)
     mimetypes.add_type("text/javascript", ".js")  # The Windows registry often says text/plain.
     app.mount("/web", StaticFiles(directory=_WEB))

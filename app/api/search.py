@@ -1,15 +1,13 @@
 """Routes that look for people."""
 
-from functools import partial
 from typing import Any, Literal
 
-from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from voxseek.errors import InvalidInput
-from voxseek.inputs import Identification, Recurrence, Search
-from voxseek.results import Comparison, Identified, Recurring, SearchResult
+from voxseek.inputs import Identification, Search
+from voxseek.results import Comparison, Identified, SearchResult
 
 from .arguments import documented, query
 from .bodies import NamedClip, clips
@@ -74,14 +72,6 @@ async def compare(request: Request, service: Served) -> Comparison:
     """Do two clips hold the same person?"""
     async with clips(request, "first", "second") as (first, second):
         return await service.compute(service.archive.compare, first, second)
-
-
-@router.get("/recurring", openapi_extra=documented(Recurrence))
-async def recurring(request: Request, service: Served) -> Recurring:
-    """Group the archive's voices into people, most talk first. A large archive takes minutes."""
-    grouping = partial(service.archive.recurring, **query(request, Recurrence))
-    with service.admit("grouping"):
-        return await to_thread.run_sync(grouping, limiter=service.grouping)
 
 
 @router.get("/voices/{id}/model", **MODEL_FILE)

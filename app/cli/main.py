@@ -20,7 +20,9 @@ _COMMANDS = {
     "search": ".search",
     "identify": ".search",
     "compare": ".search",
-    "recurring": ".search",
+    "recurring": ".people",
+    "person": ".people",
+    "review": ".people",
     "appearances": ".reports",
     "talk-time": ".reports",
     "companions": ".reports",
@@ -94,6 +96,6 @@ def main(context: click.Context) -> None:
     logging.basicConfig(handlers=[handler])
     if context.invoked_subcommand in ("recordings", "speakers"):
         os.umask(0o077)  # What they export is as private as the archive.
-    if context.invoked_subcommand not in ("train", "evaluate", "recurring"):
+    if context.invoked_subcommand not in ("train", "evaluate"):
         # Searches multiply small matrices, where BLAS threads only spin against the scan's own.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from voxseek.commandline.flags import with_archive
-from voxseek.inputs import Identification, Recurrence, Search, file_name
+from voxseek.inputs import Identification, Search, file_name
 
 from . import output
 from .arguments import audio, fields_of, given
-from .output import clock, note, note_undated, print_json, print_table, times
+from .output import note, print_json, print_table, times
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
@@ -132,34 +132,3 @@ def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
     others = f"1 in {odds:,.0f}" if odds >= 2 else "most"
     verdict = "Probably the same person" if result.match else "No match"
     click.echo(f"{verdict}: score {result.score:.1f}, which {others} other people would reach.")
-
-
-@click.command()
-@output.as_json
-@fields_of(Recurrence)
-@with_archive()
-def recurring(archive: "Archive", as_json: bool, **options: Any) -> None:
-    """Group the archive's voices into people, most talk first."""
-    result = archive.recurring(**given(options))
-    note_undated(result.undated)
-    if (shown := int(options["offset"] or 0) + len(result.people)) < result.total:
-        note(f"Cut short by --limit: {result.total:,} people recur. Raise --limit, or add --offset {shown}.")
-    if as_json:
-        print_json(result)
-        return
-    from voxseek.exports.naming import distinct_names
-
-    names = distinct_names(voice for person in result.people for voice in person.voices)
-    rows = (
-        [
-            person.speaker,
-            person.recordings,
-            clock(person.seconds),
-            f"{names[person.voices[0].recording_id]} at {times(person.voices[0].segments[:1])}",
-            person.voices[0].voice_id,
-        ]
-        for person in result.people
-    )
-    print_table(["speaker", "recordings", "talk", "listen in", "voice"], rows, empty="Nobody recurs.")
-    if result.people:
-        note("Name one with `voxseek speakers enrol NAME --voice VOICE`.")

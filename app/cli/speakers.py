@@ -95,6 +95,14 @@ def reject(archive: "Archive", name: str, voice: str) -> None:
     _print_speakers([archive.reject(name, voice=voice)])
 
 
+@speakers.command()
+@click.argument("name")
+@with_archive()
+def confirm(archive: "Archive", name: str) -> None:
+    """Confirm every voice for which NAME is suggested."""
+    click.echo(f"Confirmed: {archive.confirm_matches(name).voices:,}.")
+
+
 @speakers.command("remove-sample")
 @click.argument("name")
 @click.argument("sample")

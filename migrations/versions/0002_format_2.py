@@ -1,6 +1,7 @@
 """Format 2."""
 
 import secrets
+import time
 
 import sqlalchemy as sa
 from alembic import op
@@ -154,6 +155,13 @@ def _keep_people() -> None:
     )
     for columns in (["successor_key"], ["recordings"], ["seconds", "key", "recordings"]):
         op.create_index(op.f(f"ix_people_{'_'.join(columns)}"), "people", columns)
+    # Lane 2 now links uploads, and lane 7 all else, such as the voices that the archive has already.
+    op.execute("UPDATE jobs SET lane = lane + 1 WHERE lane >= 2")
+    op.execute(
+        "INSERT INTO jobs (recording_key, kind, lane, queued_at, attempts, held_until)"
+        f" SELECT key, 'link', 7, {time.time()}, 0, 0 FROM recordings"
+        " WHERE status = 'ready' AND NOT is_sample"
+    )
 
 
 def _add_transcripts() -> None:

@@ -1,4 +1,4 @@
-"""Linear score fusion: the one score of search, identification, watches, comparison and grouping."""
+"""Linear score fusion: the one score of search, identification, watches, comparison and linking."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

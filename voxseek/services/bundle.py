@@ -8,6 +8,7 @@ from voxseek.services.ingest.importing import Imports
 from voxseek.services.ingest.recordings import RecordingService
 from voxseek.services.ingest.refusals import Refusals
 from voxseek.services.people.recurring import RecurringPeople
+from voxseek.services.people.review import Reviews
 from voxseek.services.people.speakers import Speakers
 from voxseek.services.reports.exporting import Exports
 from voxseek.services.reports.rebroadcasts import Rebroadcasts
@@ -31,6 +32,7 @@ class Services:
         self.transcripts = Transcripts(opener)
         self.searches = Searches(opener)
         self.recurring = RecurringPeople(opener)
+        self.reviews = Reviews(opener)
         self.speakers = Speakers(opener)
         rebroadcasts = Rebroadcasts()
         self.totals = Totals(opener, rebroadcasts)

@@ -19,17 +19,20 @@ class Lane(IntEnum):
 
     UPLOAD = 0
     WATCH = 1
-    UPLOAD_NEURAL = 2
-    BULK = 3
-    BULK_NEURAL = 4
-    BOTH_NETWORKS = 5  # what a worker that lacked one of the archive's networks left undone
+    UPLOAD_LINK = 2
+    UPLOAD_NEURAL = 3
+    BULK = 4
+    BULK_NEURAL = 5
+    BOTH_NETWORKS = 6  # what a worker that lacked one of the archive's networks left undone
+    BULK_LINK = 7
 
     @property
     def kind(self) -> str:
-        return ("index", "watch", "neural", "index", "neural", "neural")[self]
+        return ("index", "watch", "link", "neural", "index", "neural", "neural", "link")[self]
 
 
 INDEXING = (Lane.UPLOAD, Lane.BULK)
+LINKING = (Lane.UPLOAD_LINK, Lane.BULK_LINK)
 
 
 @dataclass(frozen=True)

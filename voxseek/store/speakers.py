@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from voxseek.common.spans import Span, duration, overlap
 from voxseek.errors import NotFound
-from voxseek.inputs import SpeakerListing
+from voxseek.inputs import Paging, SpeakerListing
 from voxseek.store import state
 from voxseek.store.database import Row
 from voxseek.store.paging import page
@@ -41,6 +41,10 @@ def listed(connection: sa.Connection, listing: SpeakerListing) -> tuple[list[Row
     if listing.name:
         query = query.where(speakers.c.name.icontains(listing.name, autoescape=True))
     return page(connection, query, listing)
+
+
+def heeded(connection: sa.Connection, paging: Paging) -> tuple[list[Row], str | None]:
+    return page(connection, sa.select(speakers).where(~speakers.c.ignored), paging)
 
 
 def get_or_add(connection: sa.Connection, name: str) -> Row:
@@ -117,6 +121,15 @@ def label(connection: sa.Connection, speaker_key: int, voice: Row, *, confirmed:
         labels.insert().values(key=key, speaker_key=speaker_key, confirmed=confirmed, **span_of(voice))
     )
     return key
+
+
+def confirm(connection: sa.Connection, speaker_key: int, unnamed: Sequence[Row]) -> None:
+    """`label` for many voices that have no name, and that were not rejected for this speaker."""
+    if unnamed:
+        keyed = zip(state.new_keys(connection, len(unnamed)), unnamed, strict=True)
+        said = {"speaker_key": speaker_key, "confirmed": True}
+        connection.execute(labels.insert(), [{"key": key} | said | span_of(voice) for key, voice in keyed])
+        state.speakers_changed(connection)
 
 
 def unlabel(connection: sa.Connection, key: int) -> None:

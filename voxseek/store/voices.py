@@ -7,10 +7,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxseek.errors import NotFound
-from voxseek.store import state
+from voxseek.store import people, state
 from voxseek.store.database import Row, batches
+from voxseek.store.paging import rows_among
 from voxseek.store.tables import labels, models, recordings, slots, speakers, voices
 
+_LINKED = ("person_key", "airing_key", "suggested_speaker_key")
 _SPEAKER = (
     sa.select(speakers.c.name)
     .join(labels)
@@ -48,6 +50,12 @@ _SAID = sa.select(labels.c.voice_id).filter_by(
     speaker_key=sa.bindparam("speaker"), confirmed=sa.bindparam("said")
 )
 _LABELLED = _BY_TALK.where(voices.c.id.in_(_SAID))
+_CLIPS = _LABELLED.where(recordings.c.is_sample).limit(sa.bindparam("count"))
+_OF_PERSON = (
+    _PLACED.where(voices.c.person_key == sa.bindparam("person"))
+    .order_by(voices.c.seconds.desc())
+    .limit(sa.bindparam("count"))
+)
 _SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
 _ADD, _ADD_SLOTS = voices.insert(), slots.insert()
 _LOG = slots.update().where(_SLOT)
@@ -78,6 +86,30 @@ def of_recordings(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
 
 def labelled(connection: sa.Connection, speaker_key: int, *, confirmed: bool) -> list[Row]:
     return list(connection.execute(_LABELLED, {"speaker": speaker_key, "said": confirmed}))
+
+
+def clips_of(connection: sa.Connection, speaker_key: int, count: int) -> list[Row]:
+    return list(connection.execute(_CLIPS, {"speaker": speaker_key, "said": True, "count": count}))
+
+
+def of_person(
+    connection: sa.Connection, person_key: int, count: int, among: sa.ColumnElement[bool] | None = None
+) -> list[Row]:
+    """The longest, of all recordings or `among` some."""
+    query = _OF_PERSON if among is None else _OF_PERSON.where(among)
+    return list(connection.execute(query, {"person": person_key, "count": count}))
+
+
+def suggested_as(connection: sa.Connection, speaker_key: int) -> list[Row]:
+    """The voices that match the speaker and have yet to be confirmed, most talk first."""
+    chosen = (voices.c.suggested_speaker_key == speaker_key) & _SPEAKER.is_(None)
+    return list(connection.execute(_BY_TALK.where(chosen)))
+
+
+def recorded_among(connection: sa.Connection, keys: Sequence[int]) -> list[int]:
+    """These keys, without those of enrolled clips."""
+    query = sa.select(voices.c.key).join(recordings).where(recordings.c.is_sample != sa.true())
+    return [row.key for row in rows_among(connection, query, voices.c.key, keys)]
 
 
 def in_slots(
@@ -111,24 +143,35 @@ def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]])
     places = zip(new, state.new_keys(connection, len(new)), [*reused, *fresh], strict=True)
     shared = {"model_id": model_id, "since": revision}
     connection.execute(_ADD, [shared | {"key": key, "slot": slot} | voice for voice, key, slot in places])
-
-
-def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
-    _remove(connection, voices.c.key.in_(keys))
+    people.recount(connection, [voice.get("person_key") for voice in new])
 
 
 def remove_of_recordings(connection: sa.Connection, recording_keys: Sequence[int]) -> None:
-    _remove(connection, voices.c.recording_key.in_(recording_keys))
+    people.drop_empty(connection, _remove(connection, voices.c.recording_key.in_(recording_keys)))
 
 
-def _remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
-    freed = connection.execute(
-        voices.delete().where(chosen).returning(voices.c.model_id, voices.c.slot)
-    ).all()
-    if freed:
+def _remove(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> set[int]:
+    """Returns the voices' people."""
+    removal = voices.delete().where(chosen).returning(*voices.c["model_id", "slot", "person_key"])
+    removed = connection.execute(removal).all()
+    if freed := [(row.model_id, row.slot) for row in removed]:
         _log(connection, state.new_revision(connection), freed, free=True)
         for model_id, count in Counter(model_id for model_id, _ in freed).items():
             connection.execute(_COUNT, {"model": model_id, "new_slots": 0, "change": -count})
+    losers = {row.person_key for row in removed if row.person_key}
+    people.recount(connection, losers)
+    return losers
+
+
+def replace(
+    connection: sa.Connection, old: Sequence[Row], model_id: str, new: Sequence[dict[str, Any]]
+) -> None:
+    """A new voice with an old one's id keeps its person, until it is linked again."""
+    chosen = voices.c.key.in_([row.key for row in old])
+    linked = connection.execute(sa.select(*voices.c["id", *_LINKED]).where(chosen))
+    kept, losers = {row.id: row._asdict() for row in linked}, _remove(connection, chosen)
+    add(connection, model_id, [voice | kept.get(voice["id"], dict.fromkeys(_LINKED)) for voice in new])
+    people.drop_empty(connection, losers)
 
 
 def update(connection: sa.Connection, voice_key: int, **values: Any) -> None:

@@ -4,10 +4,11 @@ import time
 from contextlib import suppress
 from typing import Unpack
 
-from voxseek.errors import InvalidInput
+from voxseek.errors import InvalidInput, Unavailable
 from voxseek.inputs import Erasure, FilterOptions, checked_name
 from voxseek.results import Affected
-from voxseek.services.jobs.indexing import queue_watch
+from voxseek.services.jobs.indexing import queue_checks
+from voxseek.services.jobs.naming import follow_names
 from voxseek.services.shared.core import Core, Service
 from voxseek.services.shared.erasing import (
     AudioRemains,
@@ -30,6 +31,7 @@ class Erasures(Service):
             recording = recordings.get(connection, checked_name(recording_id))
             erase_recordings(connection, [recording.key])
             audit.record(connection, "erase", f"recording {recording.id}")
+        _follow_names(self._core)
 
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> Affected:
         asked = Erasure.checked(dry_run=dry_run, **options)
@@ -74,13 +76,20 @@ def _erase_all(core: Core, found: dict[int, str], action: str) -> None:
                 audit.record(connection, action, *(f"recording {found[key]}" for key in keys))
         except AudioRemains as error:
             remains = error
+    _follow_names(core)
     if remains:
         raise remains
 
 
+def _follow_names(core: Core) -> None:
+    """A sample may have gone. The erasure stands if this fails, and the next linking catches up."""
+    with suppress(Unavailable, OSError):
+        follow_names(core)
+
+
 def _expire_audio(core: Core, cutoff: float) -> bool:
     """Erase a batch of old uploads that have every print that they will get. False when none is left."""
-    networks, served = core.networks, [lane for lane in Lane if lane.kind != "neural"]
+    networks, served = core.networks, [lane for lane in Lane if lane.kind not in ("neural", "link")]
     with core.database.read() as connection:
         archive = state.read(connection)
         if not retention.finished_uploads(connection, cutoff, served, 1):
@@ -98,6 +107,6 @@ def _expire_audio(core: Core, cutoff: float) -> bool:
         rows = retention.finished_uploads(connection, cutoff, served, _BATCH)
         retention.erase_uploads(connection, [row.key for row in rows])
         for key in retention.drop_jobs(connection, [row.key for row in rows]):
-            queue_watch(connection, key)  # It was to follow the neural job.
+            queue_checks(connection, key, Lane.BULK_NEURAL)  # They were to follow the neural job.
         audit.record(connection, "expire", *(f"audio of {row.id}" for row in rows))
     return bool(rows)

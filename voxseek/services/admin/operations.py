@@ -64,10 +64,10 @@ class Operations(Service):
         return Worker(self._opener.open(create=True), runner, stopping)
 
     def work(self) -> int:
-        worker, done = Worker(self._core, InProcess()), 0
+        worker = Worker(self._core, InProcess())
         while worker.work():
-            done += 1
-        return done
+            pass
+        return worker.jobs_done
 
     def ready(self) -> None:
         """Bring the scan cache level with the database. Raises unless the archive can be searched."""

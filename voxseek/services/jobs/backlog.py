@@ -123,7 +123,7 @@ class Backlog:
             time.sleep(_POLL_SECONDS[1])
         if neural := [lane for lane in worker.lanes() if lane.kind == "neural"]:
             drain("neural", _Tally(neural))
-        drain("done", _Tally([Lane.WATCH]))
+        drain("done", _Tally([Lane.WATCH, *jobs.LINKING]))
 
     def _refill(self, tally: _Tally) -> bool:
         """Count in what was queued earlier, or by others."""

@@ -6,8 +6,9 @@ from functools import partial
 
 from voxseek.common.spans import Span
 from voxseek.runtime.sandbox import Runner
-from voxseek.services.jobs import analysis, outcomes, watch
+from voxseek.services.jobs import analysis, linking, outcomes, watch
 from voxseek.services.jobs.analysis import NetworkSpec
+from voxseek.services.jobs.naming import follow_names
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import audio_of, check_unchanged, file_of
 from voxseek.store import earlier_sounds, jobs, recordings, speakers, state, voices
@@ -63,7 +64,7 @@ def index(job: Job) -> Commit:
         )
         _queue_the_rest(connection, job)
         if not refines:
-            queue_watch(connection, recording.key)
+            queue_checks(connection, recording.key, job.lane)
 
     return store
 
@@ -96,7 +97,7 @@ def refine(job: Job) -> Commit:
             now.is_sample or now.corrected or now.segmentation_id == archive.segmentation_id
         ):
             jobs.enqueue(connection, Lane.BOTH_NETWORKS, [recording.key])
-        queue_watch(connection, recording.key)
+        queue_checks(connection, recording.key, job.lane)
 
     return store
 
@@ -105,7 +106,15 @@ def check_watches(job: Job) -> Commit:
     return partial(watch.store, watch.find(job.core, job.recording))
 
 
-def queue_watch(connection: Connection, key: int) -> None:
+def link(job: Job) -> Commit:
+    follow_names(job.core)
+    return partial(linking.store, linking.find(job.core, job.recording.key))
+
+
+def queue_checks(connection: Connection, key: int, after: Lane) -> None:
+    """Once a recording's voices are settled, they are linked to people and checked against the watches."""
+    hurries = after in (Lane.UPLOAD, Lane.UPLOAD_NEURAL)
+    jobs.enqueue(connection, Lane.UPLOAD_LINK if hurries else Lane.BULK_LINK, [key])
     since = min((speaker.watched_from for speaker in speakers.watched(connection)), default=None)
     if since is not None and any(voice.arrival > since for voice in voices.of_recordings(connection, [key])):
         jobs.enqueue(connection, Lane.WATCH, [key])
@@ -123,6 +132,8 @@ def _print_again(job: Job) -> Commit:
     def store(connection: Connection) -> None:
         outcomes.store_prints(connection, recording.key, own, [voice.print for voice in printed], model_id)
         _queue_the_rest(connection, job)
+        if not core.networks.lanes(job.archive):
+            jobs.enqueue(connection, Lane.BULK_LINK, [recording.key])
 
     return store
 

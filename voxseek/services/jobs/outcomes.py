@@ -80,8 +80,7 @@ def store_prints(
         {name: getattr(voice, name) for name in kept} | {"print": content, "inherited_arrival": voice.arrival}
         for voice, content in zip(own, prints, strict=True)
     ]
-    voices.remove_of_recordings(connection, [key])
-    voices.add(connection, model_id, rows)
+    voices.replace(connection, own, model_id, rows)
     speakers.relink(connection, key)
     recordings.update(connection, key, model_id=model_id, error=None, error_code=None, offline=False)
 
@@ -122,8 +121,7 @@ def replace_voices(
             )
             kept = {"id": closest.id, "key": closest.key} if closest else {}
             new.append(voice_columns(recording.key, voice, neural_id) | kept | {"inherited_arrival": arrival})
-    voices.remove(connection, [old.key for old in replaced])
-    voices.add(connection, model_id, new)
+    voices.replace(connection, replaced, model_id, new)
     speakers.relink(connection, recording.key)
 
 
@@ -148,14 +146,14 @@ def _follow_edit(
 ) -> None:
     """Replace the voices of a file that has changed. Names follow the sound, since times may have moved."""
     new = [voice_columns(key, voice, neural_id) for voice in found]
-    for old in reversed(voices.of_recordings(connection, [key])):  # Who talks most passes on their id.
+    earlier = voices.of_recordings(connection, [key])
+    for old in reversed(earlier):  # Who talks most passes on their id.
         heir = _heir(old, found, scorer if old.model_id == model_id else None)
         if heir:
             new[found.index(heir)] |= {"id": old.id, "key": old.key, "inherited_arrival": old.arrival}
         place = {"channel": heir.channel, "segments": heir.segments} if heir else {"voice_id": None}
         speakers.move(connection, old.id, **place)
-    voices.remove_of_recordings(connection, [key])
-    voices.add(connection, model_id, new)
+    voices.replace(connection, earlier, model_id, new)
     speakers.relink(connection, key)
 
 

@@ -21,7 +21,7 @@ def is_settled(core: Core, recording_id: str) -> bool:
         archive, due = state.read(connection), jobs.lanes_due(connection, recording.key)
     if recording.status == "failed":
         raise error_from(recording.error_code, recording.error)
-    waiting = recording.status != "ready" or due.intersection([Lane.UPLOAD, *networks.lanes(archive)])
+    waiting = recording.status != "ready" or due & {Lane.UPLOAD, Lane.UPLOAD_LINK, *networks.lanes(archive)}
     return not (waiting or was_loading or networks.loading)
 
 

@@ -11,7 +11,7 @@ from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
 from voxseek.runtime.sandbox import Crashed, Runner
 from voxseek.services.jobs import analysis
 from voxseek.services.jobs.adoption import offer_networks
-from voxseek.services.jobs.indexing import Commit, Job, check_watches, index, queue_watch, refine
+from voxseek.services.jobs.indexing import Commit, Job, check_watches, index, link, queue_checks, refine
 from voxseek.services.shared.core import Core
 from voxseek.store import jobs, recordings, state
 from voxseek.store.database import Connection, Row
@@ -19,10 +19,11 @@ from voxseek.store.jobs import Claim, Lane
 
 log = logging.getLogger(__name__)
 
-_STEPS = {"index": index, "neural": refine, "watch": check_watches}
+_STEPS = {"index": index, "neural": refine, "watch": check_watches, "link": link}
 
 # A lane that has waited this long gets one job, so that none starves.
 _STARVING_SECONDS = 5.0
+_LINKS_IN_A_ROW = 32  # They share one fit of the score normalisation, which new voices outdate.
 _OFFLINE_DELAY = 600.0
 _OUTAGE_DELAY = 2.0
 _STARTS = 3
@@ -39,13 +40,14 @@ class Worker:
         self._served = dict.fromkeys(Lane, time.monotonic())
         self._idle, self._started = True, False
         self.progress = 0.0  # seconds of audio done in the job at hand
+        self.jobs_done = 0  # Linking counts as part of the job that it follows.
 
     def work(self) -> bool:
         """Do the next job, if there is one."""
         lanes = self.lanes()
         starving = [lane for lane in lanes if time.monotonic() - self._served[lane] > _STARVING_SECONDS]
         for lane in starving:
-            worked = self._work([lane])
+            worked = self._link_batch() if lane == Lane.BULK_LINK else self._work([lane])
             self._served[lane] = time.monotonic()
             if worked:
                 return True
@@ -60,11 +62,25 @@ class Worker:
             done += 1
         return done > 0
 
+    def link_all(self) -> None:
+        while self._work(list(jobs.LINKING)):
+            pass
+
     def lanes(self) -> list[Lane]:
         """The lanes that this process can serve."""
         networks = self._core.networks
         neural = [] if networks.off else networks.lanes(offer_networks(self._core))
         return [lane for lane in Lane if lane.kind != "neural" or lane in neural]
+
+    def _link_batch(self) -> bool:
+        """An import becomes searchable first."""
+        with self._core.database.read() as connection:
+            if jobs.next_job(connection, [Lane.BULK]):
+                return False
+        done = 0
+        while done < _LINKS_IN_A_ROW and self._work([Lane.BULK_LINK]):
+            done += 1
+        return done > 0
 
     def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
         if self._idle:  # Looking takes no lock from those who write.
@@ -88,6 +104,7 @@ class Worker:
             self._commit(partial(_put_back, claim, blameless=True))
             raise
         self._served[claim.lane], self.progress, self._idle = time.monotonic(), 0.0, False
+        self.jobs_done += claim.lane not in jobs.LINKING
         return True
 
     def _start_runner(self) -> bool:
@@ -173,7 +190,7 @@ def _fail(claim: Claim, error: VoxseekError, connection: Connection) -> None:
     if jobs.finish(connection, claim):
         recordings.set_failed(connection, claim.recording_key, error)
         if claim.lane.kind == "neural":
-            queue_watch(connection, claim.recording_key)
+            queue_checks(connection, claim.recording_key, claim.lane)
 
 
 def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: Connection) -> None:

@@ -16,6 +16,7 @@ from voxseek.inputs import (
     file_name,
 )
 from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
+from voxseek.services.jobs.naming import follow_names
 from voxseek.services.people.answers import answered
 from voxseek.services.people.enrolment import store_sample
 from voxseek.services.search import resolve, speaker_file, speaker_query
@@ -73,7 +74,7 @@ class Speakers(Service):
             title = asked.title or file_name(audio) or "enrolled clip"
             voice_id, about_clip = store_sample(core, name, audio, part, title, label)
             voice_ids, warnings = [voice_id], warnings + about_clip
-        speaker = self.speaker(name)
+        speaker = self._followed(name)
         sample = next((sample for sample in speaker.samples if sample.voice_id == voice_ids[0]), None)
         if sample is None:
             raise Conflict("The voice was erased or given to another speaker meanwhile.")
@@ -89,7 +90,7 @@ class Speakers(Service):
                 connection, speaker.key, voices.get(connection, checked_name(voice)), confirmed=False
             )
             audit.record(connection, "reject", f"voice {voice}", speaker_key=speaker.key)
-        return self.speaker(name)
+        return self._followed(name)
 
     def remove_sample(self, name: str, sample_id: str) -> Speaker:
         with erasing(self._core) as connection:
@@ -98,7 +99,7 @@ class Speakers(Service):
             speakers.unlabel(connection, label.key)
             erase_unused_samples(connection)
             audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
-        return self.speaker(name)
+        return self._followed(name)
 
     def speaker(self, name: str) -> Speaker:
         with self._core.database.snapshot() as connection:
@@ -167,7 +168,7 @@ class Speakers(Service):
             source, target = speakers.get(connection, name), speakers.get(connection, into)
             speakers.merge(connection, source, target)
             audit.record(connection, "merge", f"speaker #{source.key}", speaker_key=target.key)
-        return self.speaker(into)
+        return self._followed(into)
 
     def forget(self, name: str) -> None:
         with erasing(self._core) as connection:
@@ -175,6 +176,7 @@ class Speakers(Service):
             speakers.remove(connection, speaker.key)
             erase_unused_samples(connection)
             audit.record(connection, "erase", "speaker", speaker_key=speaker.key)
+        follow_names(self._core)
 
     def speaker_model(self, name: str) -> bytes:
         speaker = self._speaker_row(name)
@@ -197,6 +199,10 @@ class Speakers(Service):
             lapsed = speakers.lapsed(connection, None if key is None else [key])
         cursor = str(rows[-1].key) if rows else paging.cursor or "0"
         return Feed(alerts=answered(self._core, rows), next=cursor, more=more is not None, lapsed=lapsed)
+
+    def _followed(self, name: str) -> Speaker:
+        follow_names(self._core)
+        return self.speaker(name)
 
     def _speaker_row(self, name: str) -> Row:
         with self._core.database.read() as connection:

@@ -88,7 +88,7 @@ class Opener:
     """Opens the archive when it is first needed. Only a write creates it."""
 
     def __init__(self, settings: Settings, *, serving: bool) -> None:
-        self.settings, self._serving = settings, serving
+        self.settings, self.serving = settings, serving
         self.decoder: Decoder = (
             Sandbox(patience=settings.patience, spare=2 * settings.threads + 2, attempts=2)
             if serving
@@ -102,7 +102,7 @@ class Opener:
             return core
         with self._opening:
             if self.opened is None:
-                self.opened = Core(self.settings, self.decoder, create=create, serving=self._serving)
+                self.opened = Core(self.settings, self.decoder, create=create, serving=self.serving)
             return self.opened
 
     def close(self) -> None:

@@ -16,6 +16,7 @@ from voxseek.inputs import (
 )
 from voxseek.results import TurnPage, Turns
 from voxseek.services.jobs import analysis, outcomes
+from voxseek.services.jobs.naming import follow_names
 from voxseek.services.jobs.waiting import finish_here
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
@@ -89,23 +90,25 @@ class TurnService(Service):
             ):
                 raise Conflict("The recording's voices changed meanwhile. Look at its turns, and try again.")
             kept = {voice.id for at, voice in enumerate(edited) if at not in due}
-            voices.remove(connection, [row.key for row in before if row.id not in kept])
             arrival = outcomes.arrival_of(recording, before)
             new = [
                 outcomes.voice_columns(recording.key, voice)
                 | {"id": edited[at].id, "inherited_arrival": arrival}
                 for at, voice in zip(due, printed, strict=True)
             ]
-            voices.add(connection, recording.model_id, new)
+            voices.replace(connection, [row for row in before if row.id not in kept], recording.model_id, new)
             _move_names(connection, before, edited)
             recordings.update(connection, recording.key, corrected=True, people=None)
             # Queuing afresh also takes the recording from a worker that is at its second pass.
             archive = state.read(connection)
             if archive.neural_id or archive.segmentation_id:
                 jobs.enqueue(connection, Lane.UPLOAD_NEURAL, [recording.key])
+            if not core.networks.lanes(archive):  # Otherwise it follows the neural prints.
+                jobs.enqueue(connection, Lane.UPLOAD_LINK, [recording.key])
             if jobs.lanes_due(connection, recording.key).intersection(jobs.INDEXING):
                 jobs.enqueue(connection, Lane.BULK, [recording.key])
             audit.record(connection, "correct", f"turns of {recording.id}")
+        follow_names(core)
 
     def _diarize_again(self, recording: Row, change: TurnChange) -> None:
         audio_of(self._core, recording)  # Without it, nothing could follow.

@@ -1,0 +1,117 @@
+import pytest
+
+from tests.clips import clip
+from voxseek.errors import NotFound
+from voxseek.store import tables
+
+
+def talk(archive, **options):
+    return [(person.speaker, person.recordings) for person in archive.recurring(**options).people]
+
+
+def add_regulars(archive):
+    """Speaker 0 in three recordings and 1 in two."""
+    takes = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1)]
+    return [archive.add(clip(*take), metadata={"take": str(take[1])}) for take in takes]
+
+
+def names(archive, added):
+    """Each one's name, with a question mark where it is only suggested."""
+    voices = [archive.recording(recording.id).voices[0] for recording in added]
+    return [voice.speaker or (voice.suggested and f"{voice.suggested}?") for voice in voices]
+
+
+def test_the_regulars_of_an_archive(archive):
+    assert archive.recurring().total == 0
+    added = add_regulars(archive)
+    assert talk(archive) == [(None, 3), (None, 2)]
+    assert talk(archive, min_recordings=3) == [(None, 3)]
+    assert talk(archive, offset=1) == [(None, 2)]
+    assert talk(archive, min_recordings=1, metadata={"take": "1"}) == [(None, 1), (None, 1)]
+    assert talk(archive, min_recordings=10**30) == talk(archive, offset=10**30) == []
+    result = archive.recurring(limit=1, max_voices=2)
+    assert (result.total, len(result.people), len(result.people[0].voices)) == (2, 1, 2)
+
+    archive.add(clip(0, 0), name="repeat", metadata={"take": "0"})
+    host, seconds = archive.person(result.people[0].id), [one.voices[0].seconds for one in added[:3]]
+    assert (host.recordings, host.seconds) == (4, pytest.approx(sum(seconds), abs=0.05))
+    (aired_twice,) = archive.recurring(metadata={"take": "0"}).people
+    assert (len(aired_twice.voices), aired_twice.seconds) == (2, pytest.approx(seconds[0], abs=0.05))
+    archive.erase(added[0].id)
+    after = archive.person(host.id)
+    assert (after.recordings, after.seconds) == (3, pytest.approx(host.seconds, abs=0.05))
+
+
+def test_a_name_follows_what_users_say(archive):
+    added = add_regulars(archive)
+    voices, host = [one.voices[0].id for one in added], archive.recurring().people[0].id
+    archive.enrol("guest", clip(1, 5))
+    archive.enrol("host", voice=voices[0])
+    assert names(archive, added) == ["host", "host?", "host?", "guest?", "guest?"]
+    assert archive.person(host).speaker == "host"
+    assert len(archive.speaker("host").samples) == 1
+
+    added.append(archive.add(clip(0, 3)))
+    assert added[-1].voices[0].suggested == "host"
+    turn = archive.turns(added[-1].id).turns[0]
+    assert (turn.speaker, turn.confirmed) == ("host", False)
+
+    added.append(archive.add(clip(0, 1), name="repeat"))
+    rejection = archive.reject("host", voice=voices[1]).rejections[0]
+    assert names(archive, added) == ["host", None, "host?", "guest?", "guest?", "host?", None]
+    assert archive.add(clip(0, 1), name="later repeat").voices[0].suggested is None
+    archive.remove_sample("host", rejection.id)
+    archive.update_speaker("host", new_name="anchor")
+    assert names(archive, added[:4]) == ["anchor", "anchor?", "anchor?", "guest?"]
+
+    guest = archive.recurring().people[1].id
+    archive.merge_speakers("guest", into="anchor")
+    assert names(archive, added[:4]) == ["anchor", "anchor?", "anchor?", "anchor?"]
+    assert archive.person(guest).id == host
+    archive.forget("anchor")
+    assert names(archive, added) == [None] * 7
+    assert talk(archive) == [(None, 6), (None, 2)]
+
+
+def test_a_wrong_sample_takes_its_voices_along_when_it_goes(archive):
+    added = add_regulars(archive)
+    archive.enrol("host", voice=added[0].voices[0].id)
+    archive.enrol("host", voice=added[3].voices[0].id)
+    assert talk(archive) == [("host", 5)]
+    archive.enrol("guest", voice=added[3].voices[0].id)
+    assert names(archive, added) == ["host", "host?", "host?", "guest", "guest?"]
+    archive.erase(added[0].id)
+    assert names(archive, added[1:]) == [None, None, "guest", "guest?"]
+
+
+def test_all_matches_are_confirmed_at_once(archive):
+    added = add_regulars(archive)
+    archive.enrol("host", voice=added[0].voices[0].id)
+    archive.reject("host", voice=added[1].voices[0].id)
+    assert [archive.confirm_matches("host").voices for _ in range(2)] == [1, 0]
+    assert names(archive, added) == ["host", None, "host", None, None]
+
+
+def test_two_voices_of_one_channel_are_two_people(archive):
+    first, halved = archive.add(clip(0, 0)), archive.add(clip(0, 1, seconds=24))
+    archive.enrol("host", voice=first.voices[0].id)
+    archive.replace_turns(halved.id, b"0\t12\tone\n12\t24\tother\n")
+    assert sorted(voice.suggested or "" for voice in archive.recording(halved.id).voices) == ["", "host"]
+    (doubtful,) = archive.review().voices
+    assert (doubtful.recording_id, doubtful.candidate, doubtful.suggested) == (halved.id, "host", None)
+    assert doubtful.segments[0].start <= doubtful.clearest[0].start < doubtful.segments[-1].end
+    archive.reject("host", voice=doubtful.voice_id)
+    assert archive.review(speaker="host").voices == []
+
+
+def test_erasure_leaves_no_person(archive):
+    added = add_regulars(archive)
+    ids = [person.id for person in archive.recurring().people]
+    archive.enrol("host", voice=[added[0].voices[0].id, added[3].voices[0].id])
+    for recording in added:
+        archive.erase(recording.id)
+    with archive.services.opener.open().database.read() as connection:
+        assert connection.execute(tables.people.select()).all() == []
+    for wrong in (*ids, "x", "9" * 30, "²"):
+        with pytest.raises(NotFound):
+            archive.person(wrong)
