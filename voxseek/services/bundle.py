@@ -11,7 +11,6 @@ from voxseek.services.people.recurring import RecurringPeople
 from voxseek.services.people.review import Reviews
 from voxseek.services.people.speakers import Speakers
 from voxseek.services.reports.exporting import Exports
-from voxseek.services.reports.rebroadcasts import Rebroadcasts
 from voxseek.services.reports.totals import Totals
 from voxseek.services.search.service import Searches
 from voxseek.services.shared.core import Opener
@@ -34,9 +33,8 @@ class Services:
         self.recurring = RecurringPeople(opener)
         self.reviews = Reviews(opener)
         self.speakers = Speakers(opener)
-        rebroadcasts = Rebroadcasts()
-        self.totals = Totals(opener, rebroadcasts)
-        self.exports = Exports(opener, rebroadcasts, self.searches)
+        self.totals = Totals(opener)
+        self.exports = Exports(opener, self.searches)
         self.erasures = Erasures(opener)
         self.access = Access(opener)
         self.operations = Operations(opener)

@@ -5,20 +5,22 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from voxseek.inputs import Filter
+from voxseek.inputs import Filter, Report
 from voxseek.store.database import Row
 from voxseek.store.paging import every_row, rows_among
+from voxseek.store.people import AIRING
 from voxseek.store.recordings import in_status, matching
 from voxseek.store.tables import labels, recordings, speakers, voices
 
 
-def _names(speaker_keys: Sequence[int] | None) -> sa.Subquery:
+def _names(speaker_keys: Sequence[int] | None, fold: bool) -> sa.Subquery:
     """The name that applies to each voice: the one last confirmed, or else the suggested one."""
     later = labels.alias()
     overruled = sa.exists().where(
         later.c.voice_id == voices.c.id, later.c.confirmed, later.c.key > labels.c.key
     )
-    about = voices.c["key", "id", "recording_key", "channel", "seconds"]
+    airing = (AIRING if fold else voices.c.key).label("airing")
+    about = (*voices.c["key", "id", "recording_key", "channel", "seconds"], airing)
     confirmed = (
         sa.select(*about, labels.c.speaker_key, labels.c.confirmed)
         .join_from(labels, voices, labels.c.voice_id == voices.c.id)
@@ -38,7 +40,7 @@ def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.Col
 
 def named_voices(
     connection: sa.Connection,
-    wanted: Filter,
+    wanted: Report,
     speaker_keys: Sequence[int] | None,
     *,
     recording_keys: Sequence[int] | None = None,
@@ -46,9 +48,9 @@ def named_voices(
 ) -> list[Row]:
     """The voices of these speakers, or of all who are not ignored. The earliest recording comes first.
 
-    `recording_keys` must be in that order too.
+    `recording_keys` must be in that order too. Rebroadcasts of one piece of audio share an `airing`.
     """
-    names = _names(speaker_keys)
+    names = _names(speaker_keys, wanted.fold)
     query = (
         sa.select(
             names,
@@ -65,12 +67,6 @@ def named_voices(
     if recording_keys is None:
         return list(connection.execute(query))
     return rows_among(connection, query, names.c.recording_key, recording_keys)
-
-
-def prints(connection: sa.Connection, voice_keys: Sequence[int]) -> list[Row]:
-    """What tells a rebroadcast."""
-    query = sa.select(*voices.c["key", "recording_key", "model_id", "seconds", "segments", "print"])
-    return rows_among(connection, query, voices.c.key, voice_keys)
 
 
 _LISTED = sa.select(*recordings.c["key", "id", "name", "path", "metadata"])

@@ -10,7 +10,6 @@ from tests.clips import clip, programme
 from tests.services.reports.conftest import table
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, NotFound
-from voxseek.services.reports import rebroadcasts
 from voxseek.store import speakers, voices
 
 
@@ -73,9 +72,7 @@ def test_appearances(station):
             station.export_appearances(**wrong)
 
 
-def test_talk_time_and_companions_count_rebroadcasts_once(station, monkeypatch):
-    monkeypatch.setattr(rebroadcasts, "_WINDOW", 2)
-    monkeypatch.setattr(rebroadcasts, "_STEP", 1)
+def test_talk_time_and_companions_count_rebroadcasts_once(station):
     assert totals(station) == [("host", None, 17), ("guest", None, 15), ("critic", None, 7)]
     assert totals(station, fold=False, limit=1) == [("host", None, 25)]
     assert totals(station, speaker="guest", by="year") == [

@@ -33,8 +33,7 @@ from voxseek.inputs import (
 )
 from voxseek.results import Appearance, Appearances, Result, Turn, Utterance
 from voxseek.services.reports.annotations import Contents, annotations, recordings_in_turn, turns_in_turn
-from voxseek.services.reports.rebroadcasts import Rebroadcasts
-from voxseek.services.reports.selection import by_speaker, chosen_voices, record_export, recording_keys
+from voxseek.services.reports.selection import chosen_voices, record_export, recording_keys
 from voxseek.services.search.service import Searches
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Opener, Service
@@ -46,9 +45,9 @@ _DEEPEST_OFFSET = 10 * limits.HITS
 
 
 class Exports(Service):
-    def __init__(self, opener: Opener, rebroadcasts: Rebroadcasts, searches: Searches) -> None:
+    def __init__(self, opener: Opener, searches: Searches) -> None:
         super().__init__(opener)
-        self._rebroadcasts, self._searches = rebroadcasts, searches
+        self._searches = searches
 
     def export_turns(self, recording_id: str | None = None, **options: Unpack[TurnExportOptions]) -> Export:
         asked, core = TurnExport.checked(**options), self._core
@@ -91,7 +90,7 @@ class Exports(Service):
             with core.database.read() as connection:
                 keys = [recordings.get(connection, asked.hit_recording).key]
         single = bool(asked.hit_recording) or (len(keys) == 1 and asked.format != "edl")
-        originals = self._rebroadcast_of(asked, chosen) if asked.format == "csv" else {}
+        originals = _rebroadcast_of(chosen)
         contents = Contents.of(recordings_in_turn(core, keys))
         return self._written(title, contents, asked, single, _wanted(asked, chosen), originals)
 
@@ -103,7 +102,7 @@ class Exports(Service):
         record_export(core, report, "clips")
         contents = Contents.of(recordings_in_turn(core, recording_keys(chosen)))
         any_rate = FrameRate.named(Formatting().frame_rate)
-        originals = self._rebroadcast_of(report, chosen)
+        originals = _rebroadcast_of(chosen)
         found = annotations(core, contents, "zip", any_rate, _wanted(report, chosen), originals)
         return Export.of(" ".join(["clips", *report.speaker]), "zip", clips.zipped(found, self._cut))
 
@@ -155,7 +154,7 @@ class Exports(Service):
         return Export.of(title, asked.format, pieces)
 
     def _appearances(self, report: Report, chosen: Sequence[Row]) -> Iterator[Appearance]:
-        originals, wanted = self._rebroadcast_of(report, chosen), _wanted(report, chosen)
+        originals, wanted = _rebroadcast_of(chosen), _wanted(report, chosen)
         for row, found in turns_in_turn(self._core, recording_keys(chosen)):
             own: defaultdict[str, list[Turn]] = defaultdict(list)
             for turn in filter(wanted, found.turns):
@@ -174,14 +173,6 @@ class Exports(Service):
                     rebroadcast_of=originals.get(voice_id),
                 )
 
-    def _rebroadcast_of(self, report: Report, chosen: Sequence[Row]) -> dict[str, str]:
-        """For each voice that repeats another, by id, the id of the recording with the first airing."""
-        found: dict[str, str] = {}
-        for own in by_speaker(chosen).values() if report.fold else ():
-            originals = self._rebroadcasts.originals(self._core, own)
-            found |= {one.id: originals[one.key].recording_id for one in own if originals[one.key] is not one}
-        return found
-
     def _cut(self, annotation: Annotation, turns: Sequence[Turn]) -> Iterator[Span | bytes]:
         core = self._core
         with core.database.read() as connection:
@@ -195,6 +186,16 @@ class Exports(Service):
         spans = merged((Span(turn.start, turn.end) for turn in turns), gap=-1e-6)
         origin = annotation.timecode and annotation.timecode.origin
         return core.decoder.stream(wav_clips, source, spans, channel, origin)
+
+
+def _rebroadcast_of(chosen: Sequence[Row]) -> dict[str, str]:
+    """For each voice that repeats another, by id, the id of the recording with the first airing."""
+    firsts = {(voice.speaker_key, voice.airing): voice for voice in reversed(chosen)}
+    return {
+        voice.id: first.recording_id
+        for voice in chosen
+        if (first := firsts[voice.speaker_key, voice.airing]) is not voice
+    }
 
 
 def _wanted(report: Report, chosen: Sequence[Row]) -> Callable[[Turn], bool]:

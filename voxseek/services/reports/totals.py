@@ -1,7 +1,7 @@
 """Talk time, and who appears with whom."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Unpack
 
@@ -9,40 +9,24 @@ from voxseek.exports import tables
 from voxseek.exports.export import Export
 from voxseek.inputs import CompanionOptions, CompanionReport, Report, TalkTimeOptions, TalkTimeReport
 from voxseek.results import Companions, Pairing, Result, TalkTime, TalkTotal
-from voxseek.services.reports.rebroadcasts import Rebroadcasts
 from voxseek.services.reports.selection import by_speaker, chosen_voices, record_export
 from voxseek.services.shared import present
-from voxseek.services.shared.core import Opener, Service
+from voxseek.services.shared.core import Service
 from voxseek.store.database import Row
-
-Originals = Mapping[int, Row]
 
 
 class Totals(Service):
-    def __init__(self, opener: Opener, rebroadcasts: Rebroadcasts) -> None:
-        super().__init__(opener)
-        self._rebroadcasts = rebroadcasts
-
     def talk_time(self, **options: Unpack[TalkTimeOptions]) -> TalkTime:
         report = TalkTimeReport.checked(**options)
         voices, undated = chosen_voices(self._core, report, metadata=report.label is not None)
         everyone = {name: list[Row]() for name in report.speaker} | by_speaker(voices)
-        limit, ranked = report.limit or len(everyone), list[tuple[TalkTotal, Originals]]()
-        # Rebroadcasts only lower a total, so nobody whose every airing falls short needs the search for them.
-        for aired, name in sorted(((_seconds(own), name) for name, own in everyone.items()), reverse=True):
-            if len(ranked) >= limit:
-                ranked = _most_talk(ranked)[:limit]
-                if aired < ranked[-1][0].seconds:
-                    break
-            originals = self._originals(report, everyone[name])
-            ranked.append((_total(name, None, everyone[name], originals), originals))
-        ranked = _most_talk(ranked)[:limit]
+        totals = [_total(name, None, own) for name, own in everyone.items()]
+        totals = sorted(totals, key=lambda total: (-total.seconds, total.speaker))[: report.limit]
         rows = [
-            _total(total.speaker, group, own, originals)
-            for total, originals in ranked
+            _total(total.speaker, group, own)
+            for total in totals
             for group, own in _grouped(everyone[total.speaker], report)
         ]
-        totals = [total for total, _ in ranked]
         return TalkTime(
             rows=rows if report.by else totals, totals=totals, total=len(everyone), undated=undated
         )
@@ -60,16 +44,9 @@ class Totals(Service):
                 if one in wanted or not wanted:
                     shared[one, other][0].extend(cast[one])
                     shared[one, other][1].extend(cast[other])
-        paired = {name for pair in shared for name in pair}
-        originals = {
-            name: self._originals(report, own) for name, own in by_speaker(voices).items() if name in paired
-        }
         pairs = []
         for (one, other), (own, others) in shared.items():
-            first, second = (
-                _total(one, None, own, originals[one]),
-                _total(other, None, others, originals[other]),
-            )
+            first, second = _total(one, None, own), _total(other, None, others)
             pairs.append(
                 Pairing(
                     speaker=one,
@@ -100,23 +77,14 @@ class Totals(Service):
         cells = ([value for (_, value), shown in zip(row, header, strict=True) if shown] for row in rows)
         return Export.of(name, "csv", tables.table(list(filter(None, header)), cells))
 
-    def _originals(self, report: Report, voices: Sequence[Row]) -> Originals:
-        if report.fold:
-            return self._rebroadcasts.originals(self._core, voices)
-        return {voice.key: voice for voice in voices}
-
-
-def _most_talk(ranked: Iterable[tuple[TalkTotal, Originals]]) -> list[tuple[TalkTotal, Originals]]:
-    return sorted(ranked, key=lambda one: (-one[0].seconds, one[0].speaker))
-
 
 def _seconds(voices: Iterable[Row]) -> float:
     return round(sum(float(voice.seconds) for voice in voices), 2)
 
 
-def _total(speaker: str, group: str | None, voices: Sequence[Row], originals: Originals) -> TalkTotal:
+def _total(speaker: str, group: str | None, voices: Sequence[Row]) -> TalkTotal:
     """Of the airings of one piece of audio among these voices, the first counts."""
-    counted = {originals[voice.key].key: voice for voice in reversed(voices)}.values()
+    counted = {voice.airing: voice for voice in reversed(voices)}.values()
     recordings = len({voice.recording_key for voice in counted})
     return TalkTotal(
         speaker=speaker,
