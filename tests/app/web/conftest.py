@@ -85,7 +85,6 @@ def visit(browser):
             page.on("console", logged)
             page.on("pageerror", lambda error: faults.append(error.stack))
             page.on("request", requested)
-            page.on("filechooser", lambda _: None)  # Firefox can miss one that opens as listening begins.
             page.goto("/")
             yield page
         assert not faults

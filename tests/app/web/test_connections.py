@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.web.steps import answer, choose, cut_off, holding, matches, press, title, watched
+from tests.app.web.steps import answer, choose, cut_off, drop, holding, matches, press, title, watched
 from tests.clips import clip
 from tests.processes import eventually
 
@@ -27,7 +27,7 @@ def test_uploads_wait_out_a_cut_and_count_what_was_stopped(client, page, banner)
     expect(banner).to_be_hidden()
 
     with cut_off(page):
-        choose(page, "Choose files", {"late.wav": clip(1, seconds=1)})
+        drop(page.locator(".drop"), clip(1, seconds=1))
         press(page, "Stop uploading")
         expect(page.get_by_text("6 files: 5 indexed, 1 not sent")).to_be_visible()
     press(page, "Send the rest")
