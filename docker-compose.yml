@@ -18,6 +18,7 @@ x-settings: &settings
   # Kept out of the URL, where some characters would need escaping.
   PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a secret of your own}
   VOXSEEK_NEURAL: ${VOXSEEK_NEURAL:-auto}
+  VOXSEEK_SEGMENTATION: ${VOXSEEK_SEGMENTATION:-auto}
 
 services:
   api:

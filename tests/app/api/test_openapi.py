@@ -17,6 +17,7 @@ values = ["host", "guest"]
 values = ["{voice}"]
 
 [parameters]
+"query.wait" = "false"  # No worker runs here.
 "path.id" = {{ dictionary = "recordings", probability = 0.6 }}
 "path.name" = {{ dictionary = "speakers", probability = 0.6 }}
 "query.recording" = {{ dictionary = "recordings", probability = 0.6 }}
