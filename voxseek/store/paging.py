@@ -34,7 +34,7 @@ def every_row(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> 
 def rows_among(
     connection: sa.Connection,
     query: sa.Select[*tuple[Any, ...]],
-    column: sa.Column[Any],
+    column: sa.ColumnElement[Any],
     values: Sequence[Any],
 ) -> list[Row]:
     return [row for batch in batches(values) for row in connection.execute(query.where(column.in_(batch)))]

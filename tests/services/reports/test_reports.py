@@ -10,7 +10,6 @@ from tests.clips import clip, programme
 from tests.services.reports.conftest import table
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, NotFound
-from voxseek.store import speakers, voices
 
 
 def listed(archive, **options):
@@ -108,9 +107,6 @@ def test_talk_time_and_companions_count_rebroadcasts_once(station):
 
 def test_a_suggested_name_counts_until_another_is_confirmed(station):
     voice_id = station.add(clip(2, 4), id="new").voices[0].id
-    with station.services.opener.open().database.write() as connection:
-        critic = speakers.get(connection, "critic").key
-        voices.update(connection, voices.get(connection, voice_id).key, suggested_speaker_key=critic)
     found = station.appearances(speaker="critic").appearances
     assert [(one.speaker, one.confirmed) for one in found] == [("critic", True), ("critic", False)]
     (row,) = station.talk_time(speaker="critic").rows
