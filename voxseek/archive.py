@@ -1,16 +1,19 @@
 """The engine's front door: every operation on an archive."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, Unpack
 
 from voxseek.exports.export import Export
 from voxseek.inputs import (
     AppearanceExportOptions,
     Audio,
+    BulkUpdateOptions,
     CompanionOptions,
     Document,
     FilterOptions,
+    GivenMetadata,
+    GivenMetadataChange,
     HitExportOptions,
     IdentifyOptions,
     ListingOptions,
@@ -36,6 +39,7 @@ from voxseek.results import (
     Feed,
     Identified,
     Key,
+    MetadataInUse,
     Person,
     Recording,
     RecordingPage,
@@ -100,7 +104,7 @@ class Archive:
         name: str | None = None,
         id: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str] | None = None,
+        metadata: GivenMetadata | None = None,
         wait: bool = True,
     ) -> Recording:
         """Store a copy of the audio and queue it. With `wait`, index it here and now."""
@@ -122,12 +126,22 @@ class Archive:
         *,
         name: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str | None] | None = None,
+        metadata: GivenMetadataChange | None = None,
     ) -> Recording:
         """Change what is given. Metadata is merged, and None removes a key. A date of "" removes it."""
         return self.services.recordings.update(
             recording_id, name=name, recorded_at=recorded_at, metadata=metadata
         )
+
+    def update_matching(self, **options: Unpack[BulkUpdateOptions]) -> Affected:
+        """Change the date or metadata of all that a filter finds. Unless `dry_run=False`, only say which."""
+        return self.services.catalogue.update_matching(**options)
+
+    def metadata_in_use(
+        self, key: str | None = None, *, part: str | None = None, limit: int = 20
+    ) -> MetadataInUse:
+        """The metadata keys in use, or one key's values. The most used come first."""
+        return self.services.catalogue.metadata_in_use(key, part=part, limit=limit)
 
     def excerpt(self, recording_id: str, **options: Unpack[PartOptions]) -> bytes:
         """A part of a recording as a WAV file."""

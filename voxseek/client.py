@@ -19,10 +19,14 @@ from voxseek.exports.export import Export
 from voxseek.inputs import (
     AppearanceExportOptions,
     Audio,
+    BulkChange,
+    BulkUpdateOptions,
     CompanionOptions,
     Document,
     Filter,
     FilterOptions,
+    GivenMetadata,
+    GivenMetadataChange,
     HitExportOptions,
     IdentifyOptions,
     ListingOptions,
@@ -73,7 +77,7 @@ class Client:
         name: str | None = None,
         id: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str] | None = None,
+        metadata: GivenMetadata | None = None,
         wait: bool = True,
     ) -> results.Recording:
         options = {
@@ -97,10 +101,23 @@ class Client:
         *,
         name: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str | None] | None = None,
+        metadata: GivenMetadataChange | None = None,
     ) -> results.Recording:
         change = {"name": name, "recorded_at": recorded_at, "metadata": dict(metadata or {})}
         return self._ask(results.Recording, "PATCH", ["recordings", recording_id], json=_given(change))
+
+    def update_matching(self, **options: Unpack[BulkUpdateOptions]) -> results.Affected:
+        wanted = dict(options)
+        change = BulkChange.checked(**{name: wanted.pop(name, None) for name in BulkChange.model_fields})
+        body = change.model_dump(mode="json", exclude_unset=True)
+        return self._ask(results.Affected, "PATCH", ["recordings"], wanted, json=body)
+
+    def metadata_in_use(
+        self, key: str | None = None, *, part: str | None = None, limit: int = 20
+    ) -> results.MetadataInUse:
+        return self._ask(
+            results.MetadataInUse, "GET", ["metadata"], {"key": key, "part": part, "limit": limit}
+        )
 
     def retry(self, recording_id: str | None = None) -> results.Affected:
         return self._ask(results.Affected, "POST", ["retries"], {"recording": recording_id})
@@ -347,9 +364,10 @@ class Client:
         url = "/v1/" + "/".join(quote(checked_name(step), safe="") for step in path)
         params = _given(options or {})
         # In a URL, None or True would pass for text.
-        metadata = Filter.checked(metadata=params.pop("metadata", None)).metadata
-        params |= {f"meta.{key}": value for key, value in metadata.items()}
-        if len(urlencode(params)) > _QUERY_LENGTH:
+        labels = Filter.checked(metadata=params.pop("metadata", None), contains=params.pop("contains", None))
+        params |= {f"meta.{key}": values for key, values in labels.metadata.items()}
+        params |= {f"contains.{key}": parts for key, parts in labels.contains.items()}
+        if len(urlencode(params, doseq=True)) > _QUERY_LENGTH:
             raise TooLarge("The metadata is too long for a URL. Leave it out, then set it with `update`.")
         deadline = time.monotonic() + _BUSY_SECONDS
         is_pipe = isinstance(audio, (str, os.PathLike)) and not existing_file(audio).is_file()

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
 from os import PathLike, fsencode
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal, Self, TypedDict
+from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, Self, TypedDict
 
 from pydantic import (
     AfterValidator,
@@ -15,11 +15,14 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
+    PlainSerializer,
     ValidationError,
     model_validator,
 )
 
-from voxseek.common import limits
+from voxseek.common import dates, limits
+from voxseek.common.metadata import Values, packed, values_of
 from voxseek.common.tokens import tokens
 from voxseek.errors import InvalidInput, NotFound
 
@@ -71,19 +74,28 @@ def _clock(value: Any) -> Any:
     return value
 
 
-def _moment(value: Any) -> datetime:
-    """ISO 8601 only: pydantic would read "2024" as seconds since 1970."""
+def _date(value: Any) -> dates.Date:
+    """ISO 8601, a year or a month: pydantic would read "2024" as seconds since 1970."""
     try:
+        if isinstance(value, (str, int)) and (period := dates.period(str(value))):
+            dates.first_moment(period)  # There is no year 0.
+            return period
         moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except (TypeError, ValueError, OverflowError):
-        raise ValueError("write it like 2024-05-31 or 2024-05-31T14:30:00Z (in a URL, + is %2B)") from None
+        raise ValueError(
+            "write it like 2024-05-31, 2024-05, 2024 or 2024-05-31T14:30:00Z (in a URL, + is %2B)"
+        ) from None
 
 
-def _plausible(moment: datetime) -> datetime:
-    if moment.year not in _RECORDING_YEARS:
+def _moment(value: Any) -> datetime:
+    return dates.first_moment(_date(value))
+
+
+def _recording_date(value: Any) -> dates.Date:
+    if dates.first_moment(given := _date(value)).year not in _RECORDING_YEARS:
         raise ValueError(f"the year must be from {_RECORDING_YEARS[0]} to {_RECORDING_YEARS[-1]}")
-    return moment
+    return given
 
 
 def _at_most_keys(most: int) -> BeforeValidator:
@@ -108,7 +120,20 @@ def _grouping(text: str) -> str:
 
 
 def _optional_date(value: Any) -> Any:
-    return value if value == "" else _plausible(_moment(value))
+    return value if value == "" else _recording_date(value)
+
+
+def _one_or_several(item: Any) -> GetPydanticSchema:
+    """Checked as a list, which gives one message for a fault where a union would give two."""
+    several = Annotated[list[item], Field(max_length=limits.METADATA_VALUES), BeforeValidator(_listed)]
+    stored = Annotated[several, AfterValidator(packed), PlainSerializer(lambda held: held)]
+    return GetPydanticSchema(lambda _source, handler: handler.generate_schema(stored))
+
+
+def _some(values: Values) -> Values:
+    if values == []:  # It would lift a filter.
+        raise ValueError("give at least one value")
+    return values
 
 
 Text = Annotated[str, Field(max_length=limits.NAME_LENGTH), AfterValidator(_storable)]
@@ -122,11 +147,16 @@ MetadataKey = Annotated[
     str, Field(min_length=1, max_length=limits.METADATA_KEY_LENGTH), AfterValidator(_storable)
 ]
 MetadataValue = Annotated[str, Field(max_length=limits.METADATA_VALUE_LENGTH), AfterValidator(_storable)]
-Metadata = Annotated[
-    dict[MetadataKey, MetadataValue],
-    Field(max_length=limits.METADATA_KEYS),
-    _at_most_keys(limits.METADATA_KEYS),
-]
+_ValuePart = Annotated[Text, Field(min_length=1), AfterValidator(_visible)]
+_ValuesOrNone = Annotated[Values, _one_or_several(MetadataValue)]
+_Values = Annotated[_ValuesOrNone, AfterValidator(_some)]
+_Parts = Annotated[Values, _one_or_several(_ValuePart), AfterValidator(_some)]
+Metadata = Annotated[dict[MetadataKey, _Values], _at_most_keys(limits.METADATA_KEYS)]
+# It may remove every key, and set as many.
+MetadataChange = Annotated[dict[MetadataKey, _ValuesOrNone | None], _at_most_keys(2 * limits.METADATA_KEYS)]
+DateChange = Annotated[dates.Date, BeforeValidator(_optional_date)]
+GivenMetadata = Mapping[str, str | Sequence[str]]
+GivenMetadataChange = Mapping[str, str | Sequence[str] | None]
 
 
 def explain(problems: Iterable[Mapping[str, Any]]) -> str:
@@ -170,25 +200,31 @@ class NewRecording(Input):
         default=None, description="Default: the file's name."
     )
     id: Name | None = Field(default=None, description="Your own id for it.")
-    recorded_at: Annotated[Moment, AfterValidator(_plausible)] | None = Field(
-        default=None, description="Default: the date in the file's tags."
+    recorded_at: Annotated[dates.Date, BeforeValidator(_recording_date)] | None = Field(
+        default=None, description="A day, time, month or year. Default: the date in the file's tags or name."
     )
     metadata: Metadata = {}
 
 
 class RecordingChange(Input):
     name: Annotated[Text, Field(min_length=1), AfterValidator(_visible)] | None = None
-    recorded_at: Annotated[datetime | Literal[""], BeforeValidator(_optional_date)] | None = Field(
-        default=None, description="Empty removes the date."
-    )
-    # It may remove every key, and set as many.
-    metadata: Annotated[dict[MetadataKey, MetadataValue | None], _at_most_keys(2 * limits.METADATA_KEYS)] = (
-        Field(default={}, description="Null removes a key.")
-    )
+    recorded_at: DateChange | None = Field(default=None, description="Empty removes the date.")
+    metadata: MetadataChange = Field(default={}, description="Null removes a key.")
+
+
+class MetadataTest(NamedTuple):
+    """A recording passes if a value of this key is one of these, or if `partial`, holds one in any case."""
+
+    key: str
+    values: tuple[str, ...]
+    partial: bool
 
 
 class Filter(Input):
     metadata: Metadata = {}
+    contains: Annotated[dict[MetadataKey, _Parts], _at_most_keys(limits.METADATA_KEYS)] = Field(
+        default={}, description="Only recordings whose metadata holds this text, in any case."
+    )
     after: Moment | None = Field(default=None, description="Recorded at or after this time.")
     before: Moment | None = Field(default=None, description="Recorded before this time.")
 
@@ -202,9 +238,37 @@ class Filter(Input):
     def by_date(self) -> bool:
         return bool(self.after or self.before)
 
+    @property
+    def narrows(self) -> bool:
+        return bool(self.metadata or self.contains or self.by_date)
+
+    @property
+    def metadata_tests(self) -> list[MetadataTest]:
+        return [
+            MetadataTest(key, tuple(values_of(values)), partial)
+            for partial, wanted in ((False, self.metadata), (True, self.contains))
+            for key, values in wanted.items()
+        ]
+
+    def split_periods(self) -> list[tuple[dates.Precision | None, float]]:
+        """The precision and start of each year or month that lies partly outside the range, and so fails."""
+        return [
+            (precision, start.timestamp())
+            for bound in filter(None, (self.after, self.before))
+            for precision in filter(None, dates.PRECISIONS)
+            if (start := dates.start_of(bound, precision)) < bound
+        ]
+
 
 class Erasure(Filter):
     dry_run: bool = Field(default=True, description="Only say what would be erased.")
+
+    def split_periods(self) -> list[tuple[dates.Precision | None, float]]:
+        """A date at midnight may stand for its whole day, which a range that ends on that day splits."""
+        splits = super().split_periods()
+        if self.before and (day := dates.start_of(self.before, None)) < self.before:
+            splits.append((None, day.timestamp()))
+        return splits
 
 
 class Paging(Input):
@@ -214,11 +278,35 @@ class Paging(Input):
     limit: int = Field(default=100, ge=1, le=limits.HITS)
 
 
-class Listing(Filter, Paging):
+class Selection(Filter):
     status: RecordingStatus | None = Field(default=None, description="queued, indexing, ready or failed.")
     name: Text | None = Field(default=None, description="Only names that hold this text, in any case.")
     offline: bool | None = Field(default=None, description="Only those whose files are out of reach.")
+
+
+class Listing(Selection, Paging):
     newest_first: bool = False
+
+
+class BulkSelection(Selection):
+    dry_run: bool = Field(default=True, description="Only say which recordings would be changed.")
+
+
+class BulkChange(Input):
+    recorded_at: DateChange | None = Field(default=None, description="Their new date. Empty removes it.")
+    set: MetadataChange = Field(default={}, description="Replace all values of a key.")
+    add: Metadata = Field(default={}, description="Add values to those that a key has.")
+    remove: Metadata = Field(default={}, description="Remove these values, and keep the others.")
+
+
+class BulkUpdate(BulkChange, BulkSelection):
+    pass
+
+
+class MetadataQuery(Input):
+    key: MetadataKey | None = Field(default=None, description="List this key's values. Default: the keys.")
+    part: Text | None = Field(default=None, description="Only those that hold this text, in any case.")
+    limit: int = Field(default=20, ge=1, le=limits.HITS, description="How many to return.")
 
 
 class SpeakerListing(Paging):
@@ -426,7 +514,8 @@ def file_name(audio: Audio) -> str | None:
 
 
 class FilterOptions(TypedDict, total=False):
-    metadata: Mapping[str, str]
+    metadata: GivenMetadata
+    contains: GivenMetadata
     after: When | None
     before: When | None
 
@@ -438,6 +527,17 @@ class ListingOptions(FilterOptions, total=False):
     name: str | None
     offline: bool | None
     newest_first: bool
+
+
+class BulkUpdateOptions(FilterOptions, total=False):
+    status: RecordingStatus | None
+    name: str | None
+    offline: bool | None
+    dry_run: bool
+    recorded_at: When | None
+    set: GivenMetadataChange
+    add: GivenMetadata
+    remove: GivenMetadata
 
 
 class RecurringOptions(FilterOptions, total=False):

@@ -6,15 +6,18 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from voxseek.common.dates import Precision
 from voxseek.inputs import RecordingStatus, Scope
 
 _SUGGESTED = "The speaker whom this voice matches, until a user gives it a name."
-_UNDATED = "Recordings that `after` or `before` left out because they have no date."
+_UNDATED = "Recordings that `after` or `before` left out because their date is unknown or too rough."
+_PRECISION = "Set if only the year or month is known. `recorded_at` is then its first moment."
+_METADATA = "One value is text, and several are a list."
 
 
 def undated_notice(count: int) -> str:
     which = "recording that has" if count == 1 else "recordings that have"
-    return f"The date filter left out {count:,} {which} no date."
+    return f"The date filter left out {count:,} {which} no date, or too rough a one."
 
 
 class Result(BaseModel):
@@ -51,8 +54,9 @@ class Recording(Result):
     seconds: float | None
     channels: int | None
     recorded_at: datetime | None
+    date_precision: Precision | None = Field(default=None, description=_PRECISION)
     created_at: datetime
-    metadata: dict[str, str]
+    metadata: dict[str, str | list[str]] = Field(description=_METADATA)
     path: str | None = Field(description="Where the audio is, if it was indexed in place.")
     paths: list[str] = Field(description="Every file in reach that holds this sound.")
     offline: bool = Field(description="None of its files was in reach when last looked for.")
@@ -67,6 +71,16 @@ class RecordingPage(Result):
     recordings: list[Recording]
     next: str | None
     undated: int = Field(default=0, description=_UNDATED)
+
+
+class MetadataUse(Result):
+    text: str = Field(description="A key, or a value.")
+    recordings: int
+
+
+class MetadataInUse(Result):
+    suggestions: list[MetadataUse] = Field(description="The most used first.")
+    more: bool = Field(description="`limit` left some out.")
 
 
 class Refusal(Result):
@@ -126,8 +140,9 @@ class Place(Talk):
     offline: bool = Field(description="None of the recording's files was in reach when last looked for.")
     voice_id: str
     recorded_at: datetime | None
+    date_precision: Precision | None = Field(default=None, description=_PRECISION)
     recording_seconds: float
-    metadata: dict[str, str]
+    metadata: dict[str, str | list[str]] = Field(description=_METADATA)
     speaker: str | None = Field(description="The name that a user gave this voice.")
     suggested: str | None = Field(default=None, description=_SUGGESTED)
 

@@ -16,7 +16,19 @@ from voxseek.archive import Archive
 from voxseek.runtime.logs import log_as_json
 from voxseek.services.admin.housekeeping import housekeeping
 
-from . import clips, operations, people, recordings, refusals, reports, search, speakers, transcripts, turns
+from . import (
+    catalogue,
+    clips,
+    operations,
+    people,
+    recordings,
+    refusals,
+    reports,
+    search,
+    speakers,
+    transcripts,
+    turns,
+)
 from .context import ApiContext
 from .gate import Gate
 from .problems import MEDIA_TYPE, Problem, answer_with_problems
@@ -57,6 +69,7 @@ def create_app(archive: Archive) -> FastAPI:
         search,
         clips,
         recordings,
+        catalogue,
         refusals,
         speakers,
         people,

@@ -1,6 +1,7 @@
 """Query strings and JSON bodies, checked against the engine's own input models and documented from them."""
 
 import json
+import re
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from voxseek.inputs import Input
 
 from .bodies import chunks
 
-_META = "meta."
+_PREFIXES = {"metadata": "meta.", "contains": "contains."}  # of the fields that are given as PREFIX.KEY=VALUE
 _JSON_BYTES = 2**22
 _CLEARED = {"recorded_at": "", "watch": 0}  # What a JSON null means.
 _BINARY = {"type": "string", "format": "binary"}
@@ -31,13 +32,13 @@ def query(request: Request, model: type[Input]) -> dict[str, Any]:
     """The parameters that were given, as keywords for `Archive`. `meta.KEY=` fills `metadata`."""
     given: dict[str, Any] = {}
     for name, value in request.query_params.multi_items():
-        if name == "metadata":
-            raise InvalidInput("Write metadata as meta.KEY=VALUE.")
-        if name in _repeatable(model):
+        if name in _PREFIXES:
+            raise InvalidInput(f"Write {name} as {_PREFIXES[name]}KEY=VALUE.")
+        if field := next((field for field, prefix in _PREFIXES.items() if name.startswith(prefix)), None):
+            given.setdefault(field, {}).setdefault(name.removeprefix(_PREFIXES[field]), []).append(value)
+        elif name in _repeatable(model):
             given.setdefault(name, []).append(value)
-            continue
-        target = given.setdefault("metadata", {}) if name.startswith(_META) else given
-        if target.setdefault(name.removeprefix(_META), value) != value:
+        elif given.setdefault(name, value) != value:
             raise InvalidInput(f"{name} is given twice, with different values.")
     return model.checked(**given).model_dump(exclude_unset=True)
 
@@ -100,16 +101,15 @@ def documented(
 
 def _parameter(name: str, field: dict[str, Any], required: bool) -> dict[str, Any]:
     description = field.pop("description", "")
-    if name == "metadata":
-        pairs = {
+    if prefix := _PREFIXES.get(name):
+        example = json.dumps({f"{prefix}show": "news"})
+        description += f" Any number of {prefix}KEY=VALUE, such as {example}. A key may be repeated."
+        field = {
             "type": "object",
-            "propertyNames": {"pattern": r"^meta\..+"},
+            "propertyNames": {"pattern": f"^{re.escape(prefix)}.+"},
             "additionalProperties": {"type": "string"},
+            "default": {},
         }
-        description, field = (
-            'Any number of meta.KEY=VALUE, such as {"meta.show": "news"}.',
-            pairs | {"default": {}},
-        )
     elif "anyOf" in field:  # A query string has no null.
         field = field["anyOf"][0]
     return {"name": name, "in": "query", "required": required, "description": description, "schema": field}

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, get_origin
 
 import click
 
@@ -35,11 +35,13 @@ def out_option(*, wav: bool) -> Callable[[F], F]:
     return click.option("--out", type=NewFile(wav=wav), required=True, help=text)
 
 
-def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    split = [text.partition("=") for text in given]
-    if not all(sign for _, sign, _ in split) or len({key for key, _, _ in split}) < len(split):
-        raise click.BadParameter("write it as KEY=VALUE, once for each key.")
-    return {key: value for key, _, value in split}
+def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for key, sign, value in (text.partition("=") for text in given):
+        if not sign:
+            raise click.BadParameter("write it as KEY=VALUE.")
+        values.setdefault(key, []).append(value)
+    return values
 
 
 def fields_of(model: type[Input], *, but: tuple[str, ...] = ()) -> Callable[[F], F]:
@@ -50,14 +52,14 @@ def fields_of(model: type[Input], *, but: tuple[str, ...] = ()) -> Callable[[F],
             flag, text = f"--{name.replace('_', '-')}", field.description or ""
             if name in but:
                 continue
-            if name == "metadata":
+            if get_origin(field.annotation) is dict:
                 option = click.option(
-                    "--meta",
+                    "--meta" if name == "metadata" else flag,
                     name,
                     multiple=True,
                     metavar="KEY=VALUE",
                     callback=pairs,
-                    help="Metadata; repeatable.",
+                    help=f"{'Metadata.' if name == 'metadata' else text} Repeatable, also for one key.",
                 )
             elif field.annotation in (bool, bool | None):
                 option = click.option(f"{flag}/--no-{flag[2:]}", name, default=None, help=text)

@@ -28,6 +28,7 @@ _COMMANDS = {
     "companions": ".reports",
     "clips": ".reports",
     "recordings": ".recordings",
+    "metadata": ".catalogue",
     "refusals": ".refusals",
     "turns": ".turns",
     "transcripts": ".transcripts",

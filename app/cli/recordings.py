@@ -6,6 +6,8 @@ import click
 
 from voxseek.commandline.flags import announce, with_archive
 from voxseek.commandline.terminal import escaped
+from voxseek.common.dates import written
+from voxseek.common.metadata import values_of
 from voxseek.inputs import Filter, Listing, NewRecording, Part, RecordingChange
 
 from . import output
@@ -125,7 +127,7 @@ def retry(archive: "Archive", id: str | None) -> None:
 def erase(archive: "Archive", ids: tuple[str, ...], dry_run: bool, yes: bool, **options: Any) -> None:
     """Erase recordings by their IDS, or by a filter. Audio indexed in place is never touched."""
     if bool(ids) == any(options.values()):
-        raise click.UsageError("Give either ids, or a filter: --meta, --after or --before.")
+        raise click.UsageError("Give either ids, or a filter: --meta, --contains, --after or --before.")
     if ids:
         found = {recording.id: recording for recording in map(archive.recording, ids)}
         chosen, count = list(found), len(found)
@@ -155,9 +157,10 @@ def _print(recording: "Recording", as_json: bool) -> None:
     facts = recording.model_dump(
         mode="json", include={"id", "name", "status", "error", "seconds", "recorded_at", "path"}
     )
-    for name, value in given(
-        facts | {f"meta.{key}": text for key, text in recording.metadata.items()}
-    ).items():
+    if recording.date_precision:
+        facts["recorded_at"] = written(recording.recorded_at, recording.date_precision)
+    labels = [(f"meta.{key}", text) for key, held in recording.metadata.items() for text in values_of(held)]
+    for name, value in [*given(facts).items(), *labels]:
         click.echo(escaped(f"{name}: {value}"))
     for path in recording.paths[1:]:
         click.echo(escaped(f"also at: {path}"))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from voxseek.commandline.flags import F, with_archive
+from voxseek.common.dates import written
 from voxseek.inputs import AppearanceExport, CompanionReport, Input, Report, TalkTimeReport, TurnFormat
 
 from . import output
@@ -68,7 +69,7 @@ def appearances(archive: "Archive", style: str, as_json: bool, out: str | None, 
     rows = (
         [
             f"{one.speaker}{'' if one.confirmed else '?'}",
-            one.recorded_at and one.recorded_at.date(),
+            (written(one.recorded_at, one.date_precision) or "").partition("T")[0],
             names[one.recording_id] + " (rebroadcast)" * bool(one.rebroadcast_of),
             clock(one.seconds),
             times(one.segments),

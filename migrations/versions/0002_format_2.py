@@ -1,7 +1,11 @@
 """Format 2."""
 
+import hashlib
+import json
 import secrets
 import time
+import unicodedata
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -24,6 +28,8 @@ def upgrade() -> None:
     _keep_refusals()
     _give_revisions_tokens()
     _track_erasures()
+    _count_recordings_and_date_them_roughly()
+    _count_metadata()
     _add_transcripts()
     _keep_people()
 
@@ -202,3 +208,52 @@ def _add_transcripts() -> None:
         " INSERT INTO transcript_search (transcript_search, rowid, tokens)"
         " VALUES ('delete', old.recording_key, old.tokens); END"
     )
+
+
+def _count_recordings_and_date_them_roughly() -> None:
+    op.add_column("archive", sa.Column("recordings", sa.BigInteger(), nullable=False, server_default="0"))
+    op.execute("UPDATE archive SET recordings = (SELECT count(*) FROM recordings)")
+    op.add_column("recordings", sa.Column("date_precision", sa.Text()))
+    op.add_column(
+        "recordings", sa.Column("date_given", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
+    op.create_index(op.f("ix_recordings_recorded_at"), "recordings", ["recorded_at"])
+
+
+def _count_metadata() -> None:
+    tag_counts = op.create_table(
+        "tag_counts",
+        sa.Column("digest", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("parent", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("folded", sa.Text(), nullable=False),
+        sa.Column("recordings", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name=op.f("pk_tag_counts")),
+    )
+    recordings = sa.table("recordings", sa.column("key", sa.BigInteger), sa.column("metadata", sa.JSON))
+    query, last = sa.select(recordings).order_by(recordings.c.key).limit(5000), 0
+    counted: dict[int, list[Any]] = {}
+    while rows := op.get_bind().execute(query.where(recordings.c.key > last)).all():
+        last = rows[-1].key
+        for _, metadata in rows:
+            entries = {_tag_digest(key): (0, key) for key in metadata}
+            entries |= {_tag_digest(key, text): (_tag_digest(key), text) for key, text in metadata.items()}
+            for digest, (parent, text) in entries.items():
+                counted.setdefault(digest, [digest, parent, text, _composed(text.casefold()), 0])[-1] += 1
+    every, names = list(counted.values()), tag_counts.c.keys()
+    for start in range(0, len(every), 5000):
+        op.bulk_insert(
+            tag_counts, [dict(zip(names, row, strict=True)) for row in every[start : start + 5000]]
+        )
+    op.create_index(
+        op.f("ix_tag_counts_parent_recordings_digest"), "tag_counts", ["parent", "recordings", "digest"]
+    )
+
+
+def _tag_digest(*texts: str) -> int:
+    encoded = json.dumps(list(map(_composed, texts))).encode()
+    return int.from_bytes(hashlib.sha256(encoded).digest()[:8], signed=True)
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import PurePath
 
 from voxseek.common.escaping import escaped, one_line
+from voxseek.common.metadata import Values
 from voxseek.common.timecode import Timecode
 from voxseek.results import Turn
 
@@ -21,8 +21,8 @@ class Annotation:
     turns: Sequence[Turn]  # in time order
     labels: Mapping[str, str]  # by voice id
     path: str | None = None
-    recorded_at: datetime | None = None
-    metadata: Mapping[str, str] = field(default_factory=dict)
+    recorded_at: str | None = None  # in ISO 8601, so a year alone stays one
+    metadata: Mapping[str, Values] = field(default_factory=dict)
     rebroadcast_of: Mapping[str, str] = field(default_factory=dict)  # voice id -> recording id
     timecode: Timecode | None = None  # None if the audio was not read
 

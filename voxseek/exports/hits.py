@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from voxseek.common.dates import written
 from voxseek.exports import labels, tables
 from voxseek.exports.annotation import Annotation, rttm_file, stem
 from voxseek.exports.export import Export
@@ -44,7 +45,8 @@ def _csv(hits: Sequence[Hit], who: str) -> Iterator[str]:
     rows = (
         [
             *(rank, place.name, place.recording_id, place.voice_id, place.channel, part.start, part.end),
-            *(hit.score, f"{hit.expected_false:.3g}", hit.match, place.speaker, place.recorded_at),
+            *(hit.score, f"{hit.expected_false:.3g}", hit.match, place.speaker),
+            written(place.recorded_at, place.date_precision),
             *(place.path, who, *tables.metadata_cells(place.metadata, keys)),
         ]
         for rank, hit, place in _places(hits)

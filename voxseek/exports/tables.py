@@ -2,9 +2,9 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime
 
 from voxseek.common.escaping import escaped
+from voxseek.common.metadata import Values, values_of
 from voxseek.common.tables import spreadsheet_safe
 from voxseek.exports.annotation import Annotation
 
@@ -47,13 +47,11 @@ def metadata_columns(keys: Sequence[str]) -> list[str]:
     return [f"meta.{key}" for key in keys]
 
 
-def metadata_cells(metadata: Mapping[str, str], keys: Sequence[str]) -> list[str | None]:
-    return [metadata.get(key) for key in keys]
+def metadata_cells(metadata: Mapping[str, Values], keys: Sequence[str]) -> list[str]:
+    return ["; ".join(values_of(metadata.get(key))) for key in keys]
 
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return spreadsheet_safe(escaped(value.replace("\r\n", "\n"), keep="\n\t"))
-    if isinstance(value, datetime):
-        return value.isoformat()
     return str(value).lower() if isinstance(value, bool) else value

@@ -19,7 +19,7 @@ from voxseek.scan.integrity import Fingerprint, holds, status_of
 from voxseek.scan.mapped_files import Extent, extents, mapped, runs
 from voxseek.scan.slots import ATTRIBUTES
 
-FORMAT = 3
+FORMAT = 4
 HEADER_FILE, LOCK_FILE = "header", "lock"
 WIDTH = 2048  # prints in a tile
 

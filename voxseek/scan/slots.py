@@ -22,6 +22,7 @@ ATTRIBUTES = np.dtype(
         ("seconds", np.float32),
         ("recording", np.int64),  # the recording's key in the database
         ("recorded_at", np.float64),  # POSIX time, or NaN
+        ("date_precision", np.uint8),  # its place in dates.PRECISIONS
     ]
 )
 

@@ -4,6 +4,7 @@ from voxseek.services.admin.access import Access
 from voxseek.services.admin.backup import Backups
 from voxseek.services.admin.erasure import Erasures
 from voxseek.services.admin.operations import Operations
+from voxseek.services.ingest.catalogue import Catalogue
 from voxseek.services.ingest.importing import Imports
 from voxseek.services.ingest.recordings import RecordingService
 from voxseek.services.ingest.refusals import Refusals
@@ -25,6 +26,7 @@ class Services:
     def __init__(self, settings: Settings, *, serving: bool) -> None:
         self.opener = opener = Opener(settings, serving=serving)
         self.recordings = RecordingService(opener)
+        self.catalogue = Catalogue(opener)
         self.imports = Imports(opener)
         self.refusals = Refusals(opener)
         self.turns = TurnService(opener)

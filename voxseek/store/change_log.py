@@ -8,6 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from voxseek.common.arrays import Ints, Mask
+from voxseek.common.dates import PRECISIONS
 from voxseek.errors import Unavailable
 from voxseek.scan.contents import WIDTH
 from voxseek.scan.index import ScanIndex
@@ -111,7 +112,7 @@ def _same(voice: Row | None, current: Row, cached: Rows, n: int) -> bool:
 
 
 def _rows(changes: Sequence[Row], current: Row) -> Rows:
-    _, _, prints, neural_ids, neural, channels, seconds, recordings, dates, samples = zip(
+    _, _, prints, neural_ids, neural, channels, seconds, recordings, dates, precisions, samples = zip(
         *changes, strict=True
     )
     attributes = np.zeros(len(changes), ATTRIBUTES)
@@ -119,6 +120,7 @@ def _rows(changes: Sequence[Row], current: Row) -> Rows:
     attributes["embedded"] = [made_by is not None and made_by == current.neural_id for made_by in neural_ids]
     attributes["channel"], attributes["seconds"], attributes["recording"] = channels, seconds, recordings
     attributes["recorded_at"] = np.array(dates, float)
+    attributes["date_precision"] = list(map(PRECISIONS.index, precisions))
     blank = bytes(current.neural_bytes)
     embeddings = b"".join(
         content if is_embedded else blank

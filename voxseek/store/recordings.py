@@ -1,30 +1,32 @@
 """Recordings and their metadata."""
 
-import hashlib
-import json
 import time
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
-from voxseek.common import limits
-from voxseek.errors import InvalidInput, NotFound, VoxseekError
-from voxseek.inputs import Filter, Listing
-from voxseek.store import places, state, voices
+from voxseek.common import dates
+from voxseek.common.metadata import Values, changed
+from voxseek.errors import NotFound, VoxseekError
+from voxseek.inputs import Filter, Listing, Selection
+from voxseek.store import places, state, tags, voices
 from voxseek.store.database import Row, batches
-from voxseek.store.paging import page
-from voxseek.store.tables import envelopes, labels, recordings, tags
+from voxseek.store.paging import every_row, page, rows_among
+from voxseek.store.tables import envelopes, labels, recordings
 from voxseek.store.tables import voices as voices_table
 
 # With `== false`, SQLite would prefer the index of `is_sample` to better ones, and walk nearly every row.
 RECORDED = recordings.c.is_sample != sa.true()
 HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
+DATE = ("recorded_at", "date_precision", "date_given")
 
+_FEW = 10_000  # recordings in a date range. With more, a page fills sooner by walking the keys.
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
 _GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
 _BY_ID = sa.select(recordings).where(recordings.c.id == sa.bindparam("wanted"), RECORDED)
+_DESCRIPTIONS = sa.select(*recordings.c["key", "id", "metadata", *DATE])
 _ENVELOPES = sa.select(envelopes).where(envelopes.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
 _ADD_ENVELOPE = envelopes.insert()
 _DROP_ENVELOPE = envelopes.delete().where(envelopes.c.recording_key == sa.bindparam("wanted"))
@@ -78,10 +80,15 @@ def refers_to(connection: sa.Connection, stored: str) -> bool:
 
 def listed(connection: sa.Connection, listing: Listing) -> tuple[list[Row], str | None]:
     query = sa.select(recordings).where(_listable(listing))
+    if listing.by_date:
+        dated = sa.select(recordings.c.key).where(*_in_range(listing, recordings.c.recorded_at))
+        counted = sa.select(sa.func.count()).select_from(dated.limit(_FEW).subquery())
+        if connection.execute(counted).scalar_one() < _FEW:
+            query = query.where(recordings.c.key.in_(dated))
     return page(connection, query, listing, newest_first=listing.newest_first)
 
 
-def _listable(listing: Listing) -> sa.ColumnElement[bool]:
+def _listable(listing: Selection) -> sa.ColumnElement[bool]:
     chosen = matching(listing)
     if listing.name:
         chosen &= _named_like(listing.name)
@@ -93,13 +100,22 @@ def _listable(listing: Listing) -> sa.ColumnElement[bool]:
 
 
 def count_undated(connection: sa.Connection, wanted: Filter) -> int:
-    """The recordings that a filter leaves out only because they have no date."""
+    """The recordings that a filter leaves out only because they have no date, or too rough a one."""
     if not wanted.by_date:
         return 0
     rest = wanted.model_copy(update={"after": None, "before": None})
-    chosen = _listable(rest) if isinstance(rest, Listing) else matching(rest)
-    query = sa.select(sa.func.count()).where(chosen, recordings.c.recorded_at.is_(None))
+    chosen = _listable(rest) if isinstance(rest, Selection) else matching(rest)
+    unsure = sa.or_(recordings.c.recorded_at.is_(None), *_in_split_periods(wanted))
+    query = sa.select(sa.func.count()).where(chosen, unsure)
     return connection.execute(query).scalar_one()
+
+
+def descriptions(connection: sa.Connection, wanted: Selection) -> Iterator[Row]:
+    return every_row(connection, _DESCRIPTIONS.where(_listable(wanted)))
+
+
+def descriptions_of(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
+    return rows_among(connection, _DESCRIPTIONS, recordings.c.key, keys)
 
 
 def ids_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, str]:
@@ -140,15 +156,6 @@ def mean_voices(connection: sa.Connection, latest: int) -> float:
     return float(connection.scalar(sa.select(sa.func.avg(own)).select_from(some)) or 0)
 
 
-def tag_digest(key: str, value: str) -> int:
-    pair = json.dumps([unicodedata.normalize("NFC", text) for text in (key, value)])
-    return int.from_bytes(hashlib.sha256(pair.encode()).digest()[:8], signed=True)
-
-
-def tagged(key: str, value: str) -> sa.Select[Any]:
-    return sa.select(tags.c.recording_key).filter_by(digest=tag_digest(key, value))
-
-
 def _named_like(part: str) -> sa.ColumnElement[bool]:
     """macOS takes accents apart in file names, and keyboards do not."""
     spellings = {unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)}
@@ -160,12 +167,24 @@ def in_status(status: str) -> sa.ColumnElement[bool]:
 
 
 def matching(wanted: Filter) -> sa.ColumnElement[bool]:
-    conditions = [RECORDED, *(recordings.c.key.in_(tagged(*pair)) for pair in wanted.metadata.items())]
+    labelled = (recordings.c.key.in_(tags.passing(test)) for test in wanted.metadata_tests)
+    # Without the + 0, SQLite would take the index of dates, and sort the whole range for every page.
+    dated = _in_range(wanted, recordings.c.recorded_at + 0)
+    return sa.and_(RECORDED, *labelled, *dated, *map(sa.not_, _in_split_periods(wanted)))
+
+
+def _in_range(wanted: Filter, date: sa.ColumnElement[float]) -> Iterator[sa.ColumnElement[bool]]:
     if wanted.after:
-        conditions.append(recordings.c.recorded_at >= wanted.after.timestamp())
+        yield date >= wanted.after.timestamp()
     if wanted.before:
-        conditions.append(recordings.c.recorded_at < wanted.before.timestamp())
-    return sa.and_(*conditions)
+        yield date < wanted.before.timestamp()
+
+
+def _in_split_periods(wanted: Filter) -> list[sa.ColumnElement[bool]]:
+    return [
+        (recordings.c.recorded_at == start) & recordings.c.date_precision.is_not_distinct_from(precision)
+        for precision, start in wanted.split_periods()
+    ]
 
 
 def add(connection: sa.Connection, new: Sequence[dict[str, Any]]) -> range:
@@ -176,7 +195,8 @@ def add(connection: sa.Connection, new: Sequence[dict[str, Any]]) -> range:
         for key, row in zip(keys, new, strict=True)
     ]
     connection.execute(recordings.insert(), rows)
-    _tag(connection, {key: row.get("metadata", {}) for key, row in zip(keys, new, strict=True)})
+    tags.follow(connection, {key: ({}, row.get("metadata", {})) for key, row in zip(keys, new, strict=True)})
+    state.advance(connection, "recordings", len(rows))
     return keys
 
 
@@ -195,33 +215,52 @@ def set_failed(connection: sa.Connection, key: int, error: VoxseekError) -> None
     connection.execute(failed.values(status=status, error=str(error), error_code=error.code))
 
 
+def given_date(date: dates.Date | None) -> dict[str, Any]:
+    """The columns for a user's date, where "" removes it and None changes nothing."""
+    if not date:
+        return {} if date is None else {"recorded_at": None, "date_precision": None, "date_given": True}
+    start = dates.first_moment(date).timestamp()
+    return {"recorded_at": start, "date_precision": dates.precision_of(date), "date_given": True}
+
+
 def describe(
-    connection: sa.Connection, recording: Row, metadata: Mapping[str, str | None], recorded_at: float | None
+    connection: sa.Connection, recording: Row, metadata: Mapping[str, Values | None], date: dates.Date | None
 ) -> None:
-    """Merge in metadata, where None removes a key, and set the date if one is given."""
-    merged = {key: value for key, value in (recording.metadata | dict(metadata)).items() if value is not None}
-    if len(merged) > limits.METADATA_KEYS:
-        raise InvalidInput(f"A recording takes at most {limits.METADATA_KEYS} metadata keys.")
-    recorded_at = recording.recorded_at if recorded_at is None else recorded_at
-    if (merged, recorded_at) != (recording.metadata, recording.recorded_at):
-        update(connection, recording.key, metadata=merged, recorded_at=recorded_at)
-        connection.execute(tags.delete().filter_by(recording_key=recording.key))
-        _tag(connection, {recording.key: merged})
-        voices.touch(connection, recording.key)
+    """Merge in metadata, where None removes a key, and set a user's date."""
+    describe_all(connection, [(recording, changed(recording.metadata, metadata))], date)
 
 
-def set_date(connection: sa.Connection, key: int, recorded_at: float | None, **values: Any) -> None:
-    update(connection, key, recorded_at=recorded_at, **values)
+def describe_all(
+    connection: sa.Connection, described: Sequence[tuple[Row, dict[str, Values]]], date: dates.Date | None
+) -> list[int]:
+    """Give each recording its whole new metadata, and all a user's date. Returns those that changed."""
+    dated = given_date(date)
+    due = {
+        row.key: (row.metadata, metadata)
+        for row, metadata in described
+        if metadata != row.metadata or any(getattr(row, column) != value for column, value in dated.items())
+    }
+    if due:
+        connection.execute(
+            _UPDATE, [dated | {"wanted": key, "metadata": new} for key, (_, new) in due.items()]
+        )
+        tags.follow(connection, due)
+        voices.touch(connection, *due)
+    return list(due)
+
+
+def set_date(connection: sa.Connection, key: int, **columns: Any) -> None:
+    update(connection, key, **columns)
     voices.touch(connection, key)
 
 
 def follow_tags(connection: sa.Connection, recording: Row, tagged_at: float) -> None:
-    """Take the date in the file's tags, unless a user gave or removed one."""
+    """Take the date in the file's tags or name, unless a user gave or removed one."""
     if tagged_at != recording.tagged_at:
-        follows = recording.recorded_at == recording.tagged_at
-        set_date(
-            connection, recording.key, tagged_at if follows else recording.recorded_at, tagged_at=tagged_at
-        )
+        # Format 1 did not note which dates users gave.
+        follows = not recording.date_given and recording.recorded_at == recording.tagged_at
+        recorded_at = tagged_at if follows else recording.recorded_at
+        set_date(connection, recording.key, recorded_at=recorded_at, tagged_at=tagged_at)
 
 
 def erase(connection: sa.Connection, keys: Sequence[int]) -> None:
@@ -235,7 +274,10 @@ def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
     if connection.scalar(sa.select(labels.c.key).where(labels.c.recording_key.in_(keys)).limit(1)):
         state.speakers_changed(connection)
     voices.remove_of_recordings(connection, keys)
-    connection.execute(recordings.delete().where(recordings.c.key.in_(keys)))
+    gone = recordings.delete().where(recordings.c.key.in_(keys)).returning(*recordings.c["key", "metadata"])
+    rows = connection.execute(gone).all()
+    tags.follow(connection, {row.key: (row.metadata, {}) for row in rows})
+    state.advance(connection, "recordings", -len(rows))
 
 
 def set_envelope(connection: sa.Connection, key: int, levels: bytes) -> None:
@@ -253,13 +295,3 @@ def read_envelopes(connection: sa.Connection, keys: Sequence[int]) -> dict[int, 
 
 def _first(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> Row | None:
     return connection.execute(sa.select(recordings).where(*conditions).limit(1)).first()
-
-
-def _tag(connection: sa.Connection, metadata: Mapping[int, Mapping[str, str]]) -> None:
-    rows = [
-        {"recording_key": key, "digest": tag_digest(*pair)}
-        for key, pairs in metadata.items()
-        for pair in pairs.items()
-    ]
-    if rows:
-        connection.execute(tags.insert(), rows)

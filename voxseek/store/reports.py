@@ -56,7 +56,7 @@ def named_voices(
             names,
             speakers.c.name.label("speaker"),
             recordings.c.id.label("recording_id"),
-            recordings.c.recorded_at,
+            *recordings.c["recorded_at", "date_precision"],
             *[recordings.c["metadata"]] * metadata,
         )
         .join_from(names, recordings, recordings.c.key == names.c.recording_key)

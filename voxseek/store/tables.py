@@ -43,6 +43,7 @@ archive = sa.Table(
     _required("erasures", sa.BigInteger, default=0),
     _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
     _required("compacted", sa.BigInteger, server_default="0"),  # and from the tables' unused space
+    _required("recordings", sa.BigInteger, server_default="0"),  # with the enrolled clips
     _required("indexed_seconds", sa.Double, default=0),
     _required("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
@@ -80,7 +81,9 @@ recordings = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("error_code", sa.Text),
     _required("metadata", sa.JSON, default={}),
-    sa.Column("recorded_at", sa.Double),
+    sa.Column("recorded_at", sa.Double, index=True),
+    sa.Column("date_precision", sa.Text),  # "year" or "month", of which `recorded_at` is the first moment
+    _required("date_given", sa.Boolean, server_default=sa.false()),  # a user set or removed it
     _required("created_at", sa.Double, index=True),
     _required("digest", sa.Text, index=True),
     sa.Column("stored", sa.Text, index=True),  # file name of an upload
@@ -88,7 +91,7 @@ recordings = sa.Table(
     _required("offline", sa.Boolean, default=False),
     _required("replaced", sa.Boolean, server_default=sa.false()),  # its prints are of an earlier sound
     sa.Column("uploaded_as", sa.Text),  # the name that an upload came with
-    sa.Column("tagged_at", sa.Double),  # the date in its file's tags
+    sa.Column("tagged_at", sa.Double),  # the date in its file's tags, or else its name
     _required("sheet_metadata", sa.JSON, server_default="{}"),  # as sheets last set it
     sa.Column("seconds", sa.Double),
     sa.Column("channels", sa.Integer),
@@ -144,6 +147,18 @@ tags = sa.Table(
     metadata,
     sa.Column("digest", sa.BigInteger, primary_key=True, autoincrement=False),
     _owner("recording", primary_key=True, index=True),
+)
+
+# Each metadata key and value in use. A value's parent is its key's digest, and a key's is 0.
+tag_counts = sa.Table(
+    "tag_counts",
+    metadata,
+    sa.Column("digest", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("parent", sa.BigInteger),
+    _required("text", sa.Text),
+    _required("folded", sa.Text),  # in no case, since the databases disagree on cases
+    _required("recordings", sa.BigInteger),
+    sa.Index(None, "parent", "recordings", "digest"),
 )
 
 envelopes = sa.Table(

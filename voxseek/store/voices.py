@@ -35,7 +35,7 @@ _PLACED = sa.select(
     sa.func.coalesce(voices.c.inherited_arrival, voices.c.key).label("arrival"),
     recordings.c.id.label("recording_id"),
     recordings.c.seconds.label("recording_seconds"),
-    *recordings.c["name", "metadata", "recorded_at", "is_sample"],
+    *recordings.c["name", "metadata", "recorded_at", "date_precision", "is_sample"],
     *recordings.c["stored", "path", "offline", "replaced", "digest"],
 ).join_from(voices, recordings)
 _BY_ID = _PLACED.where(voices.c.id == sa.bindparam("id"))
@@ -179,9 +179,9 @@ def update(connection: sa.Connection, voice_key: int, **values: Any) -> None:
     connection.execute(voices.update().where(voices.c.key == voice_key).values(values))
 
 
-def touch(connection: sa.Connection, recording_key: int) -> None:
-    """Have the caches read a recording's voices again."""
-    query = sa.select(voices.c.model_id, voices.c.slot).filter_by(recording_key=recording_key)
+def touch(connection: sa.Connection, *recording_keys: int) -> None:
+    """Have the caches read these recordings' voices again."""
+    query = sa.select(voices.c.model_id, voices.c.slot).where(voices.c.recording_key.in_(recording_keys))
     if held := connection.execute(query).all():
         _log(connection, state.new_revision(connection), held, free=False)
 
@@ -195,7 +195,7 @@ def changes(
         sa.select(
             *slots.c["revision", "slot"],
             *voices.c["print", "neural_id", "neural_print", "channel", "seconds", "recording_key"],
-            *recordings.c["recorded_at", "is_sample"],
+            *recordings.c["recorded_at", "date_precision", "is_sample"],
         )
         .select_from(slots.outerjoin(voices, held).outerjoin(recordings))
         .where(slots.c.model_id == model_id, among)

@@ -15,6 +15,7 @@ WRITE = {
     *("PATCH /v1/speakers/{name}", "DELETE /v1/speakers/{name}", "POST /v1/speakers/{name}/merge"),
     *("POST /v1/speakers/{name}/samples", "DELETE /v1/speakers/{name}/samples/{id}"),
     "POST /v1/speakers/{name}/rejections",
+    "PATCH /v1/recordings",
     *("DELETE /v1/refusals", "DELETE /v1/refusals/{id}"),
     *("PUT /v1/recordings/{id}/turns", "PATCH /v1/recordings/{id}/turns"),
     *("PUT /v1/recordings/{id}/transcript", "DELETE /v1/recordings/{id}/transcript"),

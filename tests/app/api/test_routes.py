@@ -70,7 +70,7 @@ def test_audio_plays_whole_and_by_range(server):
         ("/v1/search?max_false=nan", b"", "invalid_input", "max_false"),
         ("/v1/search?show=news", b"", "invalid_input", "show"),
         ("/v1/search?audio=pyproject.toml", b"", "invalid_input", "audio"),
-        ("/v1/search?meta.a=1&meta.a=2", b"", "invalid_input", "twice"),
+        ("/v1/search?after=2020&after=2021", b"", "invalid_input", "twice"),
         ("/v1/erasures?dry_run=false", b"", "invalid_input", "filter"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -14,6 +14,7 @@ has every kind of that release's packaged one:
 import os
 import sqlite3
 import tarfile
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
@@ -50,6 +51,11 @@ def assert_whole(archive, stored):
     assert (talk.metadata, talk.recorded_at.year, talk.offline) == ({"show": "talk"}, 2019, False)
     assert [voice.speaker for voice in talk.voices] == ["guest", None]
     assert archive.recording(GONE).offline
+    every = archive.recordings().recordings
+    assert sum(status.recordings.values()) == len(every)
+    takes = Counter(one.metadata["take"] for one in every if "take" in one.metadata)
+    assert {one.text: one.recordings for one in archive.metadata_in_use("take").suggestions} == takes
+    assert TALK in [one.id for one in archive.recordings(contains={"show": "AL"}).recordings]
 
     assert [one.name for one in host.samples] == ["sample.wav", "programme 0-0"]
     assert [one.name for one in host.rejections] == ["programme 1-0"]

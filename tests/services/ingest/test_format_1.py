@@ -21,7 +21,7 @@ def as_in_format_1(archive):
             row = recordings.by_key(connection, key)
             content = row.stored and core.audio.path(row.stored).read_bytes()
             digest = hashlib.sha256(content).hexdigest() if content else sampled_digest(row.path)
-            recordings.update(connection, key, digest=digest, tagged_at=None)
+            recordings.update(connection, key, digest=digest, tagged_at=None, date_given=False)
 
 
 @pytest.fixture

@@ -97,7 +97,7 @@ def test_name_date_and_metadata_can_change(archive):
 @pytest.mark.parametrize(
     "options",
     [
-        {"recorded_at": "2024"},
+        {"recorded_at": "2024-13"},
         {"recorded_at": "01/02/2024"},
         {"name": "a\0"},
         {"id": "a/b"},

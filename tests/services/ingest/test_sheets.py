@@ -99,8 +99,10 @@ def test_the_order_comes_from_the_option_or_the_column():
         ["01/02/2024", "13/02/2024", "02/13/2024"],
         ["31/05/24"],
         ["45443"],
-        ["1987"],
-        ["May 2024"],
+        ["87"],
+        ["May 24"],
+        ["1990-91"],
+        ["c. 1990"],
         ["30/02/2024"],
         ["2024-13-01"],
     ],
@@ -149,3 +151,31 @@ def test_an_empty_cell_takes_back_only_what_a_sheet_set(archive, folder):
     archive.update(recording.id, metadata={"note": "mine", "desk": "2"})
     archive.index(folder, metadata=sheet(folder, "path,show,desk,note\na.wav,,,\n"), wait=False)
     assert archive.recording(recording.id).metadata == {"note": "mine", "desk": "2"}
+
+
+def test_years_months_and_several_values(local, folder):
+    text = (
+        "path,date,topics[],cast [;],note,length [s]\n"
+        'a.wav,1990,war; peace |art,"Doe, J.; Roe, M.","one; two, three|four",1;2\n'
+        "b.wav,May 1990,war;,,,\n"
+        "deep/c.wav,31/05/1990,,,,\n"
+    )
+    assert local.index(folder, metadata=sheet(folder, text), wait=False).described == 3
+    found = listed(local, folder)
+    assert [(f"{one.recorded_at:%Y-%m-%d}", one.date_precision) for _, one in sorted(found.items())] == [
+        ("1990-01-01", "year"),
+        ("1990-05-01", "month"),
+        ("1990-05-31", None),
+    ]
+    assert found["a.wav"].metadata == {
+        "topics": ["war", "peace", "art"],
+        "cast": ["Doe, J.", "Roe, M."],
+        "note": "one; two, three|four",
+        "length [s]": "1;2",
+    }
+    assert found["b.wav"].metadata == {"topics": "war"}
+    assert local.index(folder, metadata=sheet(folder, text), wait=False).described == 0
+    sharper = sheet(folder, "path,date,topics[]\na.wav,1990-01,\n")
+    assert local.index(folder, metadata=sharper, wait=False).described == 1
+    now = listed(local, folder)["a.wav"]
+    assert (now.date_precision, "topics" in now.metadata) == ("month", False)

@@ -35,8 +35,8 @@ class Erasures(Service):
 
     def erase_matching(self, *, dry_run: bool = True, **options: Unpack[FilterOptions]) -> Affected:
         asked = Erasure.checked(dry_run=dry_run, **options)
-        if not (asked.metadata or asked.after or asked.before):
-            raise InvalidInput("Erasing by filter needs a filter: metadata, after or before.")
+        if not asked.narrows:
+            raise InvalidInput("Erasing by filter needs a filter: metadata, contains, after or before.")
         with self._core.database.read() as connection:
             found = recordings.ids_matching(connection, asked)
             undated = recordings.count_undated(connection, asked)

@@ -21,11 +21,12 @@ class Operations(Service):
         with core.database.snapshot() as connection:
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
             archive = in_use[0]
-            statuses, named = counts.recordings_by_status(connection), counts.named_speakers(connection)
+            statuses = counts.recordings_by_status(connection, archive.recordings)
+            named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
             refused = refusals.count_listed(connection)
             enrolled, embedded = (
                 counts.enrolled_clips(connection),
-                counts.neural_prints(connection, archive.neural_id),
+                counts.neural_prints(connection, archive.neural_id, voices),
             )
         network = core.networks.for_prints_of(archive)
         core.networks.segmentation.adopted(archive)
@@ -36,7 +37,7 @@ class Operations(Service):
         return Status(
             version=version("voxseek"),
             recordings=statuses,
-            voices=sum(model.voices for model in in_use) - enrolled,
+            voices=voices - enrolled,
             speakers=named,
             refusals=refused,
             audio_hours=round(archive.indexed_seconds / 3600, 4),

@@ -14,8 +14,9 @@ from voxseek.audio.source import NotAudio
 from voxseek.errors import UnreadableAudio, VoxseekError
 from voxseek.features.envelope import EnvelopeMeter
 from voxseek.runtime.sandbox import Decoder, heartbeat
+from voxseek.services.ingest.name_dates import date_in_name
 from voxseek.services.ingest.walking import LeftOut, unreadable
-from voxseek.services.shared.local_files import File, digest_of, local_path, sampled_digest
+from voxseek.services.shared.local_files import File, base_name, digest_of, local_path, sampled_digest
 
 
 class Sound(NamedTuple):
@@ -23,7 +24,7 @@ class Sound(NamedTuple):
     digest: str
     sampled_digest: str
     seconds: float | None  # as its header states
-    tagged_at: float | None
+    tagged_at: float | None  # the date in its tags, or else its name
 
 
 def examine(decoder: Decoder, files: Sequence[File]) -> list[Sound | LeftOut]:
@@ -80,5 +81,5 @@ def _sound_in(file: File) -> Sound:
     with open_audio(source) as audio:
         if audio.declared_seconds is None:
             audio.check_length()
-    tagged_at = audio.recorded_at.timestamp() if audio.recorded_at else None
+    tagged_at = audio.recorded_at.timestamp() if audio.recorded_at else date_in_name(base_name(file.path))
     return Sound(file, digest_of(source), sampled, audio.declared_seconds, tagged_at)

@@ -177,10 +177,10 @@ class Placer:
         recordings.update(connection, recording.key, digest=sound.digest, replaced=bool(recording.model_id))
         # Format 1 did not note whether a date came from the tags.
         dates_follow = recording.recorded_at == recording.tagged_at or not recording.digest.startswith(SOUND)
-        if dates_follow:
+        if dates_follow and not recording.date_given:
             earlier = earlier_sounds.with_digests(connection, [sound.digest]).get(sound.digest)
-            date = earlier.description["recorded_at"] if earlier else sound.tagged_at
-            recordings.set_date(connection, recording.key, date, tagged_at=sound.tagged_at)
+            date = {column: earlier.description[column] for column in recordings.DATE} if earlier else {}
+            recordings.set_date(connection, recording.key, **_own_date(sound) | date)
         self._refresh(connection, recording)
         jobs.index_again(connection, jobs.Lane.BULK, [recording.key])
         self._note(file, recording.key, "changed")
@@ -241,14 +241,19 @@ class Placer:
 
 
 def _description(recording: Row) -> dict[str, object]:
-    columns = ("metadata", "sheet_metadata", "recorded_at", "tagged_at")
+    columns = ("metadata", "sheet_metadata", "tagged_at", *recordings.DATE)
     given_name = {} if recording.name == base_name(recording.path) else {"name": recording.name}
     return {column: getattr(recording, column) for column in columns} | given_name
 
 
+def _own_date(sound: Sound) -> dict[str, object]:
+    date = sound.tagged_at
+    return {"recorded_at": date, "tagged_at": date, "date_precision": None, "date_given": False}
+
+
 def _new_row(sound: Sound, earlier: Row | None) -> dict[str, object]:
     row = {"name": base_name(sound.file.path), "path": sound.file.path, "digest": sound.digest}
-    blank: dict[str, object] = {"metadata": {}, "sheet_metadata": {}, "recorded_at": None, "tagged_at": None}
+    blank: dict[str, object] = {"metadata": {}, "sheet_metadata": {}, **_own_date(sound)}
     return {**row, **(earlier.description if earlier else blank)}
 
 

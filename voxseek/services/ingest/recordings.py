@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from contextlib import closing
 from typing import Unpack
 
@@ -11,6 +10,8 @@ from voxseek.errors import Conflict, InvalidInput, Overloaded
 from voxseek.features import envelope
 from voxseek.inputs import (
     Audio,
+    GivenMetadata,
+    GivenMetadataChange,
     Listing,
     ListingOptions,
     NewRecording,
@@ -49,7 +50,7 @@ class RecordingService(Service):
         name: str | None = None,
         id: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str] | None = None,
+        metadata: GivenMetadata | None = None,
         wait: bool = True,
     ) -> Recording:
         new = NewRecording.checked(name=name, id=id, recorded_at=recorded_at, metadata=metadata or {})
@@ -84,17 +85,14 @@ class RecordingService(Service):
         *,
         name: str | None = None,
         recorded_at: When | None = None,
-        metadata: Mapping[str, str | None] | None = None,
+        metadata: GivenMetadataChange | None = None,
     ) -> Recording:
         change = RecordingChange.checked(name=name, recorded_at=recorded_at, metadata=metadata or {})
         with self._core.database.write() as connection:
             recording = recordings.get(connection, checked_name(recording_id))
             if change.name is not None:
                 recordings.update(connection, recording.key, name=change.name)
-            date = change.recorded_at.timestamp() if change.recorded_at else None
-            recordings.describe(connection, recording, change.metadata, date)
-            if change.recorded_at == "":
-                recordings.set_date(connection, recording.key, None)
+            recordings.describe(connection, recording, change.metadata, change.recorded_at)
         return self.recording(recording_id)
 
     def retry(self, recording_id: str | None = None) -> Affected:

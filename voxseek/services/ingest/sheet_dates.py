@@ -6,21 +6,21 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Literal
 
+from voxseek.common.dates import Date, month_number, period
 from voxseek.common.tables import Row
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
-_MONTHS = "january february march april may june july august september october november december"
 _TIME = re.compile(
     r"(?:[t_]|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _DAY = re.compile(r"(\w+)[-/., ]+(\w+)[-/., ]+(\d+)\.?")
-_HOW = "Write it like 2024-05-31 or 2024-05-31 14:30"
+_HOW = "Write it like 2024-05-31, 2024-05-31 14:30, 2024-05 or 2024"
 
 
-def read_dates(rows: Sequence[Row], column: str, order: DateOrder | None) -> list[datetime | None]:
+def read_dates(rows: Sequence[Row], column: str, order: DateOrder | None) -> list[Date | None]:
     """Without `order`, a date such as 31/05/2024 shows how its whole column is written."""
     readings = [_readings(row, column, order) if row.cells[column] else {} for row in rows]
     shown = {next(iter(found)) for found in readings if len(found) == 1} & {"dmy", "mdy"}
@@ -35,9 +35,11 @@ def read_dates(rows: Sequence[Row], column: str, order: DateOrder | None) -> lis
     return dates
 
 
-def _readings(row: Row, column: str, order: DateOrder | None) -> dict[str, datetime]:
+def _readings(row: Row, column: str, order: DateOrder | None) -> dict[str, Date]:
     """Each real moment that a cell can mean, under the order that gives it."""
     written = row.cells[column]
+    if rough := period(written):
+        return {"plain": rough}
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(written)
         return {"plain": moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)}
@@ -47,7 +49,7 @@ def _readings(row: Row, column: str, order: DateOrder | None) -> dict[str, datet
     if day is None:
         is_serial = re.fullmatch(r"\d{5}([.,]\d+)?", written)
         fix = "Format the column as dates and save it again" if is_serial else f"{_HOW}, or rename the column"
-        raise row.error(f'"{written}" under {column} is not a whole date. {fix}.')
+        raise row.error(f'"{written}" under {column} is not a date. {fix}.')
     parts, orders = day.groups(), {"plain": "ymd"}
     if len(parts[0]) != 4 or not parts[0].isdigit():
         if len(parts[2]) != 4 and order is None:
@@ -59,7 +61,7 @@ def _readings(row: Row, column: str, order: DateOrder | None) -> dict[str, datet
             orders = {"plain": "dmy" if parts[0].isdigit() else "mdy"}
         else:
             orders = {one: one for one in ([order] if order else ["dmy", "mdy"])}
-    found = {}
+    found: dict[str, Date] = {}
     for name, letters in orders.items():
         with suppress(ValueError, OverflowError):
             found[name] = _moment(dict(zip(letters, parts, strict=True)), clock)
@@ -76,8 +78,7 @@ def _moment(parts: dict[str, str], clock: re.Match[str] | None) -> datetime:
         year = this_year - (this_year - year) % 100
     elif len(parts["y"]) != 4:
         raise ValueError
-    named = [at + 1 for at, name in enumerate(_MONTHS.split()) if name.startswith(parts["m"])]
-    month = named[0] if len(named) == 1 else int(parts["m"])
+    month = month_number(parts["m"])
     hours, minutes, seconds, half, zone = clock.groups("") if clock else ("0", "00", "", "", "")
     hour = int(hours)
     if half:

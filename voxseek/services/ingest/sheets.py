@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 from typing import get_args
 
 from voxseek.common import limits
+from voxseek.common.metadata import Values
 from voxseek.common.tables import Row, read_table
 from voxseek.errors import InvalidInput
 from voxseek.inputs import RecordingChange
@@ -23,6 +24,7 @@ from voxseek.store.database import Row as StoredRow
 _PATH = ("path", "file", "filename", "file_name", "filepath", "file_path")
 _DATE = ("recorded_at", "recordedat", "date_recorded", "recording_date", "recorded", "date")
 _FOREIGN = re.compile(r"[A-Za-z]:|//")  # a path of a Windows machine, of which only the end can fit
+_LIST = re.compile(r"(.+?) *\[([;,|]?)\]")  # the heading of a column whose cells hold several values
 
 Parts = tuple[str, ...]
 
@@ -76,9 +78,8 @@ class Sheet:
                 for recording in files.whole(connection, due):
                     change = chosen[recording.key].change
                     metadata, from_sheet = _metadata(recording, change)
-                    moment = change.recorded_at.timestamp() if change.recorded_at else None
                     try:
-                        recordings.describe(connection, recording, metadata, moment)
+                        recordings.describe(connection, recording, metadata, change.recorded_at)
                     except InvalidInput as error:
                         unused.append((chosen[recording.key], str(error)))
                         continue
@@ -134,11 +135,7 @@ class Sheet:
 
 
 def _entry(row: Row, special: Sequence[str | None], moment: object) -> Entry:
-    metadata = {
-        header.removeprefix("meta."): cell or None
-        for header, cell in row.cells.items()
-        if header not in special
-    }
+    metadata = _labels(row, special)
     if sum(map(bool, metadata.values())) > limits.METADATA_KEYS:
         raise row.error(f"a recording takes at most {limits.METADATA_KEYS} columns of metadata.")
     try:
@@ -148,10 +145,24 @@ def _entry(row: Row, special: Sequence[str | None], moment: object) -> Entry:
     return Entry(row.line, row.get(*_PATH), change)
 
 
-def _metadata(recording: StoredRow, change: RecordingChange) -> tuple[dict[str, str | None], dict[str, str]]:
+def _labels(row: Row, special: Sequence[str | None]) -> dict[str, list[str] | None]:
+    """Only a heading that ends in [], [;], [,] or [|] splits its cells. [] splits at ; and |."""
+    labels: dict[str, list[str]] = {}
+    for header, cell in row.cells.items():
+        if header not in special:
+            listed = _LIST.fullmatch(header)
+            values = re.split(f"[{listed[2] or ';|'}\n]", cell) if listed else [cell]
+            key = (listed[1] if listed else header).removeprefix("meta.")
+            labels.setdefault(key, []).extend(filter(None, map(str.strip, values)))
+    return {key: values or None for key, values in labels.items()}
+
+
+def _metadata(
+    recording: StoredRow, change: RecordingChange
+) -> tuple[dict[str, Values | None], dict[str, Values]]:
     """The change to make, and what sheets have then set. An empty cell takes back only what a sheet set."""
     before = recording.sheet_metadata
-    cells = {
+    cells: dict[str, Values | None] = {
         key: value
         for key, value in change.metadata.items()
         if value or (key in before and before[key] == recording.metadata.get(key))
@@ -160,16 +171,19 @@ def _metadata(recording: StoredRow, change: RecordingChange) -> tuple[dict[str, 
 
 
 def _changes(recording: StoredRow, change: RecordingChange) -> bool:
+    date = recordings.given_date(change.recorded_at)
     return (
         change.name not in (None, recording.name)
-        or bool(change.recorded_at and change.recorded_at.timestamp() != recording.recorded_at)
+        or any(getattr(recording, name) != value for name, value in date.items() if name != "date_given")
         or any(recording.metadata.get(key) != value for key, value in _metadata(recording, change)[0].items())
     )
 
 
 def _is_due(recording: StoredRow, entry: Entry) -> bool:
     return (
-        _changes(recording, entry.change) or _metadata(recording, entry.change)[1] != recording.sheet_metadata
+        _changes(recording, entry.change)
+        or bool(entry.change.recorded_at and not recording.date_given)
+        or _metadata(recording, entry.change)[1] != recording.sheet_metadata
     )
 
 

@@ -24,10 +24,13 @@ def drop_if_unfinished(connection: Connection, key: int, path: bytes) -> None:
     elif _begins(levels.get(whole.key, b""), levels[key]):
         earlier_sounds.copy_labels(connection, key, whole.key)
         try:
-            date = part.recorded_at if whole.recorded_at is None else None
-            recordings.describe(connection, whole, part.metadata | whole.metadata, date)
+            recordings.describe(connection, whole, part.metadata | whole.metadata, None)
         except InvalidInput:  # Too many keys between them.
             return
+        if not whole.date_given and (part.date_given or whole.recorded_at is None):
+            recordings.set_date(
+                connection, whole.key, **{name: getattr(part, name) for name in recordings.DATE}
+            )
         if part.name != base_name(path) and whole.name == base_name(whole.path):
             recordings.update(connection, whole.key, name=part.name)
         recordings.remove(connection, [key])

@@ -3,6 +3,7 @@
 from voxseek.audio.decode import probe
 from voxseek.errors import Conflict
 from voxseek.inputs import NewRecording
+from voxseek.services.ingest.name_dates import date_in_name
 from voxseek.services.ingest.refusals import noting_refusal
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.local_files import base_name, digest_of
@@ -14,7 +15,6 @@ from voxseek.store.database import Connection, Row
 def accept(core: Core, upload: Upload, new: NewRecording) -> str:
     """Make the upload a recording, unless it is one already. Returns the recording's id."""
     name = str(NewRecording.checked(name=new.name or upload.filename or upload.digest[:12]).name)
-    date = new.recorded_at.timestamp() if new.recorded_at else None
     with noting_refusal(core, name):
         core.decoder.call(probe, upload.path)
         digest = core.decoder.call(digest_of, upload.path)
@@ -25,7 +25,9 @@ def accept(core: Core, upload: Upload, new: NewRecording) -> str:
         known = recordings.with_id(connection, new.id) if new.id else _sent_before(connection, digests, name)
         if known is None:
             recording_id = new.id or state.new_id()
-            given = {"id": recording_id, "name": name, "metadata": new.metadata, "recorded_at": date}
+            given: dict[str, object] = {"id": recording_id, "name": name, "metadata": new.metadata}
+            named_at = date_in_name(upload.filename or "") or date_in_name(name)  # until its tags are read
+            given |= {"recorded_at": named_at, "tagged_at": named_at} | recordings.given_date(new.recorded_at)
             audio = {"digest": digest, "stored": upload.path.name, "uploaded_as": name}
             jobs.enqueue(connection, jobs.Lane.UPLOAD, recordings.add(connection, [given | audio]))
             return recording_id
@@ -35,7 +37,7 @@ def accept(core: Core, upload: Upload, new: NewRecording) -> str:
             upload.discard()
         if is_other_audio:
             raise Conflict(f"The id {known.id!r} holds other audio. Erase that recording, or use another id.")
-        recordings.describe(connection, known, new.metadata, date)
+        recordings.describe(connection, known, new.metadata, new.recorded_at)
         # The name that it came with does not undo a renaming.
         renames = new.id and new.name not in (None, known.uploaded_as)
         recordings.update(

@@ -82,7 +82,7 @@ def annotations(
             turns=turns,
             labels=labels,
             path=row.path and present.path_text(row.path),
-            recorded_at=None if row.recorded_at is None else present.moment(row.recorded_at),
+            recorded_at=present.date_text(row),
             metadata=row.metadata,
             rebroadcast_of=rebroadcast_of or {},
             timecode=frame_rate and _timecode(core, row, frame_rate),

@@ -162,7 +162,9 @@ class Exports(Service):
             for voice_id, turns in own.items():
                 yield Appearance(
                     **turns[0].model_dump(include={"voice_id", "channel", "speaker", "confirmed"}),
-                    **{name: getattr(row, name) for name in ("name", "offline", "metadata")},
+                    **{
+                        name: getattr(row, name) for name in ("name", "offline", "metadata", "date_precision")
+                    },
                     suggested=None if turns[0].confirmed else turns[0].speaker,
                     recording_id=row.id,
                     path=row.path and present.path_text(row.path),

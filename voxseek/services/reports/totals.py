@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import Unpack
 
+from voxseek.common.metadata import values_of
 from voxseek.exports import tables
 from voxseek.exports.export import Export
 from voxseek.inputs import CompanionOptions, CompanionReport, Report, TalkTimeOptions, TalkTimeReport
@@ -107,7 +108,6 @@ def _grouped(voices: Sequence[Row], report: TalkTimeReport) -> list[tuple[str | 
 
 def _groups_of(voice: Row, report: TalkTimeReport) -> list[str | None]:
     if report.label is not None:
-        return [voice.metadata.get(report.label)]
-    if voice.recorded_at is None:
-        return [None]
-    return [present.moment(voice.recorded_at).strftime("%Y" if report.by == "year" else "%Y-%m")]
+        return [*values_of(voice.metadata.get(report.label))] or [None]
+    date = present.date_text(voice)  # A year alone stays a year, also among months.
+    return [date and date[: len("YYYY" if report.by == "year" else "YYYY-MM")]]

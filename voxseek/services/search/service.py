@@ -163,7 +163,7 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
 def _filter_notices(search: Search, searched: int, undated: int) -> list[str]:
     if undated:
         return [undated_notice(undated)]
-    if searched or not (search.metadata or search.by_date):
+    if searched or not search.narrows:
         return []
     hint = " Metadata must match exactly, in key and value." if search.metadata else ""
-    return [f"No voice passes the {'filters' if search.metadata else 'date filter'}.{hint}"]
+    return [f"No voice passes the {'filters' if search.metadata_tests else 'date filter'}.{hint}"]

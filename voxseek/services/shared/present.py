@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from voxseek import results
+from voxseek.common.dates import written
 from voxseek.common.spans import Span, duration
 from voxseek.features.envelope import why_no_speech
 from voxseek.services.shared import spoken_words
@@ -28,6 +29,11 @@ def moment(timestamp: float) -> datetime:
     return datetime.fromtimestamp(0, UTC) + since_epoch  # Windows refuses negative timestamps.
 
 
+def date_text(recording: Row) -> str | None:
+    known = recording.recorded_at is not None
+    return written(moment(recording.recorded_at), recording.date_precision) if known else None
+
+
 def segments(spans: Iterable[Span]) -> list[Any]:
     return [{"start": start, "end": end} for start, end in spans]
 
@@ -47,6 +53,7 @@ def place(voice: Row) -> dict[str, Any]:
         "offline": voice.offline,
         "voice_id": voice.id,
         "recorded_at": None if voice.recorded_at is None else moment(voice.recorded_at),
+        "date_precision": voice.date_precision,
         "recording_seconds": voice.recording_seconds,
         "metadata": voice.metadata,
         **names(voice),
@@ -81,6 +88,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             seconds=row.seconds,
             channels=row.channels,
             recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
+            date_precision=row.date_precision,
             created_at=moment(row.created_at),
             path=row.path and path_text(row.path),
             paths=paths[row.key],
