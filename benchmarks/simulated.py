@@ -50,7 +50,7 @@ NETWORK = Engine(128, noise=0.55, shared=0.3, seed=2)
 
 
 class World:
-    """So many people, numbered from 0, and the engines that hear them."""
+    """So many people, numbered from 0, and the engines that make their prints."""
 
     def __init__(self, count: int, *, seed: int = 0, ace: Engine = ACE, network: Engine = NETWORK) -> None:
         self._rng = np.random.default_rng([seed, 1])
@@ -66,7 +66,7 @@ class World:
 @dataclass(frozen=True)
 class SimulatedQuery:
     vector: Floats
-    strangers: Floats  # the cohort's scores against itself, ascending
+    impostors: Floats  # the cohort's scores against itself, ascending
 
     def rough(self, tiles: Bytes) -> Floats:
         return _cosines(tiles.view(np.int8), self.vector)
@@ -77,8 +77,8 @@ class SimulatedQuery:
     def chance(self, scores: Floats) -> Doubles:
         """As in the cohort, with an exponential tail beyond its best thousandth."""
         shares = np.geomspace(1, 1e-3, 60)
-        knots = self.strangers[((1 - shares) * len(self.strangers)).astype(int)]
-        decay = (self.strangers[self.strangers > knots[-1]] - knots[-1]).mean()
+        knots = self.impostors[((1 - shares) * len(self.impostors)).astype(int)]
+        decay = (self.impostors[self.impostors > knots[-1]] - knots[-1]).mean()
         return np.asarray(
             np.exp(np.interp(scores, knots, np.log(shares)) - (scores - knots[-1]).clip(0) / decay)
         )
@@ -103,7 +103,7 @@ class SimulatedScorer(Scorer):
     print_bytes = scan_bytes = _ACE_BYTES
 
     @cached_property
-    def _strangers(self) -> Floats:
+    def _impostors(self) -> Floats:
         rng = np.random.default_rng(0)
         cohort = unit(ACE.prints(people(600, rng), rng))
         return np.sort(cohort[:200] @ cohort[200:].T, axis=None)
@@ -116,7 +116,7 @@ class SimulatedScorer(Scorer):
 
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> SimulatedQuery:
         prints = [sample if isinstance(sample, bytes) else self.encode(sample) for sample in samples]
-        return SimulatedQuery(direction(prints, [1.0] * len(prints)), self._strangers)
+        return SimulatedQuery(direction(prints, [1.0] * len(prints)), self._impostors)
 
     def vectors(self, prints: Bytes) -> Floats:
         return unit(prints.view(np.int8))

@@ -30,7 +30,7 @@ _ONLY_IGNORED = "Only ignored speakers talk in this audio."
 class ResolvedQuery:
     evidence: SpeakerQuery
     subject: str  # for the audit log
-    heard: QueryVoice | None = None
+    query_voice: QueryVoice | None = None
     speaker: Row | None = None
     rejected: list[Row] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -113,9 +113,9 @@ def main_voice(
     found = diarized(core, views[0], source, part)
     known = roster(core, views)
     for voice in found if position is None else [_voice_at(found, position)]:
-        heard = speaker_query.from_clip(core, views, source, voice)
-        if position is not None or known.ignored_name(views, heard) in (None, but):
-            return voice, heard, found
+        query = speaker_query.from_clip(core, views, source, voice)
+        if position is not None or known.ignored_name(views, query) in (None, but):
+            return voice, query, found
     raise NotEnoughSpeech(_ONLY_IGNORED)
 
 
@@ -134,8 +134,8 @@ def _in_clip(
     core: Core, views: Sequence[View], source: Source, search: Search, subject: str
 ) -> ResolvedQuery:
     part = Part(channel=search.channel, start=search.start, end=search.end)
-    voice, heard, found = main_voice(core, views, source, part, position=search.query_voice)
-    return ResolvedQuery(heard, subject, _query_voice(voice, found))
+    voice, query, found = main_voice(core, views, source, part, position=search.query_voice)
+    return ResolvedQuery(query, subject, _query_voice(voice, found))
 
 
 def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: Search) -> ResolvedQuery:
@@ -144,7 +144,7 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
     if search.start >= recording.seconds > 0:
         raise InvalidInput(f"start ({search.start:g} s) is past the end ({recording.seconds:g} s).")
     notices = []
-    # A chosen stretch is heard afresh, in case it was given to the wrong voice when indexed.
+    # A chosen stretch is diarized afresh, in case it was given to the wrong voice when indexed.
     length = min(search.end or recording.seconds, recording.seconds) - search.start
     if (search.start or search.end) and length <= limits.QUERY_SECONDS:
         part = search.model_copy(update={"end": search.start + length})
@@ -158,5 +158,7 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
         chosen = [_voice_at(found, search.query_voice)]
     if not chosen:
         raise NotEnoughSpeech(_ONLY_IGNORED if found else "Nobody talks in this part of the recording.")
-    heard = _query_voice(chosen[0], found)
-    return ResolvedQuery(speaker_query.from_voices(core, views, chosen[:1]), subject, heard, notices=notices)
+    described = _query_voice(chosen[0], found)
+    return ResolvedQuery(
+        speaker_query.from_voices(core, views, chosen[:1]), subject, described, notices=notices
+    )

@@ -59,7 +59,7 @@ class Searches(Service):
         return SearchResult(
             hits=page.hits,
             next_offset=search.offset + search.limit if page.more else None,
-            query=wanted.heard,
+            query=wanted.query_voice,
             notices=notices,
             undated=undated,
             speech_seconds=round(wanted.evidence.seconds, 2),
@@ -144,10 +144,10 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
         for view in views
         if view.model_id not in wanted.evidence.samples and view.state.voices
     ]
-    if wanted.heard and wanted.heard.voices > 1 and search.query_voice is None:
+    if wanted.query_voice and wanted.query_voice.voices > 1 and search.query_voice is None:
         notices.append(
-            f"The audio holds {wanted.heard.voices} voices. The one who talks most was used"
-            f" ({wanted.heard.seconds:.0f} s, from {wanted.heard.segments[0].start:.1f} s);"
+            f"The audio holds {wanted.query_voice.voices} voices. The one who talks most was used"
+            f" ({wanted.query_voice.seconds:.0f} s, from {wanted.query_voice.segments[0].start:.1f} s);"
             " choose another with query_voice, or with channel, start and end."
         )
     if page.undecided and not any(hit.match for hit in page.hits):

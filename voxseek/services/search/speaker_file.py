@@ -76,13 +76,15 @@ def load(source: Source, views: Sequence[View], *, neural: bool) -> SpeakerQuery
             f"The speaker model was made with model {samples[0].model}, but this archive uses"
             f" {archive.model_id}. Search with audio of the person instead."
         )
-    heard = [
+    embedded = [
         (s.neural_print, s.seconds) for s in samples if s.neural_print and s.neural_model == archive.neural_id
     ]
-    if any(len(content) != archive.neural_bytes for content, _ in heard):
+    if any(len(content) != archive.neural_bytes for content, _ in embedded):
         raise damaged
-    if heard and neural:
-        evidence.direction = direction([content for content, _ in heard], [seconds for _, seconds in heard])
+    if embedded and neural:
+        evidence.direction = direction(
+            [content for content, _ in embedded], [seconds for _, seconds in embedded]
+        )
     return evidence
 
 
