@@ -7,6 +7,7 @@ from typing import Any, Self, Unpack
 from voxseek.exports.export import Export
 from voxseek.inputs import (
     AppearanceExportOptions,
+    AppearanceOptions,
     Audio,
     BulkUpdateOptions,
     CompanionOptions,
@@ -19,7 +20,6 @@ from voxseek.inputs import (
     ListingOptions,
     PartOptions,
     RecurringOptions,
-    ReportOptions,
     Scope,
     SearchOptions,
     TalkTimeOptions,
@@ -270,7 +270,7 @@ class Archive:
 
     # Reports and exports
 
-    def appearances(self, **options: Unpack[ReportOptions]) -> Appearances:
+    def appearances(self, **options: Unpack[AppearanceOptions]) -> Appearances:
         """Every appearance of some speakers, or of all, earliest first."""
         return self.services.exports.appearances(**options)
 
@@ -294,7 +294,7 @@ class Archive:
         """Who appears with whom, as CSV."""
         return self.services.totals.export_companions(**options)
 
-    def export_clips(self, **options: Unpack[ReportOptions]) -> Export:
+    def export_clips(self, **options: Unpack[AppearanceOptions]) -> Export:
         """Each turn of some speakers at the source's own quality, as WAV files in a ZIP file."""
         return self.services.exports.export_clips(**options)
 

@@ -18,6 +18,7 @@ from voxseek.errors import InvalidInput, TooLarge, Unavailable, VoxseekError, er
 from voxseek.exports.export import Export
 from voxseek.inputs import (
     AppearanceExportOptions,
+    AppearanceOptions,
     Audio,
     BulkChange,
     BulkUpdateOptions,
@@ -32,7 +33,6 @@ from voxseek.inputs import (
     ListingOptions,
     PartOptions,
     RecurringOptions,
-    ReportOptions,
     SearchOptions,
     TalkTimeOptions,
     TurnChangeOptions,
@@ -198,7 +198,7 @@ class Client:
     def confirm_matches(self, name: str) -> results.Confirmed:
         return self._ask(results.Confirmed, "POST", ["speakers", name, "confirm"])
 
-    def appearances(self, **options: Unpack[ReportOptions]) -> results.Appearances:
+    def appearances(self, **options: Unpack[AppearanceOptions]) -> results.Appearances:
         return self._ask(results.Appearances, "GET", ["appearances"], options)
 
     def talk_time(self, **options: Unpack[TalkTimeOptions]) -> results.TalkTime:
@@ -216,7 +216,7 @@ class Client:
     def export_companions(self, **options: Unpack[CompanionOptions]) -> Export:
         return self._download("GET", ["companions"], {**options, "format": "csv"})
 
-    def export_clips(self, **options: Unpack[ReportOptions]) -> Export:
+    def export_clips(self, **options: Unpack[AppearanceOptions]) -> Export:
         return self._download("GET", ["appearances", "clips"], options)
 
     def export_turns(self, recording_id: str | None = None, **options: Unpack[TurnExportOptions]) -> Export:

@@ -443,7 +443,13 @@ class Report(Filter):
             raise InvalidInput("together needs the speakers who talk together.")
 
 
-class AppearanceExport(Formatting, Report):
+class AppearanceReport(Report):
+    text: Annotated[Text, AfterValidator(_has_words)] | None = Field(
+        default=None, description="Only the turns in which the speaker says these words."
+    )
+
+
+class AppearanceExport(Formatting, AppearanceReport):
     pass
 
 
@@ -612,7 +618,11 @@ class ReportOptions(FilterOptions, total=False):
     fold: bool
 
 
-class AppearanceExportOptions(FormattingOptions, ReportOptions, total=False):
+class AppearanceOptions(ReportOptions, total=False):
+    text: str | None
+
+
+class AppearanceExportOptions(FormattingOptions, AppearanceOptions, total=False):
     pass
 
 

@@ -5,7 +5,14 @@ from typing import Literal, get_args
 
 from fastapi import APIRouter, Request, Response
 
-from voxseek.inputs import AppearanceExport, CompanionReport, Input, Report, TalkTimeReport, TurnFormat
+from voxseek.inputs import (
+    AppearanceExport,
+    AppearanceReport,
+    CompanionReport,
+    Input,
+    TalkTimeReport,
+    TurnFormat,
+)
 from voxseek.results import Appearances, Companions, TalkTime
 
 from .arguments import documented, query
@@ -42,11 +49,11 @@ async def appearances(request: Request, service: Served) -> Response:
     "/appearances/clips",
     response_class=Response,
     responses=file_responses("zip"),
-    openapi_extra=documented(Report),
+    openapi_extra=documented(AppearanceReport),
 )
 async def appearance_clips(request: Request, service: Served) -> Response:
     """Each turn of these speakers as a WAV file at the source's own quality, in one ZIP file."""
-    return Download(service, partial(service.archive.export_clips, **query(request, Report)))
+    return Download(service, partial(service.archive.export_clips, **query(request, AppearanceReport)))
 
 
 @router.get(

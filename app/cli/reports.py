@@ -9,7 +9,14 @@ import click
 
 from voxseek.commandline.flags import F, with_archive
 from voxseek.common.dates import written
-from voxseek.inputs import AppearanceExport, CompanionReport, Input, Report, TalkTimeReport, TurnFormat
+from voxseek.inputs import (
+    AppearanceExport,
+    AppearanceReport,
+    CompanionReport,
+    Input,
+    TalkTimeReport,
+    TurnFormat,
+)
 
 from . import output
 from .arguments import fields_of, given
@@ -82,7 +89,7 @@ def appearances(archive: "Archive", style: str, as_json: bool, out: str | None, 
 
 @click.command()
 @click.option("--out", type=click.Path(), required=True, help="A new ZIP file, or - for standard output.")
-@_report_options(Report)
+@_report_options(AppearanceReport)
 @with_archive()
 def clips(archive: "Archive", out: str, **options: Any) -> None:
     """Save each turn of a speaker at the source's own quality."""

@@ -8,6 +8,7 @@ import soundfile
 
 from tests.clips import clip, programme
 from tests.services.reports.conftest import table
+from tests.transcripts import srt
 from voxseek.audio.synthetic import utterance
 from voxseek.errors import InvalidInput, NotFound
 
@@ -115,6 +116,20 @@ def test_a_suggested_name_counts_until_another_is_confirmed(station):
     station.enrol("guest", voice=voice_id)
     assert listed(station, hit_recording="new") == [("guest", "new", None)]
     assert totals(station, speaker="critic") == [("critic", None, 7)]
+
+
+def test_words_choose_among_the_turns(station):
+    station.set_transcript(
+        "second", srt((0, 5, "Good evening"), (5, 12, "The café"), (16, 20, "A Café, then"))
+    )
+    (found,) = station.appearances(speaker="host", text="CAFE").appearances
+    assert [(one.start, one.text) for one in found.segments] == [(16, "A Café, then")]
+    rows = table(station.export_appearances(text="cafe", format="csv").read())
+    assert [(row["speaker"], row["text"]) for row in rows] == [
+        ("critic", "The café"),
+        ("host", "A Café, then"),
+    ]
+    assert station.export_clips(speaker="host", text="evening").read().count(b"RIFF") == 1
 
 
 def test_clips_skip_rebroadcasts_unless_the_first_airing_is_gone(station):

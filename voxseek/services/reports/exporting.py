@@ -18,12 +18,12 @@ from voxseek.exports.hits import export_hits
 from voxseek.inputs import (
     AppearanceExport,
     AppearanceExportOptions,
+    AppearanceOptions,
+    AppearanceReport,
     Audio,
     Formatting,
     HitExport,
     HitExportOptions,
-    Report,
-    ReportOptions,
     Search,
     TurnExport,
     TurnExportOptions,
@@ -33,7 +33,7 @@ from voxseek.inputs import (
 )
 from voxseek.results import Appearance, Appearances, Result, Turn, Utterance
 from voxseek.services.reports.annotations import Contents, annotations, recordings_in_turn, turns_in_turn
-from voxseek.services.reports.selection import chosen_voices, record_export, recording_keys
+from voxseek.services.reports.selection import chosen_turns, record_export, recording_keys
 from voxseek.services.search.service import Searches
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Opener, Service
@@ -70,21 +70,21 @@ class Exports(Service):
         pieces = map(_json, found) if single else _json_list("recordings", found, '"next":null')
         return Export.of(title, "json", pieces)
 
-    def appearances(self, **options: Unpack[ReportOptions]) -> Appearances:
-        report = Report.checked(**options)
-        chosen, undated = chosen_voices(self._core, report)
+    def appearances(self, **options: Unpack[AppearanceOptions]) -> Appearances:
+        report = AppearanceReport.checked(**options)
+        chosen, wanted, undated = chosen_turns(self._core, report)
         record_export(self._core, report, "appearances as json")
-        return Appearances(appearances=list(self._appearances(report, chosen)), undated=undated)
+        return Appearances(appearances=list(self._appearances(chosen, wanted)), undated=undated)
 
     def export_appearances(self, **options: Unpack[AppearanceExportOptions]) -> Export:
         asked, core = AppearanceExport.checked(**options), self._core
-        chosen, undated = chosen_voices(core, asked)
+        chosen, wanted, undated = chosen_turns(core, asked)
         keys, title = recording_keys(chosen), " ".join(["appearances", *asked.speaker])
         if asked.format in writers.OF_ONE_RECORDING and not (asked.hit_recording or len(keys) == 1):
             raise InvalidInput(f"{asked.format} holds one recording. Choose it with hit_recording.")
         record_export(core, asked, f"appearances as {asked.format}")
         if asked.format == "json":
-            pieces = _json_list("appearances", self._appearances(asked, chosen), f'"undated":{undated}')
+            pieces = _json_list("appearances", self._appearances(chosen, wanted), f'"undated":{undated}')
             return Export.of(title, "json", pieces)
         if asked.hit_recording:
             with core.database.read() as connection:
@@ -92,18 +92,18 @@ class Exports(Service):
         single = bool(asked.hit_recording) or (len(keys) == 1 and asked.format != "edl")
         originals = _rebroadcast_of(chosen)
         contents = Contents.of(recordings_in_turn(core, keys))
-        return self._written(title, contents, asked, single, _wanted(asked, chosen), originals)
+        return self._written(title, contents, asked, single, wanted, originals)
 
-    def export_clips(self, **options: Unpack[ReportOptions]) -> Export:
-        report, core = Report.checked(**options), self._core
+    def export_clips(self, **options: Unpack[AppearanceOptions]) -> Export:
+        report, core = AppearanceReport.checked(**options), self._core
         if not report.speaker:
             raise InvalidInput("Say whose clips to cut, with speaker.")
-        chosen, _ = chosen_voices(core, report)
+        chosen, wanted, _ = chosen_turns(core, report)
         record_export(core, report, "clips")
         contents = Contents.of(recordings_in_turn(core, recording_keys(chosen)))
         any_rate = FrameRate.named(Formatting().frame_rate)
         originals = _rebroadcast_of(chosen)
-        found = annotations(core, contents, "zip", any_rate, _wanted(report, chosen), originals)
+        found = annotations(core, contents, "zip", any_rate, wanted, originals)
         return Export.of(" ".join(["clips", *report.speaker]), "zip", clips.zipped(found, self._cut))
 
     def export_hits(
@@ -153,8 +153,8 @@ class Exports(Service):
         )
         return Export.of(title, asked.format, pieces)
 
-    def _appearances(self, report: Report, chosen: Sequence[Row]) -> Iterator[Appearance]:
-        originals, wanted = _rebroadcast_of(chosen), _wanted(report, chosen)
+    def _appearances(self, chosen: Sequence[Row], wanted: Callable[[Turn], bool]) -> Iterator[Appearance]:
+        originals = _rebroadcast_of(chosen)
         for row, found in turns_in_turn(self._core, recording_keys(chosen)):
             own: defaultdict[str, list[Turn]] = defaultdict(list)
             for turn in filter(wanted, found.turns):
@@ -198,16 +198,6 @@ def _rebroadcast_of(chosen: Sequence[Row]) -> dict[str, str]:
         for voice in chosen
         if (first := firsts[voice.speaker_key, voice.airing]) is not voice
     }
-
-
-def _wanted(report: Report, chosen: Sequence[Row]) -> Callable[[Turn], bool]:
-    """Turns go by name as well as by voice, since a worker may replace voices during a long export."""
-    names, ids = {voice.speaker for voice in chosen}, {voice.id for voice in chosen}
-    return lambda turn: (
-        (turn.speaker in names or (turn.speaker is not None and turn.voice_id in ids))
-        and (turn.confirmed or not report.confirmed_only)
-        and report.hit_channel in (None, turn.channel)
-    )
 
 
 def _json(result: Result) -> str:

@@ -1,11 +1,14 @@
 """The named voices that a report is about."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from voxseek.inputs import Report
+from voxseek.common.tokens import tokens
+from voxseek.inputs import AppearanceReport, Report
+from voxseek.results import Turn
+from voxseek.services.shared import spoken_words
 from voxseek.services.shared.core import Core
-from voxseek.store import recordings, reports, speakers
+from voxseek.store import recordings, reports, speakers, transcripts
 from voxseek.store.database import Row
 
 
@@ -30,6 +33,43 @@ def chosen_voices(
             others = reports.named_voices(connection, report, None, recording_keys=recording_keys(voices))
             voices += [voice for voice in _narrowed(others, report) if voice.speaker_key not in keys]
         return voices, recordings.count_undated(connection, report)
+
+
+def chosen_turns(core: Core, report: AppearanceReport) -> tuple[list[Row], Callable[[Turn], bool], int]:
+    """The same, with a test for the turns that are wanted of these voices' recordings."""
+    voices, undated = chosen_voices(core, report)
+    if report.text:
+        starts = _starts_saying(core, voices, tokens(report.text))
+        saying = [voice for voice in voices if voice.id in starts]
+        return saying, lambda turn: turn.start in starts.get(turn.voice_id, ()), undated
+    names, ids = {voice.speaker for voice in voices}, {voice.id for voice in voices}
+
+    def wanted(turn: Turn) -> bool:
+        """By name as well as by voice, since a worker may replace voices during a long export."""
+        named = turn.speaker in names or (turn.speaker is not None and turn.voice_id in ids)
+        return (
+            named
+            and (turn.confirmed or not report.confirmed_only)
+            and report.hit_channel in (None, turn.channel)
+        )
+
+    return voices, wanted, undated
+
+
+def _starts_saying(core: Core, voices: Sequence[Row], phrase: Sequence[str]) -> dict[str, set[float]]:
+    """By voice id, the starts of the turns in which it says the phrase."""
+    with core.database.snapshot() as connection:
+        candidates = set(transcripts.with_phrase(connection, phrase))
+        voices = [voice for voice in voices if voice.recording_key in candidates]
+        positions = spoken_words.segments_saying(connection, voices, phrase)
+        segments = {
+            row.key: row.segments for row in transcripts.voices_of(connection, recording_keys(voices))
+        }
+    return {
+        voice.id: {segments[voice.key][at][0] for at in positions[voice.key]}
+        for voice in voices
+        if positions.get(voice.key)
+    }
 
 
 def recording_keys(voices: Iterable[Row]) -> list[int]:
