@@ -84,6 +84,7 @@ export const api = {
   get: (route, options) => request("GET", route, options),
   blob: (route, options) => request("GET", route, { ...options, as: "blob" }),
   post: (route, options) => request("POST", route, options),
+  put: (route, options) => request("PUT", route, options),
   patch: (route, options) => request("PATCH", route, options),
   delete: (route, options) => request("DELETE", route, options),
 };

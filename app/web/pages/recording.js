@@ -13,19 +13,28 @@ import { lanes } from "../parts/lanes.js";
 import { labelChips } from "../parts/metadata.js";
 import { editRecording, eraseRecording, retry } from "../parts/recording-actions.js";
 import { backLink, empty, facts, heading, loading, notice } from "../parts/states.js";
+import { giveStretch } from "../parts/turn-actions.js";
+import { turnList } from "../parts/turn-list.js";
 
 const POLL_SECONDS = 1.5;
 
-async function audioCard(recording, query, signal) {
+async function audioCard(recording, query, signal, reload) {
   const peaks = await peaksOfRecording(recording.id, signal);
   const [track, voices] = [recordingTrack(recording), lanes(recording)];
   const hasVoices = recording.voices.length > 0;
+  async function give(stretch) {
+    if (!stretch) throw new Error("Select a stretch of the waveform first.");
+    if (await giveStretch(recording, stretch)) reload();
+  }
   const actions = (chosen) => [
     hasVoices &&
       button("Search the selection", () => go(searchLink({ recording: recording.id, ...chosen() })), {
         icon: "search",
         kind: "primary",
       }),
+    recording.has_audio &&
+      session.mayWrite &&
+      button("Give it to…", () => give(chosen()), { icon: "person" }),
     recording.has_audio &&
       button("Save as WAV", () => track.save(chosen() ?? { start: 0, end: track.seconds }), {
         icon: "download",
@@ -64,7 +73,8 @@ async function followProgress(recording, signal, reload) {
 }
 
 function content(recording, query, signal, reload) {
-  if (recording.status === "ready") return audioCard(recording, query, signal);
+  if (recording.status === "ready")
+    return Promise.all([audioCard, turnList].map((card) => card(recording, query, signal, reload)));
   if (recording.status === "queued") return loading("Waiting for its turn to be indexed…");
   if (recording.status === "indexing") return loading("Finding the voices…");
   const again =

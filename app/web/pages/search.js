@@ -10,6 +10,7 @@ import { facts, later, notice } from "../parts/states.js";
 import { chooserBar, chooserCard, clipReceiver } from "../search/chooser.js";
 import { results } from "../search/results.js";
 import { subjectOf } from "../search/subject.js";
+import { wordsField } from "../search/words.js";
 
 function archiveSummary() {
   const recordings = (label) => h("a", { href: link("recordings") }, label);
@@ -118,6 +119,7 @@ export async function searchPage({ query, signal, reload }) {
     h(
       ".toolbar.options",
       null,
+      wordsField(query, apply),
       filterControls(query, apply, { channels: true }),
       option("Matches only", "matches_only", "true"),
       option("One hit a recording", "group", "recording"),

@@ -17,6 +17,7 @@ import { folderOf, placeRow, recordingLink } from "../parts/place.js";
 import { facts } from "../parts/states.js";
 import { speakerChip, verdict } from "../parts/verdict.js";
 import { linkFor } from "./subject.js";
+import { quotes } from "./words.js";
 
 const LABELS_SHOWN = 3;
 
@@ -93,7 +94,7 @@ export function hitCard(hit, search) {
     );
     const about = facts(
       hit.recorded_at && day(hit.recorded_at),
-      `Talks ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
+      `${search.query.text ? "The turns with these words take" : "Talks"} ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
       hit.channel > 0 && channelName(hit.channel),
       folderOf(hit),
     );
@@ -122,6 +123,7 @@ export function hitCard(hit, search) {
       body,
       h(".hit-head", null, playButton(track), summary, verdict(hit.expected_false, chanceInSearch)),
       timeline(track),
+      quotes(hit, track),
       h(".hit-foot", null, turnButtons(track), actions),
       hit.airings.length > 0 &&
         h(

@@ -41,6 +41,14 @@ async function rejectUnnamed(hit, { subject, query, used }) {
 }
 
 function noHits(query, searched) {
+  if (query.text) {
+    return empty(
+      "search",
+      "No hit has these words",
+      "They must follow each other, in a recording that has a transcript.",
+      linkButton("Search without the words", searchLink({ ...query, text: null })),
+    );
+  }
   if (isFiltered(query) && !searched) {
     return empty(
       "filter",
@@ -80,6 +88,7 @@ export async function results(subject, query, { signal, reload }) {
   const options = {
     ...filterParameters(query),
     hit_channel: query.hit_channel,
+    text: query.text,
     matches_only: query.matches_only,
     group: query.group,
   };
