@@ -54,6 +54,8 @@ class Searches(Service):
         ended = time.perf_counter()
         phases = {"query": resolved - started, **page.phases, "hits": ended - resolved - page.phases.total()}
         notices = _notices(views, wanted, search, page) + _filter_notices(search, page.searched, undated)
+        if search.text and not page.hits:
+            notices.append("No hit has these words in a row. Only recordings with a transcript count.")
         if page.searched and "neural" not in page.engines:
             notices += core.networks.missing_notices(views[0].state)
         return SearchResult(
