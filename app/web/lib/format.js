@@ -33,9 +33,21 @@ export function length(seconds) {
   return `${number(Math.floor(minutes / 60))} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
 
+const DATE_LENGTHS = { year: 4, month: 7 };
+const DATE_STYLES = { 4: { year: "numeric" }, 7: { year: "numeric", month: "short" } };
+
+/** A recording's day, month or year in ISO form. */
+export const isoDate = ({ recorded_at, date_precision }) =>
+  recorded_at?.slice(0, DATE_LENGTHS[date_precision] ?? 10);
+
 /** In UTC, as the archive filters, so that a recording keeps its day wherever it is looked at. */
 export const day = (iso) =>
-  new Date(iso).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" });
+  new Date(iso).toLocaleDateString(undefined, {
+    ...(DATE_STYLES[iso.length] ?? { dateStyle: "medium" }),
+    timeZone: "UTC",
+  });
+
+export const dateOf = (recording) => recording.recorded_at && day(isoDate(recording));
 
 export const moment = (iso) =>
   new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

@@ -26,11 +26,15 @@ export function amend(query, changes) {
   history.replaceState(history.state, "", link(page, id || null, Object.assign(query, changes)));
 }
 
+/** Labels, as in `meta.KEY`, may have several values. */
+const parsed = (given) =>
+  Object.fromEntries([...given].map(([key, value]) => [key, key.includes(".") ? given.getAll(key) : value]));
+
 export function currentRoute() {
   const [, page, id, query] = location.hash.match(/^(?:#\/?)?([^/?]*)\/?([^?]*)(.*)$/s);
   return {
     page: page || "search",
     id: new URLSearchParams(`id=${id}`).get("id"), // Unlike decodeURIComponent, it survives a cut-off link.
-    query: Object.fromEntries(new URLSearchParams(query)),
+    query: parsed(new URLSearchParams(query)),
   };
 }

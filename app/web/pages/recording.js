@@ -2,7 +2,7 @@ import { peaksOfRecording, recordingTrack } from "../audio/tracks.js";
 import { regionIn, waveform } from "../audio/waveform.js";
 import { api, path, sleep } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, day, length, moment } from "../lib/format.js";
+import { count, dateOf, length, moment } from "../lib/format.js";
 import { amend, go, link, searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { status } from "../lib/status.js";
@@ -87,7 +87,7 @@ export async function recordingPage({ id, query, signal, reload }) {
   if (recording.refining || ["queued", "indexing"].includes(recording.status))
     followProgress(recording, signal, reload);
   const about = facts(
-    recording.recorded_at && `Recorded ${day(recording.recorded_at)}`,
+    recording.recorded_at && `Recorded ${dateOf(recording)}`,
     recording.seconds && length(recording.seconds),
     recording.channels > 1 && count(recording.channels, "channel"),
     `Added ${moment(recording.created_at)}`,

@@ -1,11 +1,12 @@
 import { api, connection } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, day, length, number } from "../lib/format.js";
+import { count, dateOf, length, number } from "../lib/format.js";
 import { amend, go, link } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { status } from "../lib/status.js";
 import { reworded } from "../lib/wording.js";
-import { afterTyping, linkButton, select } from "../parts/controls.js";
+import { editAll } from "../parts/bulk-edit.js";
+import { afterTyping, button, linkButton, select } from "../parts/controls.js";
 import { filterControls, filterParameters, isFiltered, undatedNotice } from "../parts/filters.js";
 import { labelChips } from "../parts/metadata.js";
 import { folderOf, recordingLink } from "../parts/place.js";
@@ -29,7 +30,7 @@ function recordingRow(recording, linkFor) {
   const isReady = recording.status === "ready";
   const state = isReady && recording.offline ? "offline" : recording.status;
   const about = facts(
-    recording.recorded_at && day(recording.recorded_at),
+    dateOf(recording),
     recording.seconds && length(recording.seconds),
     isReady && count(voices.length, "voice"),
     folderOf(recording),
@@ -65,20 +66,19 @@ function nothing(query) {
 export async function recordingsPage({ query, signal }) {
   const at = (changed) => link("recordings", null, { ...changed, cursor: null });
   const [summary, listing] = [h("div"), h(".stack")];
-  const wanted = () => ({
+  const selection = () => ({
     ...filterParameters(query),
     name: query.name,
     ...(query.status === "offline" ? { offline: true } : { status: query.status }),
-    cursor: query.cursor,
-    limit: PAGE,
-    newest_first: true,
   });
+  const editButton = button("Edit all found", async () => (await editAll(selection())) && draw());
   let shown;
 
   async function draw() {
-    const asked = wanted();
+    const asked = { ...selection(), cursor: query.cursor, limit: PAGE, newest_first: true };
     const page = await api.get("recordings", { query: asked, signal });
     if (asked.name !== query.name) return; // The user has typed on.
+    editButton.hidden = !(page.recordings.length && (isFiltered(query) || query.name || query.status));
     const totals = [
       count(status.count("ready"), "recording"),
       length(3600 * (status.latest?.audio_hours ?? 0)),
@@ -147,6 +147,7 @@ export async function recordingsPage({ query, signal }) {
       finder,
       states,
       filterControls(query, (changed) => go(at(changed))),
+      session.mayWrite && editButton,
     ),
     listing,
   ];

@@ -2,7 +2,7 @@
 
 import { api } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count, length, number } from "../lib/format.js";
+import { count, isoDate, length, number } from "../lib/format.js";
 import { go, link } from "../lib/routes.js";
 import { button, checkbox, field, linkButton, select } from "../parts/controls.js";
 import { ask } from "../parts/dialog.js";
@@ -128,7 +128,7 @@ async function sharedRecordings(chosen, signal) {
       h("a", { href: link("recording", voices[0].recording_id) }, voices[0].name),
       voices.every((voice) => voice.rebroadcast_of) && h("span.muted", null, " (rebroadcast)"),
     ],
-    voices[0].recorded_at?.slice(0, 10),
+    isoDate(voices[0]),
     length(voices.reduce((seconds, voice) => seconds + voice.seconds, 0)),
   ];
   const title = "Where they talk together";

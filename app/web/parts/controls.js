@@ -38,15 +38,29 @@ export function linkButton(label, href, { icon: name, kind = "" } = {}) {
 export const field = (label, control) => h("label.field", null, h("span", null, label), control);
 
 const YEARS = [1800, 2999];
+const MONTHS = "january february march april may june july august september october november december";
 
-export const dateInput = (value) => h("input", { type: "date", value, max: "9999-12-31" });
+/** Text, since a browser's date picker cannot take a year alone. */
+export const dateInput = (value) => h("input", { value, placeholder: "1990, 1990-05 or 1990-05-31" });
 
-/** A browser takes a year typed as 24 for the year 0024. */
+function monthNumber(name) {
+  return MONTHS.split(" ").findIndex((month) => month.startsWith(name.toLowerCase())) + 1;
+}
+
+/** The day, month or year that was typed, in ISO form. */
 export function checkedDate({ value }) {
-  const year = Number(value.slice(0, 4));
-  if (value && (year < YEARS[0] || year > YEARS[1]))
-    throw new Error(`Write the year in full, from ${YEARS.join(" to ")}: it now reads ${value.slice(0, 4)}.`);
-  return value;
+  const typed = value.trim();
+  if (!typed) return "";
+  const iso = typed
+    .replace(/^([a-z]{3,})\.? +(\d{4})$/i, (_, month, year) => `${year}-${monthNumber(month)}`)
+    .replace(/^(\d\d?)[/.](\d{4})$/, "$2-$1")
+    .replace(/-(\d)\b/g, "-0$1");
+  if (!/^\d{4}(-\d\d){0,2}$/.test(iso) || !new Date(iso).toJSON()?.startsWith(iso))
+    throw new Error(`“${typed}” is not a date like 1990-05-31, 1990-05 or 1990.`);
+  const year = iso.slice(0, 4);
+  if (year < YEARS[0] || year > YEARS[1])
+    throw new Error(`Write the year in full, from ${YEARS.join(" to ")}: it now reads ${year}.`);
+  return iso;
 }
 
 export function checkbox(label, attributes) {

@@ -4,18 +4,29 @@ import { h } from "../lib/dom.js";
 import { channelName, count, day } from "../lib/format.js";
 import { button, checkedDate, dateInput, field, select } from "./controls.js";
 import { ask } from "./dialog.js";
-import { asParameters, fromParameters, labelEditor } from "./metadata.js";
+import { asParameters, fromParameters, labelEditor, MATCHES } from "./metadata.js";
 import { notice } from "./states.js";
 
-const DAY_MS = 86_400_000;
 const CHANNELS = [
   ["", "Any"],
   ...Array.from({ length: 64 }, (_, channel) => [channel, channelName(channel)]),
 ];
 
-/** The API's parameters for the filters in an address, whose `to` is a day that is included. */
+/** The first moment after a day, month or year in ISO form. */
+function endOf(iso) {
+  const [end, unit] = [new Date(iso), { 4: "FullYear", 7: "Month" }[iso.length] ?? "Date"];
+  end[`setUTC${unit}`](end[`getUTC${unit}`]() + 1);
+  return end;
+}
+
+function labelFilter([name, values]) {
+  const [[key, , match]] = fromParameters({ [name]: values });
+  return [name, `${key}${match === "meta" ? ":" : " contains"} ${values.join(" or ")}`];
+}
+
+/** The API's parameters for the filters in an address, whose `to` is included. */
 export function filterParameters(query) {
-  const before = query.to && (new Date(Date.parse(query.to) + DAY_MS).toJSON() ?? query.to);
+  const before = query.to && (endOf(query.to).toJSON() ?? query.to);
   return { after: query.from, before, ...asParameters(fromParameters(query)) };
 }
 
@@ -24,7 +35,7 @@ function activeFilters(query) {
     query.from && ["from", `From ${day(query.from)}`],
     query.to && ["to", `To ${day(query.to)}`],
     query.hit_channel && ["hit_channel", channelName(Number(query.hit_channel))],
-    ...fromParameters(query).map((entry) => [Object.keys(asParameters([entry]))[0], entry.join(": ")]),
+    ...Object.entries(asParameters(fromParameters(query))).map(labelFilter),
   ].filter(Boolean);
 }
 
@@ -35,15 +46,16 @@ export function withoutFilters(query) {
 }
 
 export const undatedNotice = (undated) =>
-  undated > 0 && notice(`The date filter left out ${count(undated, "recording")} with no date.`);
+  undated > 0 &&
+  notice(`The date filter left out ${count(undated, "recording")} with no date, or too rough a one.`);
 
 async function editFilters(query, apply, channels) {
   const [from, to] = [query.from, query.to].map(dateInput);
   const channel = select(CHANNELS, query.hit_channel);
-  const labels = labelEditor(fromParameters(query));
+  const labels = labelEditor(fromParameters(query), MATCHES);
   const changed = await ask({
     title: "Filters",
-    text: "A date leaves out recordings that have none. Labels must match exactly.",
+    text: "A date leaves out recordings that have none. Repeat a label to accept any of several values.",
     fields: [
       h(
         ".fields",
@@ -56,10 +68,10 @@ async function editFilters(query, apply, channels) {
     ],
     action: "Apply",
     submit() {
-      for (const input of [from, to]) checkedDate(input);
-      if (from.value && to.value && to.value < from.value)
+      const [first, last] = [from, to].map(checkedDate);
+      if (first && last && endOf(last) <= new Date(first))
         throw new Error("The last day comes before the first.");
-      const chosen = { from: from.value || null, to: to.value || null, hit_channel: channel.value || null };
+      const chosen = { from: first || null, to: last || null, hit_channel: channel.value || null };
       return { ...withoutFilters(query), ...chosen, ...asParameters(labels.entries()) };
     },
   });

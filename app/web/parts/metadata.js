@@ -1,17 +1,32 @@
-// A recording's metadata, which the page calls labels.
+// A recording's metadata, which the page calls labels. An entry is [key, value], and a key may have several.
 
-import { h } from "../lib/dom.js";
-import { button, iconButton } from "./controls.js";
+import { api } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { afterTyping, button, iconButton, select } from "./controls.js";
 
-const PREFIX = "meta.";
+// In a filter, an entry's third item says how its value must match.
+export const MATCHES = { meta: "is", contains: "contains" };
+
+let suggestionLists = 0;
+
+export const entriesOf = (metadata) =>
+  Object.entries(metadata).flatMap(([key, values]) => [values].flat().map((value) => [key, value]));
+
+/** A Map from each key to its values. */
+export function valuesByKey(entries) {
+  const values = new Map();
+  for (const [key, value] of entries) values.set(key, [...(values.get(key) ?? []), value]);
+  return values;
+}
 
 export const asParameters = (entries) =>
-  Object.fromEntries(entries.map(([key, value]) => [PREFIX + key, value]));
+  Object.fromEntries(valuesByKey(entries.map(([key, value, match = "meta"]) => [`${match}.${key}`, value])));
 
 export function fromParameters(query) {
-  return Object.entries(query)
-    .filter(([key]) => key.startsWith(PREFIX))
-    .map(([key, value]) => [key.slice(PREFIX.length), value]);
+  return entriesOf(query).flatMap(([name, value]) => {
+    const [, match, key] = name.match(/^(meta|contains)\.(.*)$/s) ?? [];
+    return match && value != null ? [[key, value, match]] : [];
+  });
 }
 
 /** Each chip is a link that filters by its label. `linkFor` turns the filter into an address. */
@@ -24,7 +39,7 @@ export function labelChips(metadata, linkFor, most = Infinity) {
       " ",
       value,
     );
-  const chips = Object.entries(metadata).map(chip);
+  const chips = entriesOf(metadata).map(chip);
   function unfold() {
     more.replaceWith(...chips.slice(most));
     chips[most].focus();
@@ -34,18 +49,35 @@ export function labelChips(metadata, linkFor, most = Infinity) {
 }
 
 function checkedEntries(entries) {
-  const keys = entries.map(([key]) => key.normalize());
-  const [unnamed, twice] = [entries.find(([key]) => !key), keys.find((key, at) => keys.indexOf(key) < at)];
+  const unnamed = entries.find(([key]) => !key);
   if (unnamed) throw new Error(`The value “${unnamed[1]}” needs a label beside it.`);
-  if (twice) throw new Error(`The label “${twice}” is there twice. A label has one value.`);
   return entries;
 }
 
-/** Rows of key and value. `entries()` gives those that are not empty, and throws if one would be lost. */
-export function labelEditor(initial = []) {
+/** A list that offers an input the keys in use, or the values of the key that `keyInput` holds. */
+function suggestionsFor(input, keyInput) {
+  const list = h("datalist", { id: `suggestions-${++suggestionLists}` });
+  const suggest = afterTyping(async (signal) => {
+    const query = { key: keyInput?.value.trim(), part: input.value.trim().slice(0, 100) };
+    const { suggestions = [] } = query.key === "" ? {} : await api.get("metadata", { query, signal });
+    fill(
+      list,
+      suggestions.map(({ text }) => h("option", { value: text })),
+    );
+  });
+  input.setAttribute("list", list.id);
+  for (const event of ["focus", "input"]) input.addEventListener(event, suggest);
+  return list;
+}
+
+/**
+ * Rows of key and value. `entries()` gives those that are not empty, and throws if one would be lost.
+ * With `modes`, a row also chooses one of these by a control called `modeLabel`.
+ */
+export function labelEditor(initial = [], modes = null, modeLabel = "Match") {
   const rows = new Map();
 
-  function addRow([key, value]) {
+  function addRow([key, value, mode]) {
     const keyInput = h("input", {
       value: key,
       placeholder: "programme",
@@ -53,18 +85,22 @@ export function labelEditor(initial = []) {
       maxlength: 100,
     });
     const valueInput = h("input", { value, placeholder: "Morning news", "aria-label": "Value" });
+    const modeInput = modes && select(Object.entries(modes), mode, { "aria-label": modeLabel });
     // An input drops line breaks, which an untouched text must keep.
     const reader =
       (input, text, shown = input.value) =>
       () =>
         input.value === shown ? text : input.value.trim();
-    const readers = [reader(keyInput, key), reader(valueInput, value)];
+    const readers = [reader(keyInput, key), reader(valueInput, value), () => modeInput?.value];
     const row = h(
-      ".pair",
+      modes ? ".pair.with-mode" : ".pair",
       null,
       keyInput,
+      modeInput,
       valueInput,
       iconButton("close", "Remove this label", () => removeRow(row)),
+      suggestionsFor(keyInput),
+      suggestionsFor(valueInput, keyInput),
     );
     rows.set(row, () => readers.map((read) => read()));
     add.before(row);

@@ -1,7 +1,7 @@
 import { playButton, timeline } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
 import { h } from "../lib/dom.js";
-import { clock, day, length } from "../lib/format.js";
+import { clock, dateOf, length } from "../lib/format.js";
 import { link } from "../lib/routes.js";
 import { facts } from "./states.js";
 
@@ -19,7 +19,7 @@ export function folderOf({ path }) {
 export function placeRow(place, ...extras) {
   const track = placeTrack(place);
   const about = facts(
-    place.recorded_at && day(place.recorded_at),
+    dateOf(place),
     `${length(place.seconds)} from ${clock(place.segments[0].start)}`,
     folderOf(place),
   );

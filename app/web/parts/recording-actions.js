@@ -3,12 +3,12 @@
 import { player } from "../audio/player.js";
 import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, isoDate } from "../lib/format.js";
 import { lastSampleWarning } from "../lib/speakers.js";
 import { status } from "../lib/status.js";
 import { checkedDate, dateInput, field } from "./controls.js";
 import { ask } from "./dialog.js";
-import { labelEditor } from "./metadata.js";
+import { entriesOf, labelEditor, valuesByKey } from "./metadata.js";
 import { notice } from "./states.js";
 import { toast } from "./toasts.js";
 
@@ -23,13 +23,14 @@ async function stillThere({ id, created_at }) {
 /** It sends only what the user changed, so that it undoes nobody else's work. */
 export async function editRecording(shown) {
   const recording = await stillThere(shown);
-  const before = new Map(Object.entries(recording.metadata));
+  const entries = entriesOf(recording.metadata);
   const name = h("input", { value: recording.name, required: true, maxlength: 1024 });
-  const date = dateInput(recording.recorded_at?.slice(0, 10));
-  const [shownName, shownDate, labels] = [name.value, date.value, labelEditor([...before])];
+  const date = dateInput(isoDate(recording));
+  const [shownName, shownDate, labels] = [name.value, date.value, labelEditor(entries)];
   function changes() {
-    const after = new Map(labels.entries());
-    const changed = [...before.keys(), ...after.keys()].filter((key) => before.get(key) !== after.get(key));
+    const [before, after] = [entries, labels.entries()].map(valuesByKey);
+    const differs = (key) => JSON.stringify(before.get(key)) !== JSON.stringify(after.get(key));
+    const changed = [...before.keys(), ...after.keys()].filter(differs);
     if (!name.value.trim()) throw new Error("Type a name.");
     return {
       name: name.value === shownName ? undefined : name.value.trim(),

@@ -58,7 +58,6 @@ def test_labels_and_dates_are_checked_in_edit_and_in_filters(client, page):
         dialog = page.get_by_role("dialog")
         add_label(dialog, " show ", " news ")
         add_label(dialog, "show", "sport")
-        refused(page, action, "“show” is there twice")
         dialog.get_by_label("Label", exact=True).last.fill("")
         refused(page, action, "“sport” needs a label")
         dialog.get_by_label("Value").last.fill("")
