@@ -57,11 +57,9 @@ class AssignedWords:
         )
         others = np.append(0, np.cumsum(self._voices != voice))
         whole = others[lasts + 1] == others[firsts]
-        return {
-            segment
-            for first, last in zip(firsts[whole].tolist(), lasts[whole].tolist(), strict=True)
-            for segment in self._segments[first : last + 1].tolist()
-        }
+        begun = np.bincount(firsts[whole], minlength=len(others))
+        ended = np.bincount(lasts[whole] + 1, minlength=len(others))
+        return set(self._segments[np.cumsum(begun - ended)[:-1] > 0].tolist())
 
 
 def _occurrences(text: str, wanted: str) -> Iterator[int]:

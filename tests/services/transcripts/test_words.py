@@ -47,6 +47,7 @@ def test_each_format_gives_the_same_words(write, start, newline):
         (srt((0, 1, "No."), (1, 2, "No.")), "No. No."),
         (srt((0, 1, "今天天气\n很好"), (1, 2, "我们走")), "今天天气很好我们走"),
         (srt((0, 1, "a\0b")), "a b"),
+        (srt((0, 1, "\x1b[32mcafe\u0301\x1b[0m")), "café"),
         (
             b'{"segments": [{"start": 0, "end": 2, '
             b'"words": [{"word": "in", "start": 0, "end": 1}, {"word": "2014"}]}]}',

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
@@ -13,7 +14,7 @@ from voxseek.inputs import explain
 _LONGEST_CUE = 10_000  # characters. The parsers take quadratic time on some.
 _LIKE_A_TIMING = re.compile(r"\s*-?\d+:[\d:.,\s]*[-\u2013\u2014]+\s?>")
 _SRT_TIME, _VTT_TIME = r"\d\d?:[0-5]?\d:[0-5]?\d[,.]\d{1,3}", r"(\d{1,2}:)?[0-5]?\d:[0-5]?\d\.\d{3}"
-_MARKUP = re.compile(r"<rt>[^<]*</rt>|</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}")
+_MARKUP = re.compile(r"<rt>[^<]*</rt>|</?[a-zA-Z][^<>]*>|<[\d:.]+>|\{\\[^{}]*\}|\x1b\[[\d;]*m")
 
 Time = Annotated[float, Field(ge=0, le=1e9)]
 
@@ -50,7 +51,7 @@ class _Whisper(BaseModel):
 def read_cues(content: bytes) -> list[Cue]:
     """The content says which format it is."""
     try:
-        text = content.decode("utf-8-sig")
+        text = unicodedata.normalize("NFC", content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise InvalidInput("The transcript is not UTF-8 text. Save the file as UTF-8.") from None
     cues = _from_whisper(text) if text.lstrip().startswith("{") else _from_subtitles(text)
