@@ -52,6 +52,7 @@ class Cluster:
     statistics: Statistics
     runs: list[Ints]  # of all its talk
     solo: float  # seconds
+    speech: float  # the log-odds of being speech, summed over those seconds
     surest: list[Stretch]
     spare: list[Stretch]  # those whose samples are still at hand, and have not been embedded
     embeddings: list[tuple[Floats, float]] = field(default_factory=list)  # each with its seconds
@@ -61,6 +62,7 @@ class Cluster:
         self.statistics += other.statistics
         self.runs += other.runs
         self.solo += other.solo
+        self.speech += other.speech
         self.surest = best_stretches(self.surest + other.surest, EMBEDDED_SECONDS)
         self.spare += other.spare
         self.embeddings += other.embeddings

@@ -8,6 +8,7 @@ from voxseek.common.arrays import Floats, Ints, Mask
 from voxseek.model.interfaces import Statistics
 from voxseek.voices.cluster_rows import FRAMES, SPEECH, WEIGHT, summed
 from voxseek.voices.clustering import MergeScorer, merge_step, prior_adjusted
+from voxseek.voices.thresholds import LEAST_SPEECH, SPEECH_SHORTFALL
 
 _SURE_LINK = 2.0  # log-odds; a less certain link waits until the whole recording has been read
 _FRAGMENT = 0.6  # how far the prior favours merging a small cluster into a much larger one
@@ -15,8 +16,6 @@ _DOMINANCE = 0.5  # and how much more if the larger fills the recording
 
 _LEAST_FRAMES = 80  # about a second of talk
 _LEAST_FRAMES_BESIDE_OTHERS = 160
-_LEAST_SPEECH = 1.5  # mean log-odds
-_SPEECH_SHORTFALL = 2.8  # a cluster this far below the clearest voice is music that lay next to speech
 
 
 class WindowLinker:
@@ -73,4 +72,4 @@ def _enough_speech(rows: Floats) -> Mask:
     frames, speech = rows[:, FRAMES].round(), rows[:, SPEECH] / rows[:, WEIGHT]
     long_enough = frames >= np.clip(frames.max(), _LEAST_FRAMES, _LEAST_FRAMES_BESIDE_OTHERS)
     clearest = speech.max(where=long_enough, initial=0)
-    return np.asarray(long_enough & (speech > max(_LEAST_SPEECH, clearest - _SPEECH_SHORTFALL)))
+    return np.asarray(long_enough & (speech > max(LEAST_SPEECH, clearest - SPEECH_SHORTFALL)))

@@ -26,6 +26,7 @@ class Piece:
     speaker: int  # the local speaker
     talk: Ints  # frame numbers
     solo: Ints  # those in which nobody else talks
+    odds: float = 0.0  # the mean log-odds that those are speech
 
 
 class _SoloBlocks(NamedTuple):
@@ -58,8 +59,8 @@ def find_pieces(
         parts = kept[np.searchsorted((blocks.ends[own[:-1]] + blocks.starts[own[1:]]) / 2, talk)]
         for part in np.unique(parts):
             its, its_blocks = talk[parts == part], own[kept == part]
-            if np.average(solo.odds[its_blocks], weights=blocks.sizes[its_blocks]) > MUSIC:
-                pieces.append(Piece(speaker, its, its[alone[its] >= 0]))
+            if (odds := float(np.average(solo.odds[its_blocks], weights=blocks.sizes[its_blocks]))) > MUSIC:
+                pieces.append(Piece(speaker, its, its[alone[its] >= 0], odds))
     return pieces
 
 

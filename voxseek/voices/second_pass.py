@@ -64,6 +64,7 @@ class SecondPass:
     def finish(self) -> list[DiarizedVoice]:
         self._diarize(np.concatenate(self._waiting))
         voices = [voice for voice in self._voices if voice.statistics.seconds >= thresholds.LEAST_PIECE]
+        voices = _without_music(voices)
         turns = smoothed_turns([np.concatenate(voice.runs) for voice in voices])
         return [
             DiarizedVoice(
@@ -121,9 +122,8 @@ class SecondPass:
             vector = self._guide.scorer.supervector.vector(summed)
             ace = Estimate.of(vector, summed.seconds, thresholds.ACE_HALF_NOISE)
             stretches, solo = stretches_of(piece.solo, anyone, first), len(piece.solo) / FRAMES_PER_SECOND
-            clusters.append(
-                Cluster(ace, statistics, [first + runs_of(piece.talk)], solo, stretches, [*stretches])
-            )
+            runs = [first + runs_of(piece.talk)]
+            clusters.append(Cluster(ace, statistics, runs, solo, piece.odds * solo, stretches, [*stretches]))
         return clusters
 
     def _complete_prints(self, linkage: Linkage, samples: Floats) -> None:
@@ -174,6 +174,13 @@ def _by_likeness(voices: list[Cluster], pieces: list[Cluster]) -> tuple[list[Clu
             voices, key=lambda voice: -(totals @ voice.ace.total).max() / (voice.ace.weight + 0.01)
         )
     return voices[:_CANDIDATES], voices[_CANDIDATES:]
+
+
+def _without_music(voices: list[Cluster]) -> list[Cluster]:
+    """A jingle would otherwise be a regular of every programme. A distant voice passes one of the bars."""
+    odds = [voice.speech / voice.solo for voice in voices]
+    least = min(thresholds.LEAST_SPEECH, max(odds, default=0) - thresholds.SPEECH_SHORTFALL)
+    return [voice for voice, own in zip(voices, odds, strict=True) if own >= least]
 
 
 def _neural_print(voice: Cluster) -> bytes | None:

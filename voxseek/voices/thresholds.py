@@ -6,6 +6,8 @@ ANOTHER_TALKS = 0.5
 
 # Log-odds, from the first pass
 MUSIC = -1.5  # a piece with lower odds of being speech is nobody's: the network falls for violins and tones
+LEAST_SPEECH = 1.5  # a whole voice's mean odds, which both passes go by
+SPEECH_SHORTFALL = 2.8  # a cluster this far below the clearest voice is music that lay next to speech
 SPLITTING = 2.5  # taken off the merge classifier's, where the network can undo a needless split
 
 # Seconds of speech at which half of a vector is noise
