@@ -1,29 +1,27 @@
-"""How well and how fast `recurring` groups voices into people.
+"""How well voices are linked into people, what that costs, and how fast people are read and named.
 
-    python -m benchmarks.recurring --shows FOLDER [--network FILE.onnx] [--voices 100000] [--json]
+    python -m benchmarks.recurring [--set FOLDER]... [--network FILE.onnx] [--voices 1000 100000 1000000]
 
-The folder holds programmes, and truth.csv with the columns file, speaker, start and end. Precision and recall
-count the pairs of voices from different recordings. The crowd is simulated: it shows time and memory, not
-the accuracy on real voices.
+A set holds recordings, and truth.csv with the columns file, speaker, start and end. Precision and recall
+count the pairs of voices from different recordings. The archives of a given size are simulated, and start out
+with their true people: they show time, not accuracy.
 """
 
 import argparse
 import json
-import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import psutil
 
 from benchmarks import simulated
 from benchmarks.archives import all_recordings
 from benchmarks.distractors import distractors
+from benchmarks.timing import lines, milliseconds, typical
 from voxseek.archive import Archive
 from voxseek.common import limits
 from voxseek.common.arrays import Ints
@@ -32,29 +30,30 @@ from voxseek.common.tables import read_table
 from voxseek.model.ace import AceScorer
 from voxseek.model.file import load_model, packaged_model
 from voxseek.model.prints import HEAD_BYTES
-from voxseek.store import recordings, state, voices
-from voxseek.store.database import Database, database_url
+from voxseek.runtime.sandbox import InProcess
+from voxseek.store import jobs, people, recordings, state, voices
 
 _VOICES_A_RECORDING = 5
 _OWN_SHARE = 0.7  # of a simulated voice's codes, which are its person's; two voices share about half
 _BATCH = 5000
+_RELINKED = 40  # recordings
+_RUNS = range(11)
 
 Truth = Mapping[str, tuple[Hashable, Hashable]]  # for each voice's id, its speaker and its recording
 
 
-def grouped(archive: Archive) -> dict[str, int]:
-    """A number for the person of each voice that recurs."""
-    found: dict[str, int] = {}
+def grouped(archive: Archive) -> dict[str, str]:
+    """The id of each voice's person."""
+    found: dict[str, str] = {}
     offset, total = 0, 1
     while offset < total:
-        page = archive.recurring(offset=offset, limit=limits.HITS, max_voices=100_000)
-        for number, person in enumerate(page.people, offset):
-            found |= {voice.voice_id: number for voice in person.voices}
+        page = archive.recurring(min_recordings=1, offset=offset, limit=limits.HITS, max_voices=100_000)
+        found |= {voice.voice_id: person.id for person in page.people for voice in person.voices}
         offset, total = offset + limits.HITS, page.total
     return found
 
 
-def pairwise(truth: Truth, found: Mapping[str, int]) -> dict[str, float]:
+def pairwise(truth: Truth, found: Mapping[str, Hashable]) -> dict[str, float]:
     def pairs(labels: Mapping[str, Hashable]) -> int:
         together = Counter((label, truth[voice][1]) for voice, label in labels.items())
         return sum(n * n for n in Counter(labels.values()).values()) - sum(n * n for n in together.values())
@@ -68,121 +67,119 @@ def pairwise(truth: Truth, found: Mapping[str, int]) -> dict[str, float]:
     }
 
 
-def measure_shows(folder: Path, data: Path, neural: str) -> dict[str, Any]:
+def linking_seconds(archive: Archive, count: int | None = None) -> float:
+    """The CPU time of linking the first recordings again, or all."""
+    with archive.services.opener.open().database.write() as connection:
+        jobs.enqueue(connection, jobs.Lane.BULK_LINK, list(recordings.ids_where(connection))[:count])
+    started = time.process_time()
+    archive.services.operations.worker(InProcess(), None).link_all()
+    return time.process_time() - started
+
+
+def measure_set(folder: Path, data: Path, neural: str) -> dict[str, Any]:
     turns: dict[str, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
     for row in read_table(folder / "truth.csv", required=[["file"], ["speaker"], ["start"], ["end"]]):
         turns[row.get("file")][row.get("speaker")].append(
             Span(float(row.get("start")), float(row.get("end")))
         )
-    with Archive(data, neural=neural) as archive:
+    with Archive(data, neural=neural, threads=1) as archive:
+        started = time.process_time()
         archive.index(folder)
-        truth: dict[str, tuple[Hashable, Hashable]] = {}
+        indexing, truth = time.process_time() - started, dict[str, tuple[Hashable, Hashable]]()
         for recording in all_recordings(archive):
             for voice in recording.voices:
                 spans = [Span(part.start, part.end) for part in voice.segments]
                 shares = {speaker: overlap(spans, own) for speaker, own in turns[recording.name].items()}
                 speaker = max(shares, key=shares.__getitem__)
                 truth[voice.id] = (speaker if shares[speaker] else voice.id, recording.id)
-        sizes = {"voices": len(truth), "true_voices": sum(map(len, turns.values()))}
-        return pairwise(truth, grouped(archive)) | sizes
+        found, linking = grouped(archive), linking_seconds(archive)
+    return pairwise(truth, found) | {
+        "voices": len(truth),
+        "true_voices": sum(map(len, turns.values())),
+        "people": len(set(found.values())),
+        "true_people": len({speaker for own in turns.values() for speaker in own}),
+        "linking_adds": linking / (indexing - linking),
+    }
 
 
-def crowd_of(count: int, rng: np.random.Generator) -> Ints:
-    """Half the voices are people heard once. The rest fall off by Zipf's law from a host in 5% of them."""
+def people_of(count: int, rng: np.random.Generator) -> Ints:
+    """Half the voices are people who talk once. The rest fall off by Zipf's law from a host in 5% of them."""
     regulars = np.exp(rng.uniform(0, np.log(max(2, count / 10)), count // 2)).astype(np.int64)
-    people = np.concatenate([regulars, count + np.arange(count - len(regulars))])
-    return np.unique(rng.permutation(people), return_inverse=True)[1]
+    everyone = np.concatenate([regulars, count + np.arange(count - len(regulars))])
+    return np.unique(rng.permutation(everyone), return_inverse=True)[1]
 
 
-def fill(data: Path, count: int, *, neural: bool) -> Truth:
-    """Store simulated voices in a new archive."""
+def fill(archive: Archive, count: int) -> None:
     rng, scorer = np.random.default_rng(0), load_model(packaged_model()).scorer
     assert isinstance(scorer, AceScorer)
-    people = crowd_of(count, rng)
-    drawn = np.concatenate(list(distractors(scorer, count + people.max() + 1)))
-    prints, ideals = drawn[:count], drawn[count:]
-    traits, neural_id = simulated.people(len(ideals), rng), "simulated" if neural else None
-    Archive(data, neural="off").create().close()
-    truth = {}
-    with closing(Database(database_url(None, data))) as database:
-        for first in range(0, count, _BATCH):
-            some, own = prints[first : first + _BATCH], people[first : first + _BATCH]
-            kept = rng.random(some.shape, np.float32) < _OWN_SHARE
-            kept[:, :HEAD_BYTES] = True
-            some, heard = np.where(kept, ideals[own], some), simulated.NETWORK.prints(traits[own], rng)
-            with database.write() as connection:
-                state.change(connection, neural_id=neural_id, neural_bytes=heard.shape[1] * neural)
-                show = {"name": "simulated", "digest": "", "status": "ready", "seconds": 3600}
-                keys = recordings.add(connection, [show] * -(-len(own) // _VOICES_A_RECORDING))
-                rows = []
-                for at, seconds in enumerate(rng.uniform(5, 600, len(own)).round(2).tolist()):
-                    key, voice_id = keys[at // _VOICES_A_RECORDING], state.new_id()
-                    truth[voice_id] = (int(own[at]), key)
-                    rows.append(
-                        {"id": voice_id, "recording_key": key, "channel": 0, "seconds": seconds}
-                        | {"segments": [(0, seconds)], "surest": [], "print": some[at].tobytes()}
-                        | {"neural_id": neural_id, "neural_print": heard[at].tobytes() if neural else None}
-                    )
-                voices.add(connection, state.read(connection).model_id, rows)
-    return truth
+    whose, person_keys = people_of(count, rng), dict[int, int]()
+    generated = np.concatenate(list(distractors(scorer, count + whose.max() + 1)))
+    prints, ideals = generated[:count], generated[count:]
+    traits = simulated.people(len(ideals), rng)
+    for first in range(0, count, _BATCH):
+        some, own = prints[first : first + _BATCH], whose[first : first + _BATCH]
+        kept = rng.random(some.shape, np.float32) < _OWN_SHARE
+        kept[:, :HEAD_BYTES] = True
+        some, embedded = np.where(kept, ideals[own], some), simulated.NETWORK.prints(traits[own], rng)
+        with archive.services.opener.open().database.write() as connection:
+            state.change(connection, neural_id="simulated", neural_bytes=embedded.shape[1])
+            show = {"name": "simulated", "digest": "", "status": "ready", "seconds": 3600}
+            keys = recordings.add(connection, [show] * -(-len(own) // _VOICES_A_RECORDING))
+            person_keys |= {
+                one: people.add(connection) for one in set(own.tolist()) if one not in person_keys
+            }
+            rows = [
+                {"id": state.new_id(), "recording_key": keys[at // _VOICES_A_RECORDING], "channel": 0}
+                | {"seconds": seconds, "segments": [(0, seconds)], "surest": [], "print": some[at].tobytes()}
+                | {"neural_id": "simulated", "neural_print": embedded[at].tobytes()}
+                | {"person_key": person_keys[own[at]]}
+                for at, seconds in enumerate(rng.uniform(5, 600, len(own)).round(2).tolist())
+            ]
+            voices.add(connection, state.read(connection).model_id, rows)
 
 
-def measure_crowd(data: Path, count: int, *, neural: bool) -> dict[str, Any]:
-    truth = fill(data, count, neural=neural)
-    with Archive(data, neural="auto" if neural else "off") as archive:  # Grouping loads no network.
+def measure_speed(data: Path, count: int) -> dict[str, Any]:
+    with Archive(data, neural="off", segmentation="off") as archive:
+        fill(archive.create(), count)
+    with Archive(
+        data, segmentation="off", serving=True, workers=0
+    ) as archive:  # Stored prints need no network.
         archive.services.operations.ready()
-        with _measured() as first:
-            engines = archive.recurring().engines
-        with _measured() as again:
-            archive.recurring()
-        timings = {"voices": count, "engines": engines, **first, "seconds_again": again["seconds"]}
-        return timings | pairwise(truth, grouped(archive))
-
-
-@contextmanager
-def _measured() -> Iterator[dict[str, float]]:
-    process, done, figures = psutil.Process(), threading.Event(), dict[str, float]()
-    sizes = [process.memory_info().rss]
-
-    def sample() -> None:
-        while not done.wait(0.1):
-            sizes.append(process.memory_info().rss)
-
-    threading.Thread(target=sample, daemon=True).start()
-    started, cpu = time.perf_counter(), time.process_time()
-    yield figures
-    done.set()
-    figures["seconds"], figures["cpu_seconds"] = time.perf_counter() - started, time.process_time() - cpu
-    figures["added_memory_mb"] = (max(sizes) - sizes[0]) / 1e6
+        host, *_, regular = archive.recurring(limit=20, max_voices=1).people
+        figures = {
+            "page_of_25_people_10_voices_ms": typical(
+                lambda _: archive.recurring(limit=25, max_voices=10), _RUNS
+            ),
+            "default_page_ms": typical(lambda _: archive.recurring(), _RUNS),
+            "page_of_turns_ms": typical(lambda _: archive.all_turns(), _RUNS),
+            "search_ms": typical(lambda _: archive.search(voice=host.voices[0].voice_id), _RUNS),
+        }
+        for name, person in (("regular", regular), ("host", host)):
+            figures[f"{name}_recordings"] = person.recordings
+            figures[f"naming_{name}_ms"] = milliseconds(archive.enrol, name, voice=person.voices[0].voice_id)
+        linked = linking_seconds(archive, _RELINKED)
+        return figures | {"linking_a_voice_cpu_ms": 1000 * linked / (_RELINKED * _VOICES_A_RECORDING)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--shows", type=Path, help="programmes with their truth.csv")
-    parser.add_argument("--network", type=Path, help="an ONNX speaker model, to measure both engines too")
-    parser.add_argument("--voices", type=int, default=100_000, help="size of the crowd; 0 leaves it out")
+    parser.add_argument(
+        "--set", type=Path, action="append", default=[], help="recordings with their truth.csv"
+    )
+    parser.add_argument("--network", default="off", help="an ONNX speaker model; without it, ACE alone")
+    parser.add_argument(
+        "--voices", type=int, nargs="*", default=[1000, 100_000, 1_000_000], help="sizes to time"
+    )
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     figures = {}
-    with TemporaryDirectory(prefix="voxseek-bench-") as scratch:
-        if options.shows:
-            figures["shows, ACE"] = measure_shows(options.shows, Path(scratch, "shows"), "off")
-        if options.shows and options.network:
-            figures["shows, both"] = measure_shows(
-                options.shows, Path(scratch, "shows"), str(options.network)
-            )
-        if options.voices:
-            figures["crowd"] = measure_crowd(
-                Path(scratch, "crowd"), options.voices, neural=bool(options.network)
-            )
-    if options.json:
-        print(json.dumps(figures))
-        return
-    for name, found in figures.items():
-        rounded = (
-            f"{key} {round(value, 3) if isinstance(value, float) else value}" for key, value in found.items()
-        )
-        print(f"{name}: {', '.join(rounded)}")
+    for folder in options.set:
+        with TemporaryDirectory(prefix="voxseek-bench-") as scratch:
+            figures[folder.name] = measure_set(folder, Path(scratch), options.network)
+    for count in options.voices:
+        with TemporaryDirectory(prefix="voxseek-bench-") as scratch:
+            figures[f"{count:,} voices"] = measure_speed(Path(scratch), count)
+    print(json.dumps(figures) if options.json else "\n".join(lines(figures)))
 
 
 if __name__ == "__main__":
