@@ -64,6 +64,8 @@ def test_the_client_gets_what_the_archive_gives(server, tmp_path):
             ("identify", [clip(20, 2)], {}),
             ("compare", [tmp_path / "tape.wav", clip(20, 1)], {}),
             ("recurring", [], {"min_recordings": 1}),
+            ("person", [archive.recurring(min_recordings=1).people[0].id], {"max_voices": 1}),
+            ("review", [], {"speaker": name}),
             ("voice_model", [voice], {}),
             ("speaker_model", [name], {}),
             ("speaker", [name], {}),
@@ -75,6 +77,7 @@ def test_the_client_gets_what_the_archive_gives(server, tmp_path):
                 *arguments, **options
             ), method
         assert client.search(speaker=name).hits == archive.search(speaker=name).hits
+    assert client.confirm_matches(name).voices == 0
     assert client.feed(speaker=name).next
     assert client.audit(limit=1).entries[0].action == "search"
     client.forget(name)

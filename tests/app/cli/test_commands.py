@@ -205,6 +205,8 @@ def test_speakers_are_managed_from_the_terminal(voxseek):
     voxseek("recordings add query.wav")
     assert "query.wav" in voxseek("feed")
     assert "host" in voxseek("recurring")
+    assert "host" in voxseek(f"person {json.loads(voxseek('recurring --json'))['people'][0]['id']}")
+    assert json.loads(voxseek("review --json"))["next"] is None
     assert "same person" in voxseek("compare query.wav query.wav")
     voxseek("speakers forget host")
     assert voxseek("speakers list") == ""

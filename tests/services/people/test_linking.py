@@ -1,8 +1,11 @@
+import math
+
 import pytest
 
 from tests.clips import clip
 from voxseek.errors import NotFound
-from voxseek.store import tables
+from voxseek.runtime.sandbox import InProcess
+from voxseek.store import jobs, people, tables, voices
 
 
 def talk(archive, **options):
@@ -17,8 +20,8 @@ def add_regulars(archive):
 
 def names(archive, added):
     """Each one's name, with a question mark where it is only suggested."""
-    voices = [archive.recording(recording.id).voices[0] for recording in added]
-    return [voice.speaker or (voice.suggested and f"{voice.suggested}?") for voice in voices]
+    firsts = [archive.recording(recording.id).voices[0] for recording in added]
+    return [voice.speaker or (voice.suggested and f"{voice.suggested}?") for voice in firsts]
 
 
 def test_the_regulars_of_an_archive(archive):
@@ -44,9 +47,9 @@ def test_the_regulars_of_an_archive(archive):
 
 def test_a_name_follows_what_users_say(archive):
     added = add_regulars(archive)
-    voices, host = [one.voices[0].id for one in added], archive.recurring().people[0].id
+    ids, host = [one.voices[0].id for one in added], archive.recurring().people[0].id
     archive.enrol("guest", clip(1, 5))
-    archive.enrol("host", voice=voices[0])
+    archive.enrol("host", voice=ids[0])
     assert names(archive, added) == ["host", "host?", "host?", "guest?", "guest?"]
     assert archive.person(host).speaker == "host"
     assert len(archive.speaker("host").samples) == 1
@@ -57,7 +60,7 @@ def test_a_name_follows_what_users_say(archive):
     assert (turn.speaker, turn.confirmed) == ("host", False)
 
     added.append(archive.add(clip(0, 1), name="repeat"))
-    rejection = archive.reject("host", voice=voices[1]).rejections[0]
+    rejection = archive.reject("host", voice=ids[1]).rejections[0]
     assert names(archive, added) == ["host", None, "host?", "guest?", "guest?", "host?", None]
     assert archive.add(clip(0, 1), name="later repeat").voices[0].suggested is None
     archive.remove_sample("host", rejection.id)
@@ -115,3 +118,40 @@ def test_erasure_leaves_no_person(archive):
     for wrong in (*ids, "x", "9" * 30, "²"):
         with pytest.raises(NotFound):
             archive.person(wrong)
+
+
+def test_an_arrival_merges_two_people_and_both_ids_last(archive):
+    added = [archive.add(clip(0, take)).voices[0].id for take in range(3)]
+    with archive.services.opener.open().database.write() as connection:  # As a small archive may leave them.
+        apart = voices.get(connection, added[2])
+        people.assign(connection, [apart.key], key := people.add(connection))
+        people.recount(connection, [key, apart.person_key])
+    larger, smaller = (person.id for person in archive.recurring(min_recordings=1).people)
+    archive.add(clip(0, 3))
+    assert talk(archive, min_recordings=1) == [(None, 4)]
+    assert archive.person(smaller).id == larger
+
+
+def test_ids_and_suggestions_outlast_new_voices(archive):
+    added = add_regulars(archive)
+    archive.enrol("host", voice=added[0].voices[0].id)
+    before = [(person.id, person.recordings) for person in archive.recurring().people]
+    for recording in added:
+        archive.change_turns(recording.id, reset=True, wait=False)
+    archive.work()
+    assert [(person.id, person.recordings) for person in archive.recurring().people] == before
+    assert names(archive, added) == ["host", "host?", "host?", None, None]
+
+
+def test_an_import_is_searchable_before_it_is_linked(archive, tmp_path):
+    (tmp_path / "in").mkdir()
+    for take in range(3):
+        (tmp_path / "in" / f"{take}.wav").write_bytes(clip(0, take))
+    archive.services.imports.start_import(tmp_path / "in").register()
+    worker = archive.services.operations.worker(InProcess(), None)
+    for waiting in (1, 2, 3):
+        worker._served[jobs.Lane.BULK_LINK] = -math.inf  # However long the links have waited.
+        worker.work()
+        with archive.services.opener.open().database.read() as connection:
+            assert jobs.waiting(connection)[jobs.Lane.BULK_LINK][0] == waiting
+    assert talk(archive) == [(None, 3)]
