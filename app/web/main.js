@@ -15,6 +15,7 @@ import { recordingPage } from "./pages/recording.js";
 import { recordingsPage } from "./pages/recordings.js";
 import { regularsPage } from "./pages/regulars.js";
 import { reportsPage } from "./pages/reports.js";
+import { reviewPage } from "./pages/review.js";
 import { searchPage } from "./pages/search.js";
 import { signInPage } from "./pages/sign-in.js";
 import { speakerPage } from "./pages/speaker.js";
@@ -32,6 +33,7 @@ const PAGES = new Map([
   ["speakers", speakersPage],
   ["speaker", (route) => (route.id ? speakerPage : speakersPage)(route)],
   ["regulars", regularsPage],
+  ["review", reviewPage],
   ["reports", reportsPage],
   ["alerts", alertsPage],
   ["failed", failedPage],

@@ -43,6 +43,8 @@ export const enrol = (speaker, sample) => change("post", speaker, "/samples", sa
 
 export const reject = (speaker, voice) => change("post", speaker, "/rejections", { query: { voice } });
 
+export const confirmAll = (speaker) => change("post", speaker, "/confirm");
+
 export const takeBack = (speaker, sampleId) => change("delete", speaker, path`/samples/${sampleId}`);
 
 export const update = (speaker, json) => change("patch", speaker, "", { json });

@@ -5,16 +5,17 @@ import { fill, h } from "../lib/dom.js";
 import { count, length } from "../lib/format.js";
 import { go, link, searchLink, voiceLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
+import { speakerNamed } from "../lib/speakers.js";
 import { button, linkButton } from "../parts/controls.js";
 import { filterControls, filterParameters, undatedNotice } from "../parts/filters.js";
 import { growingList } from "../parts/more.js";
 import { askName, confirmAdding, confirmVoice } from "../parts/naming.js";
 import { speakerTabs } from "../parts/navigation.js";
 import { placeRow } from "../parts/place.js";
-import { empty, facts, heading, later } from "../parts/states.js";
+import { confirmMatches } from "../parts/speaker-actions.js";
+import { empty, facts, heading, later, notice } from "../parts/states.js";
 
 const PAGE = 25;
-const PEOPLE_A_REQUEST = 200; // Grouping is slow, so one request serves several pages.
 const VOICES_LISTED = 10;
 const VOICES_ENROLLED = 3;
 
@@ -22,7 +23,7 @@ function namePerson(person) {
   const voices = person.voices.filter(({ speaker }) => !speaker).slice(0, VOICES_ENROLLED);
   return askName({
     title: "Who is this?",
-    text: `The name gets the ${count(voices.length, "longest appearance")} as samples: ${voices.map(({ name }) => name).join(", ")}.`,
+    text: `The name gets the ${count(voices.length, "longest appearance")} as samples: ${voices.map(({ name }) => name).join(", ")}. It is suggested for all the others.`,
     action: "Save",
     submit(speaker, dialog) {
       confirmAdding(speaker, dialog);
@@ -58,6 +59,9 @@ function personCard(person, rank) {
         null,
         linkButton("Find", search, { icon: "search", kind: "quiet" }),
         mayName && button("This is…", name, { icon: "person" }),
+        session.mayWrite &&
+          speaker &&
+          button("Confirm all", async () => confirmMatches(await speakerNamed(speaker)), { icon: "check" }),
       ),
     );
   }
@@ -75,17 +79,12 @@ function personCard(person, rank) {
 }
 
 async function people(query, signal) {
-  const found = [];
-  let [shown, total, undated] = [0, 0, 0];
+  let [shown, total, undated, linking] = [0, 0, 0, false];
   async function nextPage() {
-    if (shown >= found.length) {
-      const paging = { offset: found.length, limit: PEOPLE_A_REQUEST, max_voices: VOICES_LISTED };
-      const reply = await api.get("recurring", { query: { ...filterParameters(query), ...paging }, signal });
-      found.push(...reply.people);
-      ({ total, undated } = reply);
-    }
-    const rows = found.slice(shown, shown + PAGE).map((person) => personCard(person, ++shown));
-    return { rows, more: shown < total };
+    const paging = { offset: shown, limit: PAGE, max_voices: VOICES_LISTED };
+    const reply = await api.get("recurring", { query: { ...filterParameters(query), ...paging }, signal });
+    ({ total, undated, linking } = reply);
+    return { rows: reply.people.map((person) => personCard(person, ++shown)), more: shown < total };
   }
   const first = await nextPage();
   const nobody = empty(
@@ -93,7 +92,11 @@ async function people(query, signal) {
     "Nobody recurs yet",
     "People who talk in two or more recordings are listed here, ready to be named.",
   );
-  return [undatedNotice(undated), total ? growingList("ol.hits", first, nextPage) : nobody];
+  return [
+    linking && notice("Some recordings are still being indexed, and their voices may be missing here."),
+    undatedNotice(undated),
+    total ? growingList("ol.hits", first, nextPage) : nobody,
+  ];
 }
 
 export function regularsPage({ query, signal }) {
@@ -109,6 +112,6 @@ export function regularsPage({ query, signal }) {
         filterControls(query, (changed) => go(link("regulars", null, changed))),
       ),
     ),
-    later("Grouping the voices. A large archive takes minutes…", () => people(query, signal)),
+    later("Loading…", () => people(query, signal)),
   ];
 }

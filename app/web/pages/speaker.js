@@ -13,7 +13,13 @@ import { enrolClips } from "../parts/enrolling.js";
 import { appearancesButton } from "../parts/exports.js";
 import { unfoldingList } from "../parts/more.js";
 import { placeRow } from "../parts/place.js";
-import { downloadModel, forgetSpeaker, mergeSpeaker, renameSpeaker } from "../parts/speaker-actions.js";
+import {
+  confirmMatches,
+  downloadModel,
+  forgetSpeaker,
+  mergeSpeaker,
+  renameSpeaker,
+} from "../parts/speaker-actions.js";
 import { backLink, facts, heading, notice } from "../parts/states.js";
 import { report, toast } from "../parts/toasts.js";
 
@@ -118,10 +124,12 @@ export async function speakerPage({ id: name, signal, reload }) {
   const uses = samples.some(({ voice_id }) => voice_id) && [
     linkButton("Find them", searchLink({ speaker: name }), { icon: "search", kind: "primary" }),
     linkButton("Report", link("reports", null, { speakers: name }), { icon: "chart" }),
+    linkButton("Review", link("review", null, { speaker: name }), { icon: "people" }),
     appearancesButton({ speaker: [name] }),
     button("Download model", () => downloadModel(name), { icon: "download" }),
   ];
   const changes = session.mayWrite && [
+    uses && button("Confirm all", async () => (await confirmMatches(speaker)) && reload(), { icon: "check" }),
     button("Rename", () => renameSpeaker(speaker), { icon: "edit" }),
     button("Merge", () => mergeSpeaker(speaker), { icon: "merge" }),
     button("Forget", () => forgetSpeaker(speaker), { icon: "erase", kind: "danger" }),

@@ -29,19 +29,17 @@ function lane(recording, voice, position) {
 
   function drawHead() {
     const label = voiceName(voice, position);
-    const guess = !voice.speaker && candidate;
+    const guess = !voice.speaker && (candidate ?? (voice.suggested && { name: voice.suggested }));
     const about = facts(
       length(voice.seconds),
       recording.voices.some(({ channel }) => channel) && channelName(voice.channel),
-      guess && h("strong.guess", null, `${grade(guess.expected_false).label}: ${guess.name}`),
-      !voice.speaker && candidate === null && "No named speaker matches",
+      guess && h("strong.guess", null, `${candidate ? grade(guess.expected_false).label : "Suggested"}: ${guess.name}`),
+      !voice.speaker && !guess && candidate === null && "No named speaker matches",
     );
+    const confirm = async () =>
+      named(await confirmVoice(candidate ?? (await speakerNamed(guess.name)), voice.id));
     const corrections = [
-      guess &&
-        button(`This is ${guess.name}`, async () => named(await confirmVoice(guess, voice.id)), {
-          icon: "check",
-          kind: "quiet",
-        }),
+      guess && button(`This is ${guess.name}`, confirm, { icon: "check", kind: "quiet" }),
       button(
         voice.speaker || guess ? "Someone else…" : "This is…",
         async () => named(await nameVoice(voice.id, { owner: voice.speaker })),

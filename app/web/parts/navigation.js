@@ -15,7 +15,7 @@ import { toast } from "./toasts.js";
 const SECTIONS = [
   { label: "Search", symbol: "search", pages: ["search"] },
   { label: "Recordings", symbol: "wave", pages: ["recordings", "recording"], tally: () => status.pending },
-  { label: "Speakers", symbol: "people", pages: ["speakers", "speaker", "regulars"] },
+  { label: "Speakers", symbol: "people", pages: ["speakers", "speaker", "regulars", "review"] },
   { label: "Reports", symbol: "chart", pages: ["reports"] },
   { label: "Alerts", symbol: "bell", pages: ["alerts"], tally: () => news.unseen.length },
   {
@@ -89,5 +89,6 @@ for (const type of ["lost", "back"]) connection.addEventListener(type, drawConne
 export function speakerTabs() {
   const tab = (page, label) =>
     h("a", { href: link(page), "aria-current": page === currentRoute().page && "page" }, label);
-  return h("nav.tabs", { "aria-label": "Speakers" }, tab("speakers", "Named"), tab("regulars", "Regulars"));
+  const tabs = [tab("speakers", "Named"), tab("regulars", "Regulars"), tab("review", "Review")];
+  return h("nav.tabs", { "aria-label": "Speakers" }, tabs);
 }

@@ -3,8 +3,9 @@
 import { api, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { download } from "../lib/download.js";
+import { count } from "../lib/format.js";
 import { go, link } from "../lib/routes.js";
-import { forget, merge, renamed, speakerNamed, update } from "../lib/speakers.js";
+import { confirmAll, forget, merge, renamed, speakerNamed, update } from "../lib/speakers.js";
 import { field } from "./controls.js";
 import { ask } from "./dialog.js";
 import { askName, checkedName } from "./naming.js";
@@ -26,6 +27,17 @@ export async function renameSpeaker(speaker) {
     submit: () => update(speaker, { name: checkedName(input.value) }),
   });
   leaveFor(result, speaker);
+}
+
+export async function confirmMatches(speaker) {
+  const confirmed = await ask({
+    title: `Confirm all matches of ${speaker.name}?`,
+    text: "Every voice for which the name is suggested becomes a sample. Review the doubtful ones first.",
+    action: "Confirm",
+    submit: () => confirmAll(speaker),
+  });
+  if (confirmed) toast(`Confirmed ${count(confirmed.voices, "voice")} as ${speaker.name}.`);
+  return confirmed;
 }
 
 /** If either of two speakers is ignored, the merged one is. */

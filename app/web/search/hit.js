@@ -95,6 +95,7 @@ export function hitCard(hit, search) {
     const about = facts(
       hit.recorded_at && day(hit.recorded_at),
       `${search.query.text ? "The turns with these words take" : "Talks"} ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
+      !hit.speaker && hit.suggested && hit.suggested !== name && `Suggested: ${hit.suggested}`,
       hit.channel > 0 && channelName(hit.channel),
       folderOf(hit),
     );
