@@ -27,7 +27,6 @@ class ApiContext:
     def __init__(self, archive: Archive) -> None:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
-        self.grouping = CapacityLimiter(1)  # Groupings take turns, and must not hold threads while they wait.
         self._reporting = CapacityLimiter(archive.settings.threads)
         self.admit = Admission(archive.settings.max_requests).admit
 

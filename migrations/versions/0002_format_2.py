@@ -138,7 +138,8 @@ def _track_erasures() -> None:
 
 
 def _keep_people() -> None:
-    op.add_column("archive", sa.Column("names_followed", sa.BigInteger(), nullable=False, server_default="0"))
+    for column in ("names_followed", "linked_at_size"):
+        op.add_column("archive", sa.Column(column, sa.BigInteger(), nullable=False, server_default="0"))
     for column in ("suggested_speaker_key", "person_key", "airing_key"):
         op.add_column("voices", sa.Column(column, sa.BigInteger()))
     op.create_index(op.f("ix_voices_suggested_speaker_key"), "voices", ["suggested_speaker_key"])

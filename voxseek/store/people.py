@@ -118,6 +118,11 @@ def as_members(connection: sa.Connection, voice_keys: Sequence[int]) -> list[Row
     return rows_among(connection, _MEMBERS, voices.c.key, voice_keys)
 
 
+def linked_recordings(connection: sa.Connection) -> list[int]:
+    query = sa.select(voices.c.recording_key).where(voices.c.person_key.is_not(None))
+    return list(connection.scalars(query.distinct()))
+
+
 def rejected_airings(connection: sa.Connection, speaker_key: int | None) -> set[int]:
     """A rejected voice takes its rebroadcasts along."""
     return set(connection.scalars(_REJECTED, {"speaker": speaker_key})) if speaker_key else set()

@@ -40,6 +40,7 @@ archive = sa.Table(
     _required("revision", sa.BigInteger, default=0),  # of the slots
     _required("speakers_revision", sa.BigInteger, default=0),
     _required("names_followed", sa.BigInteger, server_default="0"),  # that revision, as the people have it
+    _required("linked_at_size", sa.BigInteger, server_default="0"),  # in voices, when all were last linked
     _required("erasures", sa.BigInteger, default=0),
     _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
     _required("compacted", sa.BigInteger, server_default="0"),  # and from the tables' unused space

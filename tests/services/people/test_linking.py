@@ -5,6 +5,7 @@ import pytest
 from tests.clips import clip
 from voxseek.errors import NotFound
 from voxseek.runtime.sandbox import InProcess
+from voxseek.services.jobs import linking
 from voxseek.store import jobs, people, tables, voices
 
 
@@ -155,3 +156,15 @@ def test_an_import_is_searchable_before_it_is_linked(archive, tmp_path):
         with archive.services.opener.open().database.read() as connection:
             assert jobs.waiting(connection)[jobs.Lane.BULK_LINK][0] == waiting
     assert talk(archive) == [(None, 3)]
+
+
+def test_an_early_wrong_link_is_undone_when_the_archive_has_doubled(archive, monkeypatch):
+    monkeypatch.setattr(linking, "_FIRST_RELINKING", 6)
+    added = add_regulars(archive)
+    with archive.services.opener.open().database.write() as connection:
+        host, guest = (voices.get(connection, added[at].voices[0].id) for at in (0, 4))
+        people.assign(connection, [guest.key], host.person_key)
+        people.recount(connection, [host.person_key, guest.person_key])
+    assert talk(archive) == [(None, 4)]
+    archive.add(clip(2))
+    assert talk(archive) == [(None, 3), (None, 2)]

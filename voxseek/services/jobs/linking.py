@@ -18,7 +18,7 @@ from voxseek.services.search import speaker_query
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.scan_indexes import View
-from voxseek.store import people, voices
+from voxseek.store import jobs, people, state, voices
 from voxseek.store.database import Connection, Row
 
 MAX_FALSE = Tolerance().max_false
@@ -28,6 +28,7 @@ DOUBT = 10
 _HITS = 32
 _CANDIDATES = 3
 _QUERY_VOICES = 16
+_FIRST_RELINKING = 32  # voices
 
 
 class _Option(NamedTuple):
@@ -138,6 +139,7 @@ def _scores(core: Core, view: View, samples: Sequence[Row], scored: Sequence[Row
 
 
 def store(links: Links, connection: Connection) -> None:
+    _link_again_if_grown(connection)
     before = people.as_members(connection, list(links.airings))
     for voice in before:
         voices.update(connection, voice.key, airing_key=links.airings[voice.key])
@@ -158,6 +160,15 @@ def store(links: Links, connection: Connection) -> None:
         changed.add(key)
     people.recount(connection, changed | {key for key, _ in taken})
     people.drop_empty(connection, {voice.person_key for voice in before})
+
+
+def _link_again_if_grown(connection: Connection) -> None:
+    """Scores grow surer until the archive fills its cohort, so until then each doubling checks every link."""
+    in_use = state.models_in_use(connection)
+    size, before = sum(model.voices for model in in_use), in_use[0].linked_at_size
+    if before < SAMPLE and size >= max(_FIRST_RELINKING, 2 * before):
+        state.change(connection, linked_at_size=size)
+        jobs.enqueue(connection, jobs.Lane.BULK_LINK, people.linked_recordings(connection))
 
 
 def _person(connection: Connection, option: _Option) -> Row | None:
