@@ -47,7 +47,7 @@ class Sidecars:
             due = set(transcripts.sidecars_seen(connection, list(set(found.values()))))
         due |= {key for path, key in found.items() if self._beside(path, found)}
         for keys in batches(sorted(due), 500):
-            paths = defaultdict(list)
+            paths: defaultdict[int, list[bytes]] = defaultdict(list)
             with self._database.snapshot() as connection:
                 for place in places.of_recordings(connection, keys):
                     paths[place.recording_key] += [] if place.missing else [place.path]

@@ -80,7 +80,7 @@ def _from_subtitles(text: str) -> list[Cue]:
     is_vtt, lines = text.lstrip().startswith("WEBVTT"), re.split(r"\r*\n|\r", text)
     timings = _count_timings(lines, is_vtt)
     if is_vtt:
-        captions = webvtt.from_string("\n".join(lines).lstrip())
+        captions = webvtt.from_string("\n".join(lines).lstrip()).captions
         parsed = [(_seconds(one.start), _seconds(one.end), one.raw_text) for one in captions]
     else:
         # The parser takes a number that ends a cue for that of the next, so the last cue gets one too.
