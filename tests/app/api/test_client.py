@@ -119,7 +119,7 @@ def test_what_is_no_audio_file_is_refused_by_both_doors(server, tmp_path, wrong)
 
 
 def test_metadata_that_a_url_cannot_carry_is_refused(server):
-    for value in (None, True, ["a"]):
+    for value in (None, True, [["a"]]):
         with pytest.raises(InvalidInput, match=r"metadata\.show"):
             server.client.add(clip(22), metadata={"show": value})
     with pytest.raises(TooLarge, match="update"):
