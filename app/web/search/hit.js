@@ -4,7 +4,7 @@ import { saveExcerpt } from "../audio/excerpt.js";
 import { playButton, timeline, turnButtons } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
 import { fill, h } from "../lib/dom.js";
-import { channelName, count, day, length } from "../lib/format.js";
+import { channelName, count, dateOf, length } from "../lib/format.js";
 import { searchLink } from "../lib/routes.js";
 import { session } from "../lib/session.js";
 import { reject, takeBack } from "../lib/speakers.js";
@@ -93,7 +93,7 @@ export function hitCard(hit, search) {
       hit.offline && h("span.state.offline", { title: "Its file is out of reach." }, "Offline"),
     );
     const about = facts(
-      hit.recorded_at && day(hit.recorded_at),
+      dateOf(hit),
       `${search.query.text ? "The turns with these words take" : "Talks"} ${length(hit.seconds)} of ${length(hit.recording_seconds)}`,
       !hit.speaker && hit.suggested && hit.suggested !== name && `Suggested: ${hit.suggested}`,
       hit.channel > 0 && channelName(hit.channel),
