@@ -5,7 +5,7 @@ import { playButton } from "../audio/timeline.js";
 import { placeTrack } from "../audio/tracks.js";
 import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { day, length } from "../lib/format.js";
+import { dateOf, length } from "../lib/format.js";
 import { session } from "../lib/session.js";
 import { enrol, reject, takeBack } from "../lib/speakers.js";
 import { button } from "../parts/controls.js";
@@ -85,7 +85,7 @@ async function queue(speaker, signal) {
     const question = h("h2", { tabindex: -1 }, `Is this ${current.candidate}?`);
     const about = facts(
       recordingLink(current.recording_id, current.name),
-      current.recorded_at && day(current.recorded_at),
+      dateOf(current),
       `${length(current.seconds)} of talk`,
       folderOf(current),
     );
