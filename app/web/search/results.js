@@ -74,8 +74,8 @@ function noHits(query, searched) {
   );
 }
 
-// The page has its own way of saying these two.
-const REPLACED_NOTICES = /^The audio holds \d+ voices|^The date filter left out/;
+// The page has its own way of saying these.
+const REPLACED_NOTICES = /^The audio holds \d+ voices|^The date filter left out|^No hit has these words/;
 
 function noticesOf({ notices, undated }) {
   const others = notices.filter((text) => !REPLACED_NOTICES.test(text));
