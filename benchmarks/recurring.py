@@ -31,6 +31,7 @@ from voxseek.model.ace import AceScorer
 from voxseek.model.file import load_model, packaged_model
 from voxseek.model.prints import HEAD_BYTES
 from voxseek.runtime.sandbox import InProcess
+from voxseek.services.jobs.worker import Worker
 from voxseek.store import jobs, people, recordings, state, voices
 
 _VOICES_A_RECORDING = 5
@@ -72,7 +73,7 @@ def linking_seconds(archive: Archive, count: int | None = None) -> float:
     with archive.services.opener.open().database.write() as connection:
         jobs.enqueue(connection, jobs.Lane.BULK_LINK, list(recordings.ids_where(connection))[:count])
     started = time.process_time()
-    archive.services.operations.worker(InProcess(), None).link_all()
+    Worker(archive.services.opener.open(), InProcess()).link_all()
     return time.process_time() - started
 
 
@@ -122,7 +123,9 @@ def fill(archive: Archive, count: int) -> None:
         kept[:, :HEAD_BYTES] = True
         some, embedded = np.where(kept, ideals[own], some), simulated.NETWORK.prints(traits[own], rng)
         with archive.services.opener.open().database.write() as connection:
-            state.change(connection, neural_id="simulated", neural_bytes=embedded.shape[1])
+            state.change(
+                connection, neural_id="simulated", neural_bytes=embedded.shape[1], linked_at_size=count
+            )
             show = {"name": "simulated", "digest": "", "status": "ready", "seconds": 3600}
             keys = recordings.add(connection, [show] * -(-len(own) // _VOICES_A_RECORDING))
             person_keys |= {
@@ -154,11 +157,12 @@ def measure_speed(data: Path, count: int) -> dict[str, Any]:
             "page_of_turns_ms": typical(lambda _: archive.all_turns(), _RUNS),
             "search_ms": typical(lambda _: archive.search(voice=host.voices[0].voice_id), _RUNS),
         }
+        linked = _RELINKED * _VOICES_A_RECORDING
+        figures["linking_a_voice_cpu_ms"] = 1000 * linking_seconds(archive, _RELINKED) / linked
         for name, person in (("regular", regular), ("host", host)):
             figures[f"{name}_recordings"] = person.recordings
             figures[f"naming_{name}_ms"] = milliseconds(archive.enrol, name, voice=person.voices[0].voice_id)
-        linked = linking_seconds(archive, _RELINKED)
-        return figures | {"linking_a_voice_cpu_ms": 1000 * linked / (_RELINKED * _VOICES_A_RECORDING)}
+        return figures
 
 
 def main() -> None:

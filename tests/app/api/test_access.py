@@ -14,7 +14,7 @@ WRITE = {
     *("POST /v1/recordings", "PATCH /v1/recordings/{id}", "DELETE /v1/recordings/{id}", "POST /v1/retries"),
     *("PATCH /v1/speakers/{name}", "DELETE /v1/speakers/{name}", "POST /v1/speakers/{name}/merge"),
     *("POST /v1/speakers/{name}/samples", "DELETE /v1/speakers/{name}/samples/{id}"),
-    "POST /v1/speakers/{name}/rejections",
+    *("POST /v1/speakers/{name}/rejections", "POST /v1/speakers/{name}/confirm"),
     "PATCH /v1/recordings",
     *("DELETE /v1/refusals", "DELETE /v1/refusals/{id}"),
     *("PUT /v1/recordings/{id}/turns", "PATCH /v1/recordings/{id}/turns"),

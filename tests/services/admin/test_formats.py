@@ -83,6 +83,7 @@ def test_a_data_folder_of_format_1_opens_whole_and_moves_to_the_packaged_model(s
         assert_whole(archive, stored)
         assert who_holds_the_keys(archive, stored) == [("desk", "search"), None]
         archive.work()
+        assert archive.recording("0-1").voices[0].suggested == "host"
         assert_finds_the_host(archive, audio=clip(0, 3))
         archive.reindex()
         archive.work()

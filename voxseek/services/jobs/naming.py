@@ -16,7 +16,7 @@ from voxseek.store.jobs import Lane
 from voxseek.store.people import Said
 
 _FIRST_COUNT = 64
-_LINKED_AT_ONCE = 32  # recordings, of those whose voices lost their person; the workers do the rest
+_LINKED_AT_ONCE = 2  # recordings whose voices lost their person, as by a rejection; more wait for the workers
 
 
 def follow_names(core: Core) -> None:
@@ -40,7 +40,7 @@ def follow_names(core: Core) -> None:
         loose |= _disband(core, person.key)
     with core.database.write(durable=False) as connection:
         state.change(connection, names_followed=archive.speakers_revision)
-    for key in sorted(loose)[:_LINKED_AT_ONCE]:
+    for key in sorted(loose) if len(loose) <= _LINKED_AT_ONCE else ():
         links = linking.find(core, key)
         with core.database.write(durable=False) as connection:
             linking.store(links, connection)
