@@ -77,7 +77,7 @@ def add(connection: sa.Connection) -> int:
 
 def name(connection: sa.Connection, key: int, speaker_key: int | None, said: Said | None) -> None:
     """Suggest the speaker for all of the person's voices, or with None, nobody."""
-    values = {"speaker_key": speaker_key, "said": sa.null() if said is None else said}
+    values = {"speaker_key": speaker_key, "said": said}
     connection.execute(people.update().filter_by(key=key).values(values))
     outdated = voices.c.suggested_speaker_key.is_distinct_from(speaker_key)
     connection.execute(_ASSIGN.where(_OWN, outdated), {"person": key})
@@ -93,7 +93,7 @@ def merge(connection: sa.Connection, source: int, target: int) -> None:
     """`source` lives on as an id of `target`. `recount` that afterwards."""
     connection.execute(_ASSIGN.where(voices.c.person_key == source), {"person": target})
     retired = people.update().where((people.c.key == source) | (people.c.successor_key == source))
-    connection.execute(retired.values(successor_key=target, said=sa.null(), seconds=0, recordings=0))
+    connection.execute(retired.values(successor_key=target, said=None, seconds=0, recordings=0))
 
 
 def recount(connection: sa.Connection, keys: Collection[int | None]) -> None:

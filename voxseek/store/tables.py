@@ -260,7 +260,8 @@ people = sa.Table(
     metadata,
     _key(),
     sa.Column("speaker_key", _Key, sa.ForeignKey("speakers.key", ondelete="SET NULL"), unique=True),
-    sa.Column("said", sa.JSON),  # keys of the voices that were confirmed and rejected when it got its name
+    # The keys of the voices that were confirmed and rejected when it got its name.
+    sa.Column("said", sa.JSON(none_as_null=True)),
     sa.Column("successor_key", sa.BigInteger, index=True),  # whom it was merged into, so that its id lasts
     _required("seconds", sa.Double, default=0),
     _required("recordings", sa.BigInteger, default=0, index=True),
