@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from tests.clips import clip
+from tests.clips import clip, programme
 from voxseek.errors import NotFound
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.jobs import linking
@@ -86,6 +86,16 @@ def test_a_wrong_sample_takes_its_voices_along_when_it_goes(archive):
     assert names(archive, added) == ["host", "host?", "host?", "guest", "guest?"]
     archive.erase(added[0].id)
     assert names(archive, added[1:]) == [None, None, "guest", "guest?"]
+
+
+def test_suggestions_follow_a_sample_that_turns_out_to_hold_two_people(archive):
+    added = add_regulars(archive)
+    both = archive.add(programme((0, 17), (1, 20)))
+    archive.change_turns(both.id, people=1)
+    archive.enrol("guest", voice=archive.recording(both.id).voices[0].id)
+    assert names(archive, added[:3]) == ["guest?"] * 3
+    archive.change_turns(both.id, people=2)
+    assert names(archive, added) == [None, None, None, "guest?", "guest?"]
 
 
 def test_all_matches_are_confirmed_at_once(archive):

@@ -13,6 +13,7 @@ from voxseek.store.database import Connection, Row
 
 # In a file that has changed, a voice is an old one if their prints share much of the same speech.
 _STAYED_COSINE, _MOVED_COSINE = 0.45, 0.6
+_SAME_SAMPLE = 0.8  # the share of its talk that a named voice must keep, and that must be its own
 
 
 def voice_columns(recording_key: int, voice: PrintedVoice, neural_id: str | None = None) -> dict[str, Any]:
@@ -120,9 +121,17 @@ def replace_voices(
                 default=None,
             )
             kept = {"id": closest.id, "key": closest.key} if closest else {}
+            if closest and closest.id in named and not _same_talk(closest, voice):
+                del kept["key"]  # As a new sample, it has the speaker's suggestions made anew.
             new.append(voice_columns(recording.key, voice, neural_id) | kept | {"inherited_arrival": arrival})
     voices.replace(connection, replaced, model_id, new)
     speakers.relink(connection, recording.key)
+
+
+def _same_talk(old: Row, new: PrintedVoice) -> bool:
+    return overlap(old.segments, new.segments) >= _SAME_SAMPLE * max(
+        duration(old.segments), duration(new.segments)
+    )
 
 
 def _contradicts(labels: Sequence[Row]) -> bool:
