@@ -49,7 +49,7 @@ class ProgressLine:
         then, done_then = self._history[0]
         if progress.stage == "walking":
             return f"{line}, still finding more"
-        if progress.seconds_done <= done_then:
+        if progress.seconds_done < done_then + 1:  # Less is the rounding of a length, and gives no pace.
             return line
         left = (progress.seconds - progress.seconds_done) * (now - then) / (progress.seconds_done - done_then)
         return f"{line}, {_roughly(left)} left"

@@ -92,3 +92,4 @@ def test_the_time_left_goes_by_hours_of_audio_once_work_has_begun():
     assert (
         status.line(replace(later, stage="neural"), 111) == "Second pass: 1.00 of 10.00 hours, 0 of 2 files"
     )
+    assert status.line(replace(later, stage="neural", seconds_done=3600.01), 125).endswith("0 of 2 files")
