@@ -91,8 +91,9 @@ def found(archive, audio=None, **options):
     return archive.search(audio, **options).model_dump(exclude={"took_ms", "phases_ms"})
 
 
-def flags(settings, cluster):
-    return [f"--{name}={value}" for name, value in (settings | {"ray": cluster.address}).items()]
+def flags(settings, cluster, **changes):
+    given = settings | {"ray": cluster.address} | changes
+    return [f"--{name}={value}" for name, value in given.items() if value is not None]
 
 
 def disks_with(cluster, content):
@@ -188,7 +189,7 @@ def test_tasks_index_a_folder(alone, sharded, settings, cluster, tmp_path):
 
 
 def test_a_server_indexes_and_searches_on_the_cluster(alone, sharded, settings, cluster):
-    with serving(settings["data"], *flags(settings, cluster)) as server:
+    with serving(settings["data"], *flags(settings, cluster, data=None)) as server:
         added = server.client.add(clip(5, 0))
         result = when_available(lambda: found(server.client, clip(5, 9)))
         assert result["hits"][0]["recording_id"] == added.id
@@ -259,7 +260,7 @@ def test_a_node_without_the_mount_says_so(sharded, tmp_path):
 
 def test_a_head_that_is_down_is_named(settings, alone, cluster):
     done = run(
-        "search", "--voice=any", *flags(settings, cluster), f"--ray=127.0.0.1:{free_port()}", check=False
+        "search", "--voice=any", *flags(settings, cluster, ray=f"127.0.0.1:{free_port()}"), check=False
     )
     assert "Cannot join the Ray cluster" in done.stderr
 

@@ -93,10 +93,14 @@ class Sandbox:
     def close(self) -> None:
         """Stop every child. Calls in flight raise `Crashed`."""
         with self._lock:
-            idle, self._idle = self._idle, []
             self._closings += 1
             for child in self._busy:
                 child.process.kill()
+        self._stop_idle()
+
+    def _stop_idle(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
         for child in idle:
             child.stop()
 
@@ -114,6 +118,7 @@ class Sandbox:
             except Crashed:
                 if attempt == self._attempts or closings != self._closings:
                     raise
+                self._stop_idle()  # What killed it may be about to reach them too.
 
     def _attempt(
         self, streams: bool, function: Any, arguments: Any, on_heartbeat: Callable[[float], None] | None

@@ -220,8 +220,11 @@ def test_enrolling_a_known_name_in_other_capitals_is_remarked(voxseek):
 
 
 def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, tmp_path):
-    (tmp_path / "stranger.wav").write_bytes(clip(8))
-    assert "which most other people" in voxseek("compare query.wav stranger.wav")
+    verdicts = ""
+    for speaker in range(2, 10):
+        (tmp_path / "stranger.wav").write_bytes(clip(speaker))
+        verdicts += voxseek("compare query.wav stranger.wav")
+    assert "which most other people" in verdicts and "1 in 1 other" not in verdicts
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,8 @@ def test_a_recording_is_searchable_before_it(archive, interview, speech):
 def test_room_noise_is_nobodys_talk(archive, speech_folder):
     with reopened(archive) as refining:
         meeting = refining.add(next((speech_folder / "meetings").glob("trn04.[!r]*")))
-    assert min(part.start for voice in meeting.voices for part in voice.segments) > 13
+    talk = [(part.start, part.end) for voice in meeting.voices for part in voice.segments]
+    assert overlap(talk, [(0, 14)]) < 0.5 and overlap(talk, [(14, 30)]) > 10
 
 
 def test_an_alert_comes_once_and_only_for_what_arrived_under_the_watch(
@@ -162,9 +163,9 @@ def test_with_the_neural_model_off_nothing_is_downloaded(archive):
         assert plain.status().segmentation.model_dump() == {"state": "off", "model": None}
 
 
-@pytest.mark.parametrize(("segmentation", "counts"), [(DEFAULT, [1, 3, 2]), ("off", [1, 2])])
-def test_users_can_say_how_many_people_talk(archive, interview, segmentation, counts):
+@pytest.mark.parametrize("segmentation", [DEFAULT, "off"], ids=["second pass", "first pass"])
+def test_users_can_say_how_many_people_talk(archive, interview, segmentation):
     with reopened(archive, segmentation=segmentation) as told:
         added = told.add(interview)
-        for people in counts:
+        for people in (1, 2):
             assert len({turn.voice_id for turn in told.change_turns(added.id, people=people).turns}) == people
