@@ -219,11 +219,11 @@ def test_enrolling_a_known_name_in_other_capitals_is_remarked(voxseek):
     assert ["beside host" in remarks(name) for name in ("host", "host", "Host")] == [False, False, True]
 
 
-def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, tmp_path):
+def test_a_comparison_of_strangers_gives_no_odds_of_one_in_one(voxseek, speech_folder, tmp_path):
     verdicts = ""
-    for speaker in range(2, 10):
-        (tmp_path / "stranger.wav").write_bytes(clip(speaker))
-        verdicts += voxseek("compare query.wav stranger.wav")
+    for path in sorted((speech_folder / "dev").iterdir())[::200]:
+        (tmp_path / "stranger.opus").write_bytes(path.read_bytes())
+        verdicts += voxseek("compare query.wav stranger.opus")
     assert "which most other people" in verdicts and "1 in 1 other" not in verdicts
 
 
