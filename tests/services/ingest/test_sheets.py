@@ -153,6 +153,16 @@ def test_an_empty_cell_takes_back_only_what_a_sheet_set(archive, folder):
     assert archive.recording(recording.id).metadata == {"note": "mine", "desk": "2"}
 
 
+def test_labels_edited_by_hand_outlast_cells_that_have_not_changed(archive, folder):
+    text = "path,show,topics[],desk\na.wav,News,art;war,1\n"
+    archive.index(folder, metadata=sheet(folder, text), wait=False)
+    recording = listed(archive, folder)["a.wav"]
+    archive.update(recording.id, metadata={"show": "Talk", "topics": ["art", "war", "mine"], "desk": None})
+    assert archive.index(folder, metadata=sheet(folder, text), wait=False).described == 0
+    archive.index(folder, metadata=sheet(folder, text.replace("News", "Sport")), wait=False)
+    assert archive.recording(recording.id).metadata == {"show": "Sport", "topics": ["art", "war", "mine"]}
+
+
 def test_years_months_and_several_values(local, folder):
     text = (
         "path,date,topics[],cast [;],note,length [s]\n"

@@ -160,12 +160,15 @@ def _labels(row: Row, special: Sequence[str | None]) -> dict[str, list[str] | No
 def _metadata(
     recording: StoredRow, change: RecordingChange
 ) -> tuple[dict[str, Values | None], dict[str, Values]]:
-    """The change to make, and what sheets have then set. An empty cell takes back only what a sheet set."""
+    """The change to make, and what sheets have then set.
+
+    Edits by hand outlast a cell that has not changed, and an empty one takes back only what a sheet set.
+    """
     before = recording.sheet_metadata
     cells: dict[str, Values | None] = {
         key: value
         for key, value in change.metadata.items()
-        if value or (key in before and before[key] == recording.metadata.get(key))
+        if (value or None) != before.get(key) and (value or before[key] == recording.metadata.get(key))
     }
     return cells, {key: value for key, value in (before | change.metadata).items() if value}
 
