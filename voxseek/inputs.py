@@ -165,7 +165,7 @@ def explain(problems: Iterable[Mapping[str, Any]]) -> str:
         f"{_shortened('.'.join(map(str, problem['loc'])))}: {problem['msg'].removeprefix('Value error, ')}"
         for problem in problems
     ]
-    return _first_few(lines, "; ")
+    return _first_few([line.removeprefix(": ") for line in lines], "; ")
 
 
 def _shortened(text: str) -> str:

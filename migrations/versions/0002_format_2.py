@@ -47,7 +47,8 @@ def _know_recordings_by_their_sound() -> None:
     )
     op.add_column("recordings", sa.Column("uploaded_as", sa.Text()))
     op.add_column("recordings", sa.Column("tagged_at", sa.Double()))
-    op.add_column("recordings", sa.Column("sheet_metadata", sa.JSON(), nullable=False, server_default="{}"))
+    for name in ("sheet_metadata", "sheet_description"):
+        op.add_column("recordings", sa.Column(name, sa.JSON(), nullable=False, server_default="{}"))
     op.add_column("erased_files", sa.Column("sound", sa.Text()))
     op.create_table(
         "places",

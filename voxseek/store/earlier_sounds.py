@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from voxseek.common.spans import Span
-from voxseek.store import speakers, state
+from voxseek.store import speakers, state, transcripts
 from voxseek.store import voices as stored_voices
 from voxseek.store.database import Row
 from voxseek.store.paging import rows_among
@@ -54,8 +54,11 @@ def change_digest(connection: sa.Connection, old: str, new: str) -> None:
 
 def restore(connection: sa.Connection, recording: Row) -> None:
     """If the recording's new voices are of an earlier sound, give them back their ids, names and alerts."""
-    returned = earlier_sounds.delete().filter_by(digest=recording.digest).returning(earlier_sounds.c.spans)
-    for spans in connection.scalars(returned).all():
+    returned = earlier_sounds.delete().filter_by(digest=recording.digest)
+    for earlier_key, spans in connection.execute(
+        returned.returning(*earlier_sounds.c["recording_key", "spans"])
+    ).all():
+        transcripts.hand_over(connection, earlier_key, recording)
         _restore_voices(connection, recording.key, spans["voices"])
         for table in (labels, alerts):
             for key, channel, segments in spans[table.name]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.spans import Span, duration, overlap, without
 from voxseek.errors import NotFound
 from voxseek.inputs import Paging, SpeakerListing
 from voxseek.store import state
@@ -147,7 +147,12 @@ def labels_of(connection: sa.Connection, speaker_keys: Sequence[int]) -> list[Ro
         *recordings.c["name", "is_sample"],
         recordings.c.seconds.label("recording_seconds"),
     )
-    query = sa.select(labels, *about).join(recordings).where(labels.c.speaker_key.in_(speaker_keys))
+    query = (
+        sa.select(labels, *about, voices.c.segments.label("voice_segments"))
+        .join_from(labels, recordings)
+        .outerjoin(voices, labels.c.voice_id == voices.c.id)
+        .where(labels.c.speaker_key.in_(speaker_keys))
+    )
     return list(connection.execute(query.order_by(labels.c.key)))
 
 
@@ -195,6 +200,23 @@ def move(connection: sa.Connection, voice_id: str, /, **values: Any) -> None:
     for table in (labels, alerts):
         connection.execute(table.update().filter_by(voice_id=voice_id).values(values))
     state.speakers_changed(connection)
+
+
+def follow(connection: sa.Connection, voice_ids: Sequence[str], heir: Row) -> None:
+    """Tie what was said of some voices to the one that users made of them.
+
+    Each keeps to the speech that it was said of, so it is still right if the voices are split again.
+    """
+    for table in (labels, alerts):
+        for row in connection.execute(sa.select(table).where(table.c.voice_id.in_(voice_ids))).all():
+            left = without(row.segments, without(row.segments, heir.segments)) or heir.segments
+            connection.execute(table.update().filter_by(key=row.key).values(voice_id=heir.id, segments=left))
+    said, seen = sa.select(labels).filter_by(voice_id=heir.id), set()
+    for row in connection.execute(said.order_by(labels.c.confirmed.desc(), labels.c.key)).all():
+        if row.speaker_key in seen:  # Where two disagree, "yes" wins.
+            unlabel(connection, row.key)
+        seen.add(row.speaker_key)
+    state.advance(connection, "speakers_revision")
 
 
 def detach(connection: sa.Connection, voice_id: str) -> None:

@@ -94,6 +94,7 @@ recordings = sa.Table(
     sa.Column("uploaded_as", sa.Text),  # the name that an upload came with
     sa.Column("tagged_at", sa.Double),  # the date in its file's tags, or else its name
     _required("sheet_metadata", sa.JSON, server_default="{}"),  # as sheets last set it
+    _required("sheet_description", sa.JSON, server_default="{}"),  # likewise its name and date
     sa.Column("seconds", sa.Double),
     sa.Column("channels", sa.Integer),
     _required("damage", sa.JSON, default=[]),

@@ -73,6 +73,16 @@ def change_digest(connection: sa.Connection, key: int, old: str, new: str) -> No
     connection.execute(seen.values(digest=new))
 
 
+def hand_over(connection: sa.Connection, from_key: int, recording: Row) -> None:
+    """Move a transcript of this recording's sound to it, from another that had the sound before."""
+    theirs = connection.execute(
+        transcripts.select().filter_by(recording_key=from_key, digest=recording.digest)
+    ).first()
+    if theirs and not sources(connection, [recording.key]):
+        remove(connection, from_key)
+        connection.execute(transcripts.insert(), theirs._asdict() | {"recording_key": recording.key})
+
+
 def sources(connection: sa.Connection, keys: Sequence[int]) -> dict[int, Row]:
     query = sa.select(*transcripts.c["recording_key", "digest", "source"])
     return {

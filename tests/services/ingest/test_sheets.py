@@ -163,6 +163,16 @@ def test_labels_edited_by_hand_outlast_cells_that_have_not_changed(archive, fold
     assert archive.recording(recording.id).metadata == {"show": "Sport", "topics": ["art", "war", "mine"]}
 
 
+def test_a_name_and_date_edited_by_hand_outlast_cells_that_have_not_changed(local, folder):
+    text = "path,name,date\na.wav,News,May 2024\n"
+    local.index(folder, metadata=sheet(folder, text), wait=False)
+    edited = local.update(listed(local, folder)["a.wav"].id, name="Mine", recorded_at="1985-03")
+    assert local.index(folder, metadata=sheet(folder, text), wait=False).described == 0
+    assert local.recording(edited.id) == edited
+    local.index(folder, metadata=sheet(folder, text.replace("May", "June")), wait=False)
+    assert (local.recording(edited.id).name, local.recording(edited.id).recorded_at.month) == ("Mine", 6)
+
+
 def test_years_months_and_several_values(local, folder):
     text = (
         "path,date,topics[],cast [;],note,length [s]\n"

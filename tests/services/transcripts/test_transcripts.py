@@ -27,7 +27,7 @@ def voices(archive):
 
 
 def where(archive, text, **options):
-    hits = archive.search(clip(0, 9), text=text, **options).hits
+    hits = archive.search(clip(0, 9), text=text, max_false=1000, **options).hits  # Anyone matches.
     return sorted([segment.start for segment in hit.segments] for hit in hits)
 
 
@@ -120,3 +120,17 @@ def test_a_backup_brings_the_words_to_the_other_database(
         other.restore(tmp_path / "backup.zip")
         assert texts(other) == texts(archive)
         assert where(other, "cafe") == [[0]]
+
+
+def test_a_sent_transcript_follows_its_sound_to_another_file(archive, tmp_path):
+    (folder := tmp_path / "radio").mkdir()
+    (folder / "show.wav").write_bytes(SHOW)
+    archive.index(folder)
+    words = b"1\n00:00:01,000 --> 00:00:03,000\nGood evening\n"
+    archive.set_transcript(archive.recordings().recordings[0].id, words)
+    (folder / "show.wav").write_bytes(clip(5))
+    archive.index(folder)
+    (folder / "whole.wav").write_bytes(SHOW)
+    archive.index(folder)
+    assert [hit.name for hit in archive.search(clip(0, 9), text="good evening").hits] == ["whole.wav"]
+    assert archive.search(clip(3, 9), text="good evening").hits == [], "Someone else says it."

@@ -145,3 +145,11 @@ def test_reset_finds_the_turns_again(archive):
     assert archive.search(clip(0)).hits == []
     again = archive.change_turns("show", reset=True)
     assert (spans(again), again.corrected) == (found, False)
+
+
+def test_a_name_returns_to_its_own_speech_when_a_wrong_join_is_undone(archive, ids):
+    archive.enrol("guest", voice=ids[1])
+    archive.change_turns("show", join=ids[:2])
+    assert archive.speaker("guest").seconds == 30
+    named = [turn for turn in archive.change_turns("show", reset=True).turns if turn.confirmed]
+    assert named and all(9 < turn.start < turn.end < 21 for turn in named)

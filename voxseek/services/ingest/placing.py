@@ -241,7 +241,7 @@ class Placer:
 
 
 def _description(recording: Row) -> dict[str, object]:
-    columns = ("metadata", "sheet_metadata", "tagged_at", *recordings.DATE)
+    columns = ("metadata", "sheet_metadata", "sheet_description", "tagged_at", *recordings.DATE)
     given_name = {} if recording.name == base_name(recording.path) else {"name": recording.name}
     return {column: getattr(recording, column) for column in columns} | given_name
 
@@ -253,7 +253,12 @@ def _own_date(sound: Sound) -> dict[str, object]:
 
 def _new_row(sound: Sound, earlier: Row | None) -> dict[str, object]:
     row = {"name": base_name(sound.file.path), "path": sound.file.path, "digest": sound.digest}
-    blank: dict[str, object] = {"metadata": {}, "sheet_metadata": {}, **_own_date(sound)}
+    blank: dict[str, object] = {
+        "metadata": {},
+        "sheet_metadata": {},
+        "sheet_description": {},
+        **_own_date(sound),
+    }
     return {**row, **(earlier.description if earlier else blank)}
 
 

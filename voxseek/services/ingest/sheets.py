@@ -76,7 +76,7 @@ class Sheet:
                 continue
             with database.write() as connection:
                 for recording in files.whole(connection, due):
-                    change = chosen[recording.key].change
+                    change, description = _description(recording, chosen[recording.key].change)
                     metadata, from_sheet = _metadata(recording, change)
                     try:
                         recordings.describe(connection, recording, metadata, change.recorded_at)
@@ -84,7 +84,13 @@ class Sheet:
                         unused.append((chosen[recording.key], str(error)))
                         continue
                     name = change.name or recording.name
-                    recordings.update(connection, recording.key, name=name, sheet_metadata=from_sheet)
+                    recordings.update(
+                        connection,
+                        recording.key,
+                        name=name,
+                        sheet_metadata=from_sheet,
+                        sheet_description=description,
+                    )
                     changed += _changes(recording, change)
         return changed, sorted(unused, key=lambda pair: pair[0].line)
 
@@ -157,6 +163,14 @@ def _labels(row: Row, special: Sequence[str | None]) -> dict[str, list[str] | No
     return {key: values or None for key, values in labels.items()}
 
 
+def _description(recording: StoredRow, change: RecordingChange) -> tuple[RecordingChange, dict[str, str]]:
+    """The change less a name or date that a sheet has set before, and what sheets have then set."""
+    before = recording.sheet_description
+    cells = {field: str(cell) for field in ("name", "recorded_at") if (cell := getattr(change, field))}
+    repeated = [field for field, cell in cells.items() if before.get(field) == cell]
+    return change.model_copy(update=dict.fromkeys(repeated)), before | cells
+
+
 def _metadata(
     recording: StoredRow, change: RecordingChange
 ) -> tuple[dict[str, Values | None], dict[str, Values]]:
@@ -183,11 +197,9 @@ def _changes(recording: StoredRow, change: RecordingChange) -> bool:
 
 
 def _is_due(recording: StoredRow, entry: Entry) -> bool:
-    return (
-        _changes(recording, entry.change)
-        or bool(entry.change.recorded_at and not recording.date_given)
-        or _metadata(recording, entry.change)[1] != recording.sheet_metadata
-    )
+    change, description = _description(recording, entry.change)
+    applied = (_metadata(recording, change)[1], description)
+    return _changes(recording, change) or applied != (recording.sheet_metadata, recording.sheet_description)
 
 
 def _loosely(parts: Parts) -> Parts:

@@ -23,7 +23,7 @@ _IGNORED_CHANCE = 1e-4
 
 
 @dataclass
-class Roster:
+class Gallery:
     names: dict[str, dict[int, str]]  # model -> slot -> name
     ignored: dict[str, int]  # name -> speaker key
     rejections: dict[str, set[str]]  # voice id -> the names that it is not
@@ -113,11 +113,11 @@ class Roster:
         return [voice for voice in voices if voice.key not in dropped]
 
 
-_rosters: WeakKeyDictionary[Core, tuple[object, Roster]] = WeakKeyDictionary()
+_galleries: WeakKeyDictionary[Core, tuple[object, Gallery]] = WeakKeyDictionary()
 _reading = threading.Lock()
 
 
-def roster(core: Core, views: Sequence[View]) -> Roster:
+def gallery_of(core: Core, views: Sequence[View]) -> Gallery:
     """Read again only when a speaker, or a print of one, has changed."""
     archive = views[0].state
     version = (
@@ -127,7 +127,7 @@ def roster(core: Core, views: Sequence[View]) -> Roster:
         [view.model_id for view in views],
     )
     with _reading:
-        if core not in _rosters or _rosters[core][0] != version:
+        if core not in _galleries or _galleries[core][0] != version:
             with core.database.read() as connection:
                 named, rejected = speakers.named_slots(connection), speakers.rejections(connection)
             names: dict[str, dict[int, str]] = defaultdict(dict)
@@ -137,5 +137,5 @@ def roster(core: Core, views: Sequence[View]) -> Roster:
             for voice_id, name in rejected:
                 rejections[voice_id].add(name)
             ignored = {row.name: row.key for row in named if row.ignored}
-            _rosters[core] = version, Roster(dict(names), ignored, dict(rejections))
-        return _rosters[core][1]
+            _galleries[core] = version, Gallery(dict(names), ignored, dict(rejections))
+        return _galleries[core][1]

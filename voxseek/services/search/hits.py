@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from voxseek.common.arrays import Mask
 from voxseek.inputs import Search
 from voxseek.results import Hit, Place
-from voxseek.services.search.gallery import roster
+from voxseek.services.search.gallery import gallery_of
 from voxseek.services.search.phrase import PhraseFilter
 from voxseek.services.search.resolve import ResolvedQuery
 from voxseek.services.shared.airings import fold
@@ -18,6 +18,7 @@ from voxseek.store import recordings
 from voxseek.store.database import Row
 
 _MOST_CANDIDATES = 50_000
+_POSSIBLE_SCORE = 1.5  # about one impostor in thirty
 
 
 class _Scope(NamedTuple):
@@ -46,11 +47,12 @@ class Page:
 
 def best_hits(core: Core, views: Sequence[View], wanted: ResolvedQuery, search: Search) -> Page:
     scopes, phrase = [], PhraseFilter(core.database, search.text)
-    for view in (view for view in views if view.model_id in wanted.evidence.samples):
+    for view in (view for view in views if view.model_id in wanted.speaker_query.samples):
         allowed = phrase.narrow(view, _allowed(core, view, wanted, search))
         if wanted.speaker:
             confirmed = (
-                allowed & view.only(roster(core, views).slots_of(view, wanted.speaker.name))[: len(allowed)]
+                allowed
+                & view.only(gallery_of(core, views).slots_of(view, wanted.speaker.name))[: len(allowed)]
             )
             scopes += [_Scope(view, confirmed, True)] * bool(confirmed.any())
             allowed = allowed & ~confirmed
@@ -63,6 +65,11 @@ def best_hits(core: Core, views: Sequence[View], wanted: ResolvedQuery, search: 
         if search.matches_only:
             exhausted |= any(entry.expected_false > search.max_false for entry in found)
             found = [entry for entry in found if entry.expected_false <= search.max_false]
+        if search.text:  # Others say the words too, and would fill the page.
+            plausible = [
+                one for one in found if one.expected_false <= search.max_false or one.score >= _POSSIBLE_SCORE
+            ]
+            exhausted, found = exhausted or len(plausible) < len(found), plausible
         saying = phrase.passing([entry.voice for entry in found])
         found = [entry for entry in found if entry.voice.key in saying]
         groups = _grouped(
@@ -98,7 +105,7 @@ def _ranked(
     page: Page,
 ) -> list[_Found]:
     rankings = [
-        wanted.evidence.rank(view, allowed, count, method=search.method, exhaustive=search.exhaustive)
+        wanted.speaker_query.rank(view, allowed, count, method=search.method, exhaustive=search.exhaustive)
         for view, allowed, _ in scopes
     ]
     page.searched = sum(ranking.searched for ranking in rankings)
@@ -122,7 +129,7 @@ def _heeded(
     """Leave out the ignored speakers."""
     name = wanted.speaker.name if wanted.speaker else None
     rows, scores = [entry.voice for entry in found], {entry.voice.key: entry.score for entry in found}
-    kept = {voice.key for voice in roster(core, views).without_ignored(core, views, rows, name, scores)}
+    kept = {voice.key for voice in gallery_of(core, views).without_ignored(core, views, rows, name, scores)}
     dropped = [entry for entry in found if entry.voice.key not in kept]
     page.ignored_matches = sum(entry.expected_false <= search.max_false for entry in dropped)
     return [entry for entry in found if entry.voice.key in kept]

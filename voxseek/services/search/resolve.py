@@ -12,7 +12,7 @@ from voxseek.model.interfaces import DiarizedVoice
 from voxseek.results import QueryVoice, Talk
 from voxseek.services.search import speaker_file, speaker_query
 from voxseek.services.search.clips import Source, clip_source, diarized
-from voxseek.services.search.gallery import roster
+from voxseek.services.search.gallery import gallery_of
 from voxseek.services.search.speaker_query import SpeakerQuery
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Core
@@ -28,7 +28,7 @@ _ONLY_IGNORED = "Only ignored speakers talk in this audio."
 
 @dataclass(frozen=True)
 class ResolvedQuery:
-    evidence: SpeakerQuery
+    speaker_query: SpeakerQuery
     subject: str  # for the audit log
     query_voice: QueryVoice | None = None
     speaker: Row | None = None
@@ -111,7 +111,7 @@ def main_voice(
 ) -> tuple[DiarizedVoice, SpeakerQuery, list[DiarizedVoice]]:
     """A clip's voice at `position`, or else the first that is not ignored; its query; and all the voices."""
     found = diarized(core, views[0], source, part)
-    known = roster(core, views)
+    known = gallery_of(core, views)
     for voice in found if position is None else [_voice_at(found, position)]:
         query = speaker_query.from_clip(core, views, source, voice)
         if position is not None or known.ignored_name(views, query) in (None, but):
@@ -153,7 +153,7 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
         except AudioGone as error:
             notices.append(f"{error} The whole of the voice that talks most in that stretch was used.")
     if search.query_voice is None:
-        chosen = roster(core, views).without_ignored(core, views, found)
+        chosen = gallery_of(core, views).without_ignored(core, views, found)
     else:
         chosen = [_voice_at(found, search.query_voice)]
     if not chosen:

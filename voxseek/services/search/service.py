@@ -17,7 +17,7 @@ from voxseek.results import Comparison, Identified, IdentifiedVoice, SearchResul
 from voxseek.services.search import resolve, speaker_file, speaker_query
 from voxseek.services.search.clips import clip_voices, diarized
 from voxseek.services.search.compare import compare_clips
-from voxseek.services.search.gallery import roster
+from voxseek.services.search.gallery import gallery_of
 from voxseek.services.search.hits import Page, best_hits
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Service, model_content
@@ -42,8 +42,8 @@ class Searches(Service):
             "search", wanted.subject, speaker_key=wanted.speaker.key if wanted.speaker else None
         )
         for view in views:  # Built now, so that its time counts as the query's.
-            if view.model_id in wanted.evidence.samples:
-                wanted.evidence.query(view, search.method)
+            if view.model_id in wanted.speaker_query.samples:
+                wanted.speaker_query.query(view, search.method)
         resolved = time.perf_counter()
         try:
             page = best_hits(core, views, wanted, search)
@@ -64,7 +64,7 @@ class Searches(Service):
             query=wanted.query_voice,
             notices=notices,
             undated=undated,
-            speech_seconds=round(wanted.evidence.seconds, 2),
+            speech_seconds=round(wanted.speaker_query.seconds, 2),
             engines=page.engines,
             searched=page.searched,
             rescored=page.rescored,
@@ -90,7 +90,7 @@ class Searches(Service):
                 for row in stored
             ]
         core.read_log.record("identify", f"recording {asked.recording}" if asked.recording else "clip")
-        known, named = roster(core, views), []
+        known, named = gallery_of(core, views), []
         for voice_id, name, talk, voice in found:
             candidates = known.candidates(views, voice, asked.limit, asked.max_false, voice_id, name)
             speaker = candidates[0].name if candidates and candidates[0].match else None
@@ -144,7 +144,7 @@ def _notices(views: Sequence[View], wanted: resolve.ResolvedQuery, search: Searc
     notices = [
         f"{view.state.voices:,} voices from model {view.model_id} were not searched: that takes audio."
         for view in views
-        if view.model_id not in wanted.evidence.samples and view.state.voices
+        if view.model_id not in wanted.speaker_query.samples and view.state.voices
     ]
     if wanted.query_voice and wanted.query_voice.voices > 1 and search.query_voice is None:
         notices.append(

@@ -60,7 +60,7 @@ def load(source: Source, views: Sequence[View], *, neural: bool) -> SpeakerQuery
         raise damaged from None
     if header.strip() != _MAGIC.strip():
         raise damaged
-    evidence, archive = SpeakerQuery(sum(sample.seconds for sample in samples)), views[0].state
+    query, archive = SpeakerQuery(sum(sample.seconds for sample in samples)), views[0].state
     for view in views:
         scorer = view.model.scorer
         if prints := [sample.print for sample in samples if sample.model == view.model_id]:
@@ -70,8 +70,8 @@ def load(source: Source, views: Sequence[View], *, neural: bool) -> SpeakerQuery
             with np.errstate(all="ignore"):
                 if not np.isfinite(scorer.query(prints).exact(own)).all():
                     raise damaged
-            evidence.samples[view.model_id] = list(prints)
-    if not evidence.samples:
+            query.samples[view.model_id] = list(prints)
+    if not query.samples:
         raise InvalidModel(
             f"The speaker model was made with model {samples[0].model}, but this archive uses"
             f" {archive.model_id}. Search with audio of the person instead."
@@ -82,10 +82,10 @@ def load(source: Source, views: Sequence[View], *, neural: bool) -> SpeakerQuery
     if any(len(content) != archive.neural_bytes for content, _ in embedded):
         raise damaged
     if embedded and neural:
-        evidence.direction = direction(
+        query.direction = direction(
             [content for content, _ in embedded], [seconds for _, seconds in embedded]
         )
-    return evidence
+    return query
 
 
 def _head(source: Source, size: int) -> bytes:

@@ -55,30 +55,28 @@ class SpeakerQuery:
 
 def from_clip(core: Core, views: Sequence[View], source: Source, voice: DiarizedVoice) -> SpeakerQuery:
     """`voice` was found with the first view's model."""
-    evidence = SpeakerQuery(voice.statistics.seconds, {views[0].model_id: [voice.statistics]})
+    query = SpeakerQuery(voice.statistics.seconds, {views[0].model_id: [voice.statistics]})
     for view in views[1:]:
         speech = speech_of(core.decoder, source, voice.channel, voice.segments)
-        evidence.samples[view.model_id] = [whole_statistics(speech, view.model.front_end, view.model.ubm)]
+        query.samples[view.model_id] = [whole_statistics(speech, view.model.front_end, view.model.ubm)]
     if network := core.networks.for_prints_of(views[0].state):
         embedded = neural_print(core.decoder, source, voice, network)
-        evidence.direction = direction([embedded], [evidence.seconds])
-    return evidence
+        query.direction = direction([embedded], [query.seconds])
+    return query
 
 
 def from_voices(core: Core, views: Sequence[View], rows: Sequence[Row]) -> SpeakerQuery:
-    evidence = SpeakerQuery(sum(row.seconds for row in rows))
+    query = SpeakerQuery(sum(row.seconds for row in rows))
     for view in views:
         for row in rows:
             with suppress(AudioGone, UnreadableAudio):  # The search then says what it could not cover.
                 sample = row.print if row.model_id == view.model_id else _statistics_again(core, view, row)
-                evidence.samples.setdefault(view.model_id, []).append(sample)
+                query.samples.setdefault(view.model_id, []).append(sample)
     neural_id = views[0].state.neural_id
     embedded = [row for row in rows if neural_id and row.neural_id == neural_id]
     if embedded and core.settings.neural != "off":
-        evidence.direction = direction(
-            [row.neural_print for row in embedded], [row.seconds for row in embedded]
-        )
-    return evidence
+        query.direction = direction([row.neural_print for row in embedded], [row.seconds for row in embedded])
+    return query
 
 
 def samples_of(core: Core, speaker_key: int) -> list[Row]:

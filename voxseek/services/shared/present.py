@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from operator import itemgetter
+from types import SimpleNamespace
 from typing import Any
 
 from voxseek import results
@@ -145,7 +146,7 @@ def sample(label: Row) -> results.Sample:
         name=label.name,
         voice_id=label.voice_id,
         recording_seconds=label.recording_seconds,
-        **talk(label),
+        **talk(SimpleNamespace(channel=label.channel, segments=label.voice_segments or label.segments)),
     )
 
 

@@ -149,14 +149,12 @@ def _check_names(before: Mapping[str, Row], edited: Sequence[EditedVoice]) -> No
 
 def _move_names(connection: Connection, before: Sequence[Row], edited: Sequence[EditedVoice]) -> None:
     """Names, rejections and alerts stay with their voice, whatever stretches it now has."""
-    heirs = {one: voice for voice in edited for one in (voice.id, *voice.absorbed)}
-    for row in before:
-        if heir := heirs.get(row.id):
-            speakers.move(connection, row.id, voice_id=heir.id, segments=heir.segments)
-        else:
-            speakers.detach(connection, row.id)
+    for gone in {row.id for row in before} - {one for voice in edited for one in (voice.id, *voice.absorbed)}:
+        speakers.detach(connection, gone)
     for voice in edited:
-        if voice.name or voice.absorbed:
-            stored = voices.get(connection, voice.id)
-            if name := voice.name or stored.speaker:  # Saying it anew drops the repeats and contradictions.
-                speakers.label(connection, speakers.get_or_add(connection, name).key, stored, confirmed=True)
+        stored = voices.get(connection, voice.id)
+        speakers.follow(connection, [voice.id, *voice.absorbed], stored)
+        if voice.name:
+            speakers.label(
+                connection, speakers.get_or_add(connection, voice.name).key, stored, confirmed=True
+            )
