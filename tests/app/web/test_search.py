@@ -80,14 +80,14 @@ def test_a_region_is_chosen_by_mouse_or_keyboard(client, page):
     page.goto(f"/#/recording/{both.id}")
     expect(title(page)).to_have_text("both")
     drag(page, 0.55, 0.95)
-    expect(page.get_by_label("From")).to_have_value("0:11.0")
+    expect(page.get_by_label("From", exact=True)).to_have_value("0:11.0")
     press(page, "Search the selection")
     expect(match_in(page, "second")).to_be_visible()
     expect(match_in(page, "first")).to_have_count(0)
 
     page.go_back()
     expect(title(page)).to_have_text("both")
-    expect(page.get_by_label("From")).to_have_value("0:11.0")
+    expect(page.get_by_label("From", exact=True)).to_have_value("0:11.0")
     press(page, "Show and select everything")
     page.get_by_role("slider", name="Selection end").press("Shift+ArrowLeft")
     page.keyboard.press("ArrowLeft")
@@ -135,8 +135,8 @@ def test_exports_keep_names_as_text(client, page):
     assert [rows[0][key] for key in ("name", "meta.note", "meta.plain")] == [f"'{name}", "'@SUM(A1)", "a, b"]
 
     press(matches(page), "Save an excerpt")
-    page.get_by_role("dialog").get_by_label("From").fill("0:02")
-    page.get_by_role("dialog").get_by_label("To").fill("5.5")
+    page.get_by_role("dialog").get_by_label("From", exact=True).fill("0:02")
+    page.get_by_role("dialog").get_by_label("To", exact=True).fill("5.5")
     filename, content = saved(page, lambda: answer(page, "Save"))
     assert filename == "HYPERLINK( x ) é next 0-02 to 0-05.wav"
     assert soundfile.info(io.BytesIO(content)).duration == 3.5
