@@ -125,7 +125,7 @@ def test_labels_and_accents_as_other_programs_write_them(folder):
         ("b.wav,Host", '"Host" is "host" above'),
         ("b.wav,host,1", 'the sex is "1"'),
         ("b.wav,host,,left", 'the channel is "left"'),
-        ("b.wav,host,,8", 'the channel is "8"'),
+        ("b.wav,host,,64", 'the channel is "64"'),
         ("b.wav,host,,,-1", 'the start is "-1"'),
         ("b.wav,host,,,1e999", "past the longest recording"),
         ('b.wav,host,,,"1,234"', "can be read two ways"),

@@ -31,7 +31,7 @@ _QUERY_VOICES = 16
 _FIRST_RELINKING = 32  # voices
 
 
-class _Option(NamedTuple):
+class _Candidate(NamedTuple):
     score: float
     voice_key: int
     person_key: int | None
@@ -43,7 +43,7 @@ class Links:
     """What the prints say. People may change before it is stored, so the rules are applied only then."""
 
     airings: dict[int, int] = field(default_factory=dict)  # for each voice's key, its `airing_key`
-    options: list[_Option] = field(default_factory=list)
+    options: list[_Candidate] = field(default_factory=list)
     mergers: list[tuple[int, int]] = field(default_factory=list)
 
 
@@ -66,7 +66,7 @@ def find(core: Core, recording_key: int) -> Links:
             matches = [(score, row) for score, row in hits if score >= bar and not row.is_sample]
             links.airings[voice.key] = _airing(core, voice, [row for _, row in matches[:_CANDIDATES]])
             links.options += [
-                _Option(score, voice.key, None, row.key) for score, row in matches if not row.person_key
+                _Candidate(score, voice.key, None, row.key) for score, row in matches if not row.person_key
             ]
             _weigh_people(core, view, voice, hits, bar, links)
     return links
@@ -105,11 +105,11 @@ def _weigh_people(
     known, matching = {row.key: score for score, row in hits}, []
     for key, rows in samples.items():
         if not rows:  # Nothing speaks against the person that it had.
-            links.options.append(_Option(-math.inf, voice.key, key))
+            links.options.append(_Candidate(-math.inf, voice.key, key))
             continue
         alone = known.get(rows[0].key) if len(rows) == 1 else None
         if (score := alone or max(_scores(core, view, rows, [voice]), default=0)) >= bar:
-            links.options.append(_Option(score, voice.key, key))
+            links.options.append(_Candidate(score, voice.key, key))
             matching.append(key)
     matching.sort(key=lambda key: -len(samples[key]))
     for other in matching[1:]:
@@ -171,7 +171,7 @@ def _link_again_if_grown(connection: Connection) -> None:
         jobs.enqueue(connection, jobs.Lane.BULK_LINK, people.linked_recordings(connection))
 
 
-def _person(connection: Connection, option: _Option) -> Row | None:
+def _person(connection: Connection, option: _Candidate) -> Row | None:
     peers = people.as_members(connection, [option.peer_key]) if option.peer_key else []
     key = peers[0].person_key if peers else option.person_key
     return people.find(connection, key) if key else None

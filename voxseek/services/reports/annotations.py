@@ -21,14 +21,14 @@ _BATCH = 100
 
 
 @dataclass
-class Contents:
+class Coverage:
     """What must be known of an export's recordings before its first line."""
 
     listed: dict[int, Listed] = field(default_factory=dict)  # by key, in order
     metadata_keys: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, recordings: Iterable[Row]) -> "Contents":
+    def of(cls, recordings: Iterable[Row]) -> "Coverage":
         contents = cls()
         for row in recordings:
             contents.listed[row.key] = Listed(row.id, row.name, row.path and present.path_text(row.path))
@@ -61,7 +61,7 @@ def turns_in_turn(core: Core, keys: Sequence[int]) -> Iterator[tuple[Row, Turns]
 
 def annotations(
     core: Core,
-    contents: Contents,
+    contents: Coverage,
     format: str,
     frame_rate: FrameRate | None,
     wanted: Callable[[Turn], bool] | None = None,

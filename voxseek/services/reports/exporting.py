@@ -32,7 +32,7 @@ from voxseek.inputs import (
     whole_clip,
 )
 from voxseek.results import Appearance, Appearances, Result, Turn, Utterance
-from voxseek.services.reports.annotations import Contents, annotations, recordings_in_turn, turns_in_turn
+from voxseek.services.reports.annotations import Coverage, annotations, recordings_in_turn, turns_in_turn
 from voxseek.services.reports.selection import chosen_turns, record_export, recording_keys
 from voxseek.services.search.service import Searches
 from voxseek.services.shared import present
@@ -60,7 +60,7 @@ class Exports(Service):
             one = None if recording_id is None else recordings.get(connection, checked_name(recording_id))
             if one and one.status != "ready":
                 raise Conflict(f"The recording is not indexed: its status is {one.status}.")
-            contents = Contents.of([one] if one else reports.indexed_recordings(connection, asked))
+            contents = Coverage.of([one] if one else reports.indexed_recordings(connection, asked))
         subject = f"turns of {one.id}" if one else f"turns of {len(contents.listed):,} recordings"
         core.read_log.record("export", f"{subject} as {asked.format}")
         title = stem(one.name) if one else "turns"
@@ -91,7 +91,7 @@ class Exports(Service):
                 keys = [recordings.get(connection, asked.hit_recording).key]
         single = bool(asked.hit_recording) or (len(keys) == 1 and asked.format != "edl")
         originals = _rebroadcast_of(chosen)
-        contents = Contents.of(recordings_in_turn(core, keys))
+        contents = Coverage.of(recordings_in_turn(core, keys))
         return self._written(title, contents, asked, single, wanted, originals)
 
     def export_clips(self, **options: Unpack[AppearanceOptions]) -> Export:
@@ -100,7 +100,7 @@ class Exports(Service):
             raise InvalidInput("Say whose clips to cut, with speaker.")
         chosen, wanted, _ = chosen_turns(core, report)
         record_export(core, report, "clips")
-        contents = Contents.of(recordings_in_turn(core, recording_keys(chosen)))
+        contents = Coverage.of(recordings_in_turn(core, recording_keys(chosen)))
         any_rate = FrameRate.named(Formatting().frame_rate)
         originals = _rebroadcast_of(chosen)
         found = annotations(core, contents, "zip", any_rate, wanted, originals)
@@ -134,7 +134,7 @@ class Exports(Service):
     def _written(
         self,
         title: str,
-        contents: Contents,
+        contents: Coverage,
         asked: Formatting,
         single: bool,
         wanted: Callable[[Turn], bool] | None = None,
