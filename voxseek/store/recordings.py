@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from voxseek.common import dates
 from voxseek.common.metadata import Values, changed
-from voxseek.errors import NotFound, VoxseekError
+from voxseek.errors import Conflict, NotFound, VoxseekError
 from voxseek.inputs import Filter, Listing, Selection
 from voxseek.store import places, state, tags, voices
 from voxseek.store.database import Row, batches
@@ -37,6 +37,13 @@ def get(connection: sa.Connection, recording_id: str) -> Row:
     if found is None:
         raise NotFound(f"There is no recording with the id {recording_id!r}.")
     return found
+
+
+def get_indexed(connection: sa.Connection, recording_id: str) -> Row:
+    recording = get(connection, recording_id)
+    if recording.status != "ready":
+        raise Conflict(f"The recording is not indexed: its status is {recording.status}.")
+    return recording
 
 
 def by_key(connection: sa.Connection, key: int) -> Row:

@@ -153,3 +153,10 @@ def test_a_name_returns_to_its_own_speech_when_a_wrong_join_is_undone(archive, i
     assert archive.speaker("guest").seconds == 30
     named = [turn for turn in archive.change_turns("show", reset=True).turns if turn.confirmed]
     assert named and all(9 < turn.start < turn.end < 21 for turn in named)
+
+
+def test_a_recording_that_is_not_indexed_yet_says_so(archive):
+    archive.add(SHOW, id="show", wait=False)
+    for ask in (archive.turns, archive.export_turns, lambda one: archive.search(recording=one)):
+        with pytest.raises(Conflict, match="its status is queued"):
+            ask("show")

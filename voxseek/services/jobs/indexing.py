@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from voxseek.common.spans import Span
 from voxseek.runtime.sandbox import Runner
 from voxseek.services.jobs import analysis, linking, outcomes, watch
-from voxseek.services.jobs.analysis import NetworkSpec
+from voxseek.services.jobs.analysis import Analysis, NetworkSpec
 from voxseek.services.jobs.naming import follow_names
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import audio_of, check_unchanged, file_of
@@ -37,16 +38,7 @@ def index(job: Job) -> Commit:
     segmentation, embedding = _networks(job) if recording.segmentation_id else (None, None)
     embedding = embedding if segmentation else None
     source = file_of(core, recording)
-    result = job.runner.call(
-        analysis.analyse,
-        source,
-        core.scan_indexes.model_path(model_id),
-        segmentation,
-        embedding,
-        None if recording.replaced else recording.people,
-        on_heartbeat=job.on_progress,
-    )
-    check_unchanged(core, recording, source)
+    result = _analyse(job, source, model_id, segmentation, embedding)
     with core.database.read() as connection:
         corrected = earlier_sounds.corrected_turns(connection, recording.digest)
     if corrected is not None:  # The file was another sound for a while, as during a copy.
@@ -120,6 +112,18 @@ def queue_checks(connection: Connection, key: int, after: Lane) -> None:
         jobs.enqueue(connection, Lane.WATCH, [key])
 
 
+def _analyse(
+    job: Job, source: Path, model_id: str, segmentation: NetworkSpec | None, embedding: NetworkSpec | None
+) -> Analysis:
+    model_path = job.core.scan_indexes.model_path(model_id)
+    people = None if job.recording.replaced else job.recording.people
+    result = job.runner.call(
+        analysis.analyse, source, model_path, segmentation, embedding, people, on_heartbeat=job.on_progress
+    )
+    check_unchanged(job.core, job.recording, source)
+    return result
+
+
 def _print_again(job: Job) -> Commit:
     """Move a recording whose turns are settled to the archive's model. Only its ACE prints change."""
     core, recording, model_id = job.core, job.recording, job.archive.model_id
@@ -148,17 +152,7 @@ def _queue_the_rest(connection: Connection, job: Job) -> None:
 
 def _second_pass(job: Job, segmentation: NetworkSpec, embedding: NetworkSpec | None) -> Commit:
     core, recording = job.core, job.recording
-    source = audio_of(core, recording)
-    result = job.runner.call(
-        analysis.analyse,
-        source,
-        core.scan_indexes.model_path(recording.model_id),
-        segmentation,
-        embedding,
-        None if recording.replaced else recording.people,
-        on_heartbeat=job.on_progress,
-    )
-    check_unchanged(core, recording, source)
+    result = _analyse(job, audio_of(core, recording), recording.model_id, segmentation, embedding)
 
     def store(connection: Connection) -> None:
         outcomes.replace_voices(connection, recording, result.voices, recording.model_id, _id(embedding))

@@ -10,7 +10,7 @@ from voxseek.common import limits
 from voxseek.common.escaping import escaped
 from voxseek.common.spans import Span, merged
 from voxseek.common.timecode import FrameRate
-from voxseek.errors import AudioGone, Conflict, InvalidInput
+from voxseek.errors import AudioGone, InvalidInput
 from voxseek.exports import clips, writers
 from voxseek.exports.annotation import Annotation, stem
 from voxseek.exports.export import Export
@@ -57,9 +57,11 @@ class Exports(Service):
         if not single and asked.format in ("audacity", *writers.OF_ONE_RECORDING):
             raise InvalidInput(f"{asked.format} holds one recording. A filter takes json, csv, rttm or edl.")
         with core.database.snapshot() as connection:
-            one = None if recording_id is None else recordings.get(connection, checked_name(recording_id))
-            if one and one.status != "ready":
-                raise Conflict(f"The recording is not indexed: its status is {one.status}.")
+            one = (
+                None
+                if recording_id is None
+                else recordings.get_indexed(connection, checked_name(recording_id))
+            )
             contents = Coverage.of([one] if one else reports.indexed_recordings(connection, asked))
         subject = f"turns of {one.id}" if one else f"turns of {len(contents.listed):,} recordings"
         core.read_log.record("export", f"{subject} as {asked.format}")

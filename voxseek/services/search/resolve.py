@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
-from voxseek.errors import AudioGone, Conflict, InvalidInput, NotEnoughSpeech
+from voxseek.errors import AudioGone, InvalidInput, NotEnoughSpeech
 from voxseek.inputs import Audio, Part, Search
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.results import QueryVoice, Talk
@@ -87,10 +87,8 @@ def enrolled_voices(core: Core, speaker: Row) -> list[Row]:
 def stored_voices(core: Core, recording_id: str, part: Part) -> tuple[Row, list[Row]]:
     """A recording, and its voices that talk in the part, most talk first."""
     with core.database.snapshot() as connection:
-        recording = recordings.get(connection, recording_id)
+        recording = recordings.get_indexed(connection, recording_id)
         found = voices.of_recordings(connection, [recording.key])
-    if recording.status != "ready":
-        raise Conflict(f"The recording is not indexed: its status is {recording.status}.")
     window = [Span(part.start, part.end or limits.RECORDING_SECONDS)]
     talk = {
         voice.key: overlap(voice.segments, window) for voice in found if part.channel in (None, voice.channel)

@@ -33,7 +33,9 @@ from voxseek.store.jobs import Lane
 class TurnService(Service):
     def turns(self, recording_id: str) -> Turns:
         with self._core.database.snapshot() as connection:
-            return present.turns(connection, [_indexed(connection, recording_id)])[0]
+            return present.turns(
+                connection, [recordings.get_indexed(connection, checked_name(recording_id))]
+            )[0]
 
     def all_turns(
         self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
@@ -67,7 +69,7 @@ class TurnService(Service):
 
     def _read(self, recording_id: str) -> tuple[Row, list[Row]]:
         with self._core.database.snapshot() as connection:
-            recording = _indexed(connection, recording_id)
+            recording = recordings.get_indexed(connection, checked_name(recording_id))
             return recording, voices.of_recordings(connection, [recording.key])
 
     def _when_done(self, recording_id: str, wait: bool) -> Turns:
@@ -84,7 +86,7 @@ class TurnService(Service):
         source, model = audio_of(core, recording), core.scan_indexes.model_path(recording.model_id)
         printed = core.decoder.call(analysis.print_turns, source, model, turns, due)
         with core.database.write() as connection:
-            latest = _indexed(connection, recording.id)
+            latest = recordings.get_indexed(connection, recording.id)
             if _state_of(latest, voices.of_recordings(connection, [latest.key])) != _state_of(
                 recording, before
             ):
@@ -113,7 +115,7 @@ class TurnService(Service):
     def _diarize_again(self, recording: Row, change: TurnChange) -> None:
         audio_of(self._core, recording)  # Without it, nothing could follow.
         with self._core.database.write() as connection:
-            if _indexed(connection, recording.id).corrected and not change.reset:
+            if recordings.get_indexed(connection, recording.id).corrected and not change.reset:
                 raise Conflict("The turns were corrected by hand. Add `reset` to drop those corrections.")
             recordings.update(
                 connection, recording.key, corrected=False, people=change.people, segmentation_id=None
@@ -121,13 +123,6 @@ class TurnService(Service):
             second_pass = state.read(connection).segmentation_id and self._core.networks.segmentation.enabled
             jobs.enqueue(connection, Lane.UPLOAD_NEURAL if second_pass else Lane.UPLOAD, [recording.key])
             audit.record(connection, "correct", f"turns of {recording.id}")
-
-
-def _indexed(connection: Connection, recording_id: str) -> Row:
-    recording = recordings.get(connection, checked_name(recording_id))
-    if recording.status != "ready":
-        raise Conflict(f"The recording is not indexed: its status is {recording.status}.")
-    return recording
 
 
 def _spans(voice: Row | None) -> list[tuple[float, ...]] | None:
