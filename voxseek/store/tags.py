@@ -71,8 +71,8 @@ def follow(connection: sa.Connection, changes: Mapping[int, tuple[Metadata, Meta
     """Bring the index from what each recording had to what it has."""
     steps: Counter[int] = Counter()
     known: dict[int, tuple[int, str]] = {}
-    dropped: list[dict[str, int]] = []
-    added: list[dict[str, int]] = []
+    dropped: list[dict[str, Any]] = []
+    added: list[dict[str, Any]] = []
     for key, pair in changes.items():
         before, after = map(_entries, pair)
         known |= after
@@ -82,7 +82,9 @@ def follow(connection: sa.Connection, changes: Mapping[int, tuple[Metadata, Meta
                 if own[digest][0] != _ROOT:
                     rows.append({"recording_key": key, "digest": digest})
     counts = dict(map(tuple, rows_among(connection, _COUNTS, tag_counts.c.digest, list(steps))))
-    recounted, new, unused = [], [], []
+    recounted: list[dict[str, Any]] = []
+    new: list[dict[str, Any]] = []
+    unused = []
     for digest, step in steps.items():
         if (count := counts.get(digest, 0) + step) <= 0:
             unused.append(digest)  # An erased recording's words must not stay as suggestions.
