@@ -1,4 +1,4 @@
-"""Set each finding of the two papers beside ours, and write docs/papers.md: python -m benchmarks.papers"""
+"""Set each finding of the two papers beside ours, and write docs/internals/papers.md: python -m benchmarks.papers"""
 
 import argparse
 import platform
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument(
         "--speech", type=Path, default=_ROOT.parent / "shared" / "speech", help="has train.csv, dev.csv"
     )
-    parser.add_argument("--out", type=Path, default=_ROOT / "docs" / "papers.md")
+    parser.add_argument("--out", type=Path, default=_ROOT / "docs/internals/papers.md")
     parser.add_argument(
         "--cache", type=Path, help="keeps the model and scores, so that a second run only times"
     )

@@ -1,4 +1,4 @@
-"""Build archives from single-speaker speech, search them, and print the table of docs/accuracy.md.
+"""Build archives from single-speaker speech, search them, and print the table of docs/internals/accuracy.md.
 
 python -m benchmarks.accuracy LibriSpeech          the folder that holds dev-clean and dev-other
 python -m benchmarks.accuracy list.csv             clips with the columns path, speaker and session

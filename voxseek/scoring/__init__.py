@@ -1,1 +1,1 @@
-"""Score normalisation, calibration and ranking. docs/scores.md describes the method."""
+"""Score normalisation, calibration and ranking. docs/internals/scores.md describes the method."""

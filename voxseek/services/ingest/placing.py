@@ -1,4 +1,4 @@
-"""Giving each file the recording of its sound. docs/folders.md states the rules."""
+"""Giving each file the recording of its sound. docs/using/folders.md states the rules."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
