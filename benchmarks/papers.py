@@ -1,4 +1,4 @@
-"""Set each finding of the two papers beside ours, and write docs/internals/papers.md: python -m benchmarks.papers"""
+"""Set each finding of the two papers beside ours, in docs/internals/papers.md: python -m benchmarks.papers"""
 
 import argparse
 import platform

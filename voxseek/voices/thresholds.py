@@ -1,4 +1,4 @@
-"""The numbers by which the second pass decides. docs/internals/voices.md says on what speech they were chosen."""
+"""The numbers by which the second pass decides. docs/internals/voices.md says how they were chosen."""
 
 # Chances, from the segmentation network
 ANYONE_TALKS = 0.4
