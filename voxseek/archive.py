@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from voxseek.exports.export import Export
 from voxseek.inputs import (
@@ -57,10 +57,12 @@ from voxseek.results import (
     Waveform,
 )
 from voxseek.services.bundle import Services
-from voxseek.services.ingest.importing import Imported
-from voxseek.services.ingest.sheet_dates import DateOrder
-from voxseek.services.jobs.backlog import Progress
 from voxseek.settings import Settings
+
+if TYPE_CHECKING:
+    from voxseek.services.ingest.importing import Imported
+    from voxseek.services.ingest.sheet_dates import DateOrder
+    from voxseek.services.jobs.backlog import Progress
 
 
 class Archive:
@@ -114,11 +116,11 @@ class Archive:
 
     def recording(self, recording_id: str) -> Recording:
         """One recording, with its voices."""
-        return self.services.recordings.recording(recording_id)
+        return self.services.catalogue.recording(recording_id)
 
     def recordings(self, **options: Unpack[ListingOptions]) -> RecordingPage:
         """A page of recordings, oldest first."""
-        return self.services.recordings.recordings(**options)
+        return self.services.catalogue.recordings(**options)
 
     def update(
         self,
@@ -159,11 +161,11 @@ class Archive:
         self,
         *paths: str | os.PathLike[str],
         metadata: str | os.PathLike[str] | None = None,
-        dates: DateOrder | None = None,
+        dates: "DateOrder | None" = None,
         restore_erased: bool = False,
         wait: bool = True,
-        on_progress: Callable[[Progress], None] | None = None,
-    ) -> Imported:
+        on_progress: Callable[["Progress"], None] | None = None,
+    ) -> "Imported":
         """Index files and folders where they are, doing only what is new, changed or unfinished.
 
         `metadata` is a CSV file, and `dates` the order of day, month and year in it. With `wait`, the
@@ -202,13 +204,13 @@ class Archive:
 
     def turns(self, recording_id: str) -> Turns:
         """Who speaks when in a recording, in time order."""
-        return self.services.turns.turns(recording_id)
+        return self.services.turn_listings.turns(recording_id)
 
     def all_turns(
         self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
     ) -> TurnPage:
         """The turns of a page of the recordings that a filter matches."""
-        return self.services.turns.all_turns(cursor=cursor, limit=limit, **options)
+        return self.services.turn_listings.all_turns(cursor=cursor, limit=limit, **options)
 
     def replace_turns(
         self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
@@ -332,13 +334,13 @@ class Archive:
 
     def speaker(self, name: str) -> Speaker:
         """One speaker, with their samples and rejections."""
-        return self.services.speakers.speaker(name)
+        return self.services.directory.speaker(name)
 
     def speakers(
         self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
     ) -> SpeakerPage:
         """A page of speakers, oldest first. `name` is a part of their names, in any case."""
-        return self.services.speakers.speakers(name=name, cursor=cursor, limit=limit)
+        return self.services.directory.speakers(name=name, cursor=cursor, limit=limit)
 
     def sample_audio(self, name: str, sample_id: str) -> bytes:
         """The speech that was kept of an enrolled clip, as a WAV file."""
@@ -384,7 +386,7 @@ class Archive:
 
     def status(self) -> Status:
         """Counts, the queue and the engines."""
-        return self.services.operations.status()
+        return self.services.statuses.status()
 
     def work(self) -> int:
         """Do the queued jobs in this process, and return how many there were."""

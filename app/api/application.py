@@ -40,6 +40,7 @@ def create_app(archive: Archive) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with archive.create():
+            archive.services.load_all()
             archive.services.operations.start_network()
             archive.services.searches.warm_up()
             gc.freeze()  # A full collection would otherwise walk every imported module mid-search.

@@ -44,7 +44,7 @@ def _check_speaker(name: str, service: Served, if_match: IfMatch = None) -> None
     """A name can pass to someone else while a page is open."""
     if if_match is None:
         return
-    speaker_id = service.archive.services.speakers.id_of(name)
+    speaker_id = service.archive.services.directory.id_of(name)
     if speaker_id is None or if_match.strip('"') not in ("*", speaker_id):
         raise HTTPException(
             412, f"{name} was renamed, merged or forgotten meanwhile, so nothing was changed."

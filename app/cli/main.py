@@ -1,5 +1,6 @@
 """The `voxseek` command. Commands are loaded by name, and import the engine only when they run."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -86,6 +87,7 @@ class _Commands(click.Group):
 def main(context: click.Context) -> None:
     """Find where a person speaks in an audio archive."""
     gc.set_threshold(50_000)  # The default walks every module again and again while they are imported.
+    atexit.register(gc.freeze)  # And once more as Python ends.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a code page that few names fit.
             stream.reconfigure(

@@ -21,10 +21,11 @@ _LOCATION = ("data", "database")
 
 @click.command()
 @output.as_json
+@click.option("--load-networks", is_flag=True, help="Load the networks, to see whether they work here.")
 @with_archive()
-def status(archive: "Archive", as_json: bool) -> None:
+def status(archive: "Archive", as_json: bool, load_networks: bool) -> None:
     """Show counts, the queue and the engines."""
-    found = archive.status()
+    found = archive.services.statuses.status(load_networks=load_networks)
     if as_json:
         print_json(found)
         return

@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from voxseek.common.arrays import Floats
+from voxseek.common.levels import FLOOR_DB, LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.common.units import RATE
 
-STEPS_PER_SECOND = 20
 _STEP = RATE // STEPS_PER_SECOND
-_FLOOR_DB = -120
-LEVELS_PER_DB = 2
 
 
 class EnvelopeMeter:
@@ -34,18 +32,8 @@ class EnvelopeMeter:
         steps = block[:, : whole * _STEP].reshape(len(block), whole, _STEP)
         self._rest = block[:, whole * _STEP :].copy()
         power = np.vecdot(steps, steps).sum(axis=0) / _STEP
-        levels = (10 * np.log10(power + 1e-20) - _FLOOR_DB) * LEVELS_PER_DB
+        levels = (10 * np.log10(power + 1e-20) - FLOOR_DB) * LEVELS_PER_DB
         self.levels += np.clip(levels, 0, 255).astype(np.uint8).tobytes()
-
-
-def why_no_speech(levels: bytes) -> str:
-    """Name the cause, for audio in which no voice was found."""
-    seconds = len(levels) / STEPS_PER_SECOND
-    if seconds < 1.5:
-        return f"The audio is too short: {seconds:.1f} s, where a voice needs about 2 s of speech."
-    if max(levels) < (-85 - _FLOOR_DB) * LEVELS_PER_DB:
-        return "The audio is silent."
-    return "No speech was found: the audio holds only music, tones or noise, or under about a second of talk."
 
 
 def peaks(levels: bytes, count: int) -> list[float]:

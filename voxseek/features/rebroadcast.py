@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Floats, Ints
+from voxseek.common.levels import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.common.spans import Span
-from voxseek.features.envelope import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.runtime.jit import kernel
 
 _PROBE_STEPS = 10 * STEPS_PER_SECOND

@@ -1,4 +1,7 @@
-"""The tables. A change here needs a migration."""
+"""The tables. A change here needs a migration.
+
+Options for one database stand in the migration alone: here they would import its dialect at every start.
+"""
 
 from typing import Any
 
@@ -116,7 +119,7 @@ places = sa.Table(
     _required("size", sa.BigInteger),
     _required("changed", sa.BigInteger),
     _required("missing", sa.Boolean, default=False),
-    sa.Index(None, "path", postgresql_using="hash"),
+    sa.Index(None, "path"),  # A hash index on PostgreSQL.
 )
 
 earlier_sounds = sa.Table(
@@ -140,7 +143,7 @@ refusals = sa.Table(
     _required("failed", sa.Boolean),  # false for a file in a folder that is no audio
     _required("listed", sa.Boolean),
     sa.Index(None, "listed", "key"),
-    sa.Index(None, "path", postgresql_using="hash"),
+    sa.Index(None, "path"),  # A hash index on PostgreSQL.
 )
 
 # One row for each metadata pair. Digests keep the index small whatever the length of a value.

@@ -7,10 +7,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import sqlalchemy as sa
 
-from voxseek.common.arrays import Ints
 from voxseek.common.metadata import Values, folded, values_of
 from voxseek.inputs import MetadataTest
 from voxseek.store.database import Row, batches
@@ -41,15 +39,16 @@ def passing(test: MetadataTest) -> sa.Select[Any]:
     )
 
 
-def recording_keys(connection: sa.Connection, test: MetadataTest) -> Ints:
-    # One string crosses the driver many times faster than as many rows.
+def recording_keys(connection: sa.Connection, test: MetadataTest) -> str:
+    """Separated by spaces: one string crosses the driver many times faster than as many rows."""
     joined = sa.func.aggregate_strings(sa.cast(tags.c.recording_key, sa.Text), " ")
-    keys = connection.scalar(passing(test).with_only_columns(joined))
-    return np.asarray(np.fromstring(keys or "", np.int64, sep=" "), np.int64)
+    return connection.scalar(passing(test).with_only_columns(joined)) or ""
 
 
-def of_changed_slots(connection: sa.Connection, test: MetadataTest, model_id: str, since: int) -> Ints:
-    """[n, 2]: each slot that changed after a revision, and whether it passes."""
+def of_changed_slots(
+    connection: sa.Connection, test: MetadataTest, model_id: str, since: int
+) -> list[tuple[int, bool]]:
+    """Each slot that changed after a revision, and whether it passes."""
     held = (voices.c.model_id == slots.c.model_id) & (voices.c.slot == slots.c.slot)
     passes = passing(test).where(tags.c.recording_key == voices.c.recording_key).exists()
     query = (
@@ -57,7 +56,7 @@ def of_changed_slots(connection: sa.Connection, test: MetadataTest, model_id: st
         .select_from(slots.outerjoin(voices, held))
         .where(slots.c.model_id == model_id, slots.c.revision > since)
     )
-    return np.array([tuple(row) for row in connection.execute(query)], np.int64).reshape(-1, 2)
+    return [(slot, passed) for slot, passed in connection.execute(query)]
 
 
 def most_used(connection: sa.Connection, key: str | None, part: str | None, limit: int) -> Sequence[Row]:

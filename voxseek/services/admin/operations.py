@@ -1,65 +1,21 @@
-"""Running an archive: its status, its queue, its housekeeping and its model."""
+"""Running an archive: its queue, its housekeeping and its model."""
 
 import os
 import threading
-from importlib.metadata import version
 from pathlib import Path
 
 from voxseek.errors import Unavailable
 from voxseek.model.file import load_model, model_id
-from voxseek.results import Affected, ModelUse, Neural, Queue, Segmentation, Status
+from voxseek.results import Affected
 from voxseek.runtime.sandbox import InProcess, Runner
 from voxseek.services.jobs.worker import Worker
-from voxseek.services.shared.core import Service, model_content
+from voxseek.services.shared.core import Service
 from voxseek.services.shared.erasing import remove_erased_uploads, scrub
-from voxseek.store import audit, counts, jobs, recordings, refusals, state
+from voxseek.services.shared.first_model import model_content
+from voxseek.store import audit, jobs, recordings, state
 
 
 class Operations(Service):
-    def status(self) -> Status:
-        core = self._core
-        with core.database.snapshot() as connection:
-            in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
-            archive = in_use[0]
-            statuses = counts.recordings_by_status(connection, archive.recordings)
-            named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
-            refused = refusals.count_listed(connection)
-            enrolled, embedded = (
-                counts.enrolled_clips(connection),
-                counts.neural_prints(connection, archive.neural_id, voices),
-            )
-        network = core.networks.for_prints_of(archive)
-        core.networks.segmentation.adopted(archive)
-
-        def waiting(kind: str) -> int:
-            return sum(depth for lane, (depth, _) in lanes.items() if lane.kind == kind)
-
-        return Status(
-            version=version("voxseek"),
-            recordings=statuses,
-            voices=voices - enrolled,
-            speakers=named,
-            refusals=refused,
-            audio_hours=round(archive.indexed_seconds / 3600, 4),
-            queue=Queue(
-                indexing=waiting("index"),
-                neural=waiting("neural"),
-                watch=waiting("watch"),
-                oldest_seconds=round(max(age for _, age in lanes.values()), 1),
-            ),
-            engines=["ace", "neural"] if network else ["ace"],
-            neural=Neural(
-                state=core.networks.embedding.describe(archive), model=archive.neural_id, voices=embedded
-            ),
-            segmentation=Segmentation(
-                state=core.networks.segmentation.describe(archive), model=archive.segmentation_id
-            ),
-            models=[
-                ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
-                for row in in_use
-            ],
-        )
-
     def worker(self, runner: Runner, stopping: threading.Event) -> Worker:
         """One worker's hold on the queue."""
         return Worker(self._opener.open(create=True), runner, stopping)

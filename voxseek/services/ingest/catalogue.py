@@ -1,11 +1,12 @@
-"""The labels in use, and setting labels and dates on all that a filter finds."""
+"""Listing recordings and the labels in use, and setting labels and dates on all that a filter finds."""
 
 from typing import Unpack
 
 from voxseek.common import metadata
 from voxseek.errors import InvalidInput
-from voxseek.inputs import BulkUpdate, BulkUpdateOptions, MetadataQuery
-from voxseek.results import Affected, MetadataInUse, MetadataUse
+from voxseek.inputs import BulkUpdate, BulkUpdateOptions, Listing, ListingOptions, MetadataQuery, checked_name
+from voxseek.results import Affected, MetadataInUse, MetadataUse, Recording, RecordingPage
+from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.store import audit, recordings, tags
 from voxseek.store.database import Row, batches
@@ -14,6 +15,19 @@ _BATCH = 200  # recordings in a transaction, so that other writers get their tur
 
 
 class Catalogue(Service):
+    def recording(self, recording_id: str) -> Recording:
+        with self._core.database.snapshot() as connection:
+            return present.recordings(connection, [recordings.get(connection, checked_name(recording_id))])[0]
+
+    def recordings(self, **options: Unpack[ListingOptions]) -> RecordingPage:
+        listing = Listing.checked(**options)
+        with self._core.database.snapshot() as connection:
+            rows, cursor = recordings.listed(connection, listing)
+            undated = recordings.count_undated(connection, listing)
+            return RecordingPage(
+                recordings=present.recordings(connection, rows), next=cursor, undated=undated
+            )
+
     def metadata_in_use(
         self, key: str | None = None, *, part: str | None = None, limit: int = 20
     ) -> MetadataInUse:

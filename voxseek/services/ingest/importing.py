@@ -11,8 +11,8 @@ from voxseek.errors import NotFound
 from voxseek.results import Result
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.ingest.examining import Sound, examine
+from voxseek.services.ingest.folder_refusals import FolderRefusals
 from voxseek.services.ingest.placing import Placer, places_under
-from voxseek.services.ingest.refusals import FolderRefusals
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
 from voxseek.services.ingest.sidecars import Sidecars

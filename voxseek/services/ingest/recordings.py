@@ -1,4 +1,4 @@
-"""Adding, reading and changing recordings."""
+"""Adding, playing and changing recordings."""
 
 import os
 import shutil
@@ -12,8 +12,6 @@ from voxseek.inputs import (
     Audio,
     GivenMetadata,
     GivenMetadataChange,
-    Listing,
-    ListingOptions,
     NewRecording,
     Part,
     PartOptions,
@@ -24,11 +22,11 @@ from voxseek.inputs import (
     existing_file,
     file_name,
 )
-from voxseek.results import Affected, Recording, RecordingPage, Waveform
+from voxseek.results import Affected, Recording, Waveform
+from voxseek.services.ingest.catalogue import Catalogue
 from voxseek.services.ingest.refusals import noting_refusal
 from voxseek.services.ingest.uploading import accept
 from voxseek.services.jobs.waiting import finish_here, is_settled
-from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.excerpts import Excerpt
 from voxseek.services.shared.sources import audio_of
@@ -61,23 +59,10 @@ class RecordingService(Service):
                 recording_id = accept(self._core, upload, new)
         if wait:
             finish_here(self._core, recording_id)
-        return self.recording(recording_id)
+        return Catalogue(self._opener).recording(recording_id)
 
     def is_settled(self, recording_id: str) -> bool:
         return is_settled(self._core, recording_id)
-
-    def recording(self, recording_id: str) -> Recording:
-        with self._core.database.snapshot() as connection:
-            return present.recordings(connection, [recordings.get(connection, checked_name(recording_id))])[0]
-
-    def recordings(self, **options: Unpack[ListingOptions]) -> RecordingPage:
-        listing = Listing.checked(**options)
-        with self._core.database.snapshot() as connection:
-            rows, cursor = recordings.listed(connection, listing)
-            undated = recordings.count_undated(connection, listing)
-            return RecordingPage(
-                recordings=present.recordings(connection, rows), next=cursor, undated=undated
-            )
 
     def update(
         self,
@@ -93,7 +78,7 @@ class RecordingService(Service):
             if change.name is not None:
                 recordings.update(connection, recording.key, name=change.name)
             recordings.describe(connection, recording, change.metadata, change.recorded_at)
-        return self.recording(recording_id)
+        return Catalogue(self._opener).recording(recording_id)
 
     def retry(self, recording_id: str | None = None) -> Affected:
         with self._core.database.write() as connection:

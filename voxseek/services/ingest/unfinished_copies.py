@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from voxseek.common.levels import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.errors import InvalidInput
-from voxseek.features.envelope import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.services.shared.local_files import base_name
 from voxseek.store import earlier_sounds, places, recordings
 from voxseek.store.database import Connection

@@ -11,16 +11,15 @@ from voxseek.inputs import (
     Part,
     PartOptions,
     SpeakerChange,
-    SpeakerListing,
     checked_name,
     file_name,
 )
-from voxseek.results import Enrolled, Feed, Speaker, SpeakerPage
+from voxseek.results import Enrolled, Feed, Speaker
 from voxseek.services.jobs.naming import follow_names
 from voxseek.services.people.answers import answered
+from voxseek.services.people.directory import SpeakerDirectory
 from voxseek.services.people.enrolment import store_sample
 from voxseek.services.search import resolve, speaker_file, speaker_query
-from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.erasing import erase_unused_samples, erasing
 from voxseek.services.shared.excerpts import Excerpt
@@ -101,23 +100,6 @@ class Speakers(Service):
             audit.record(connection, "erase", f"sample {sample_id}", speaker_key=speaker.key)
         return self._followed(name)
 
-    def speaker(self, name: str) -> Speaker:
-        with self._core.database.snapshot() as connection:
-            return present.speakers(connection, [speakers.get(connection, checked_name(name))])[0]
-
-    def id_of(self, name: str) -> str | None:
-        with self._core.database.read() as connection:
-            speaker = speakers.find(connection, checked_name(name))
-        return None if speaker is None else str(speaker.key)
-
-    def speakers(
-        self, *, name: str | None = None, cursor: str | None = None, limit: int = 100
-    ) -> SpeakerPage:
-        listing = SpeakerListing.checked(name=name, cursor=cursor, limit=limit)
-        with self._core.database.snapshot() as connection:
-            rows, cursor = speakers.listed(connection, listing)
-            return SpeakerPage(speakers=present.speakers(connection, rows), next=cursor)
-
     def sample_audio(self, name: str, sample_id: str) -> bytes:
         return b"".join(self.stream_sample_audio(name, sample_id))
 
@@ -159,7 +141,7 @@ class Speakers(Service):
                     ", ".join(change.model_dump(exclude_none=True)),
                     speaker_key=speaker.key,
                 )
-        return self.speaker(change.name or name)
+        return SpeakerDirectory(self._opener).speaker(change.name or name)
 
     def merge_speakers(self, name: str, *, into: str) -> Speaker:
         if (name := checked_name(name)) == (into := checked_name(into)):
@@ -202,7 +184,7 @@ class Speakers(Service):
 
     def _followed(self, name: str) -> Speaker:
         follow_names(self._core)
-        return self.speaker(name)
+        return SpeakerDirectory(self._opener).speaker(name)
 
     def _speaker_row(self, name: str) -> Row:
         with self._core.database.read() as connection:

@@ -13,6 +13,7 @@ from voxseek.exports.naming import Listed, distinct_names
 from voxseek.results import Turn, Turns
 from voxseek.services.shared import present
 from voxseek.services.shared.core import Core
+from voxseek.services.shared.present_turns import turns_of
 from voxseek.services.shared.sources import audio_of
 from voxseek.store import reports
 from voxseek.store.database import Row, batches
@@ -55,7 +56,7 @@ def turns_in_turn(core: Core, keys: Sequence[int]) -> Iterator[tuple[Row, Turns]
     for batch in batches(keys, _BATCH):
         with core.database.snapshot() as connection:
             rows = reports.recordings_with_keys(connection, batch)
-            turns = present.turns(connection, rows)
+            turns = turns_of(connection, rows)
         yield from zip(rows, turns, strict=True)
 
 

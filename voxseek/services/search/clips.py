@@ -13,9 +13,10 @@ from voxseek.audio.formats.plain import wav_header
 from voxseek.audio.source import Content
 from voxseek.common import limits
 from voxseek.common.arrays import Floats
+from voxseek.common.levels import why_no_speech
 from voxseek.common.spans import Span
 from voxseek.errors import InvalidInput, NotEnoughSpeech
-from voxseek.features.envelope import EnvelopeMeter, why_no_speech
+from voxseek.features.envelope import EnvelopeMeter
 from voxseek.inputs import Audio, Part, existing_file, file_name, whole_clip
 from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice

@@ -20,7 +20,8 @@ from voxseek.services.search.compare import compare_clips
 from voxseek.services.search.gallery import gallery_of
 from voxseek.services.search.hits import Page, best_hits
 from voxseek.services.shared import present
-from voxseek.services.shared.core import Service, model_content
+from voxseek.services.shared.core import Service
+from voxseek.services.shared.first_model import model_content
 from voxseek.services.shared.networks import Networks
 from voxseek.services.shared.scan_indexes import View
 from voxseek.store import voices

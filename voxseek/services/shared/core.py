@@ -1,31 +1,35 @@
 """An open archive: what all services share."""
 
+from __future__ import annotations
+
 import threading
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from voxseek.cluster import connection as cluster
-from voxseek.errors import Conflict, InvalidModel, NotFound
-from voxseek.model.file import load_model, model_id, packaged_model
+from voxseek.common.lazy import Lazy
+from voxseek.errors import NotFound
 from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
-from voxseek.services.shared.compactor import Compactor
-from voxseek.services.shared.filters import Filters
 from voxseek.services.shared.networks import Networks
-from voxseek.services.shared.scan_indexes import ScanIndexes
 from voxseek.settings import Settings
-from voxseek.store import recordings, reserve, schema, state
+from voxseek.store import reserve, schema, state
 from voxseek.store.audio import AudioStore
 from voxseek.store.audit import ReadLog
 from voxseek.store.database import Database, database_url
 
-
-def model_content(path: Path | None) -> bytes:
-    try:
-        return path.read_bytes() if path else packaged_model()
-    except OSError as error:
-        raise InvalidModel(f"Cannot read the model {path}: {error.strerror}.") from error
+if TYPE_CHECKING:
+    from voxseek.services.shared.compactor import Compactor
+    from voxseek.services.shared.filters import Filters
+    from voxseek.services.shared.first_model import FirstModel
+    from voxseek.services.shared.scan_indexes import ScanIndexes
 
 
 class Core:
+    # These need numpy or numba, and a listing needs none of them.
+    scan_indexes: Lazy[ScanIndexes] = Lazy(f"{__package__}.scan_indexes:ScanIndexes", "database", "settings")
+    filters: Lazy[Filters] = Lazy(f"{__package__}.filters:Filters", "database")
+    compactor: Lazy[Compactor] = Lazy(f"{__package__}.compactor:Compactor", "database", "settings")
+    _first_model: Lazy[FirstModel] = Lazy(f"{__package__}.first_model:FirstModel", "database", "settings")
+
     def __init__(self, settings: Settings, decoder: Decoder, *, create: bool, serving: bool) -> None:
         self.settings, self.decoder = settings, decoder
         if settings.ray is not None:
@@ -40,17 +44,15 @@ class Core:
             raise
         reserve.leave_free(self.database.file, reserve.OPENING_BYTES)  # It may be new.
         self.audio = AudioStore(settings.data / "audio")
-        self.scan_indexes = ScanIndexes(self.database, settings)
-        self.filters = Filters(self.database)
         self.read_log = ReadLog(self.database)
-        self.compactor = Compactor(self.database, settings)
 
     def close(self) -> None:
         try:
             self.read_log.flush()
         finally:
-            self.compactor.close()
-            self.scan_indexes.close()
+            for name in ("compactor", "scan_indexes"):
+                if made := vars(self).get(name):
+                    made.close()
             self.database.close()
 
     def _prepare(self, create: bool) -> None:
@@ -61,7 +63,7 @@ class Core:
         )
         if version is None and not create:
             raise missing
-        named = model_content(self.settings.model) if self.settings.model else None
+        named = self._first_model.content if self.settings.model else None
         self.settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         if version != schema.HEAD:
             schema.migrate(self.database)
@@ -69,19 +71,8 @@ class Core:
             current = state.find(connection)
         if current is None and not create:
             raise missing
-        if current is None or (named and model_id(named) != current.model_id):
-            self._start_with(named or packaged_model())
-
-    def _start_with(self, content: bytes) -> None:
-        recipe = load_model(content).recipe
-        with self.database.write() as connection:
-            if recordings.is_empty(connection):
-                state.activate_model(connection, model_id(content), recipe, content)
-            elif state.read(connection).model_id != model_id(content):
-                raise Conflict(
-                    f"The archive at {self.database.location} uses another model. Leave out --model, use"
-                    f" another --data, or move it with `voxseek reindex --model {self.settings.model}`."
-                )
+        if current is None or (named and self._first_model.id != current.model_id):
+            self._first_model.activate()
 
 
 class Opener:

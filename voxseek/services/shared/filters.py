@@ -67,11 +67,13 @@ class Filters:
 
     def _read(self, view: View, test: MetadataTest) -> Mask:
         with self._database.read() as connection:
-            return np.isin(view.slots.attribute("recording"), tags.recording_keys(connection, test))
+            keys = np.fromstring(tags.recording_keys(connection, test), np.int64, sep=" ")
+        return np.isin(view.slots.attribute("recording"), keys)
 
     def _updated(self, view: View, test: MetadataTest, since: int, mask: Mask) -> Mask:
         with self._database.read() as connection:
-            changed = tags.of_changed_slots(connection, test, view.model_id, since)
+            rows = tags.of_changed_slots(connection, test, view.model_id, since)
+        changed = np.array(rows, np.int64).reshape(-1, 2)
         mask = np.pad(mask, (0, max(0, changed[:, 0].max(initial=0) + 1 - len(mask))))
         mask[changed[:, 0]] = changed[:, 1]
         return mask

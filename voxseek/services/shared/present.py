@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
 from voxseek import results
 from voxseek.common.dates import written
+from voxseek.common.levels import why_no_speech
 from voxseek.common.spans import Span, duration
-from voxseek.features.envelope import why_no_speech
-from voxseek.services.shared import spoken_words
 from voxseek.store import jobs, places
 from voxseek.store import recordings as stored_recordings
 from voxseek.store import speakers as stored_speakers
@@ -19,7 +17,6 @@ from voxseek.store import voices as stored_voices
 from voxseek.store.database import Connection, Row
 
 _DUPLICATES = 20
-_TIME_ORDER: Any = itemgetter("start", "channel", "end")
 
 # As floats, the last microseconds of the year 9999 round up to a date that Python cannot hold.
 _LAST_TIMESTAMP = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
@@ -99,32 +96,6 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
             refining=row.key in refining,
             damage=segments(row.damage),
             voices=voices[row.key],
-        )
-        for row in rows
-    ]
-
-
-def turns(connection: Connection, rows: Sequence[Row]) -> list[results.Turns]:
-    found: defaultdict[int, list[Any]] = defaultdict(list)
-    voices = stored_voices.of_recordings(connection, [row.key for row in rows])
-    texts = spoken_words.texts(connection, voices)
-    for voice in voices:
-        who = {
-            "channel": voice.channel,
-            "voice_id": voice.id,
-            "speaker": voice.speaker or voice.suggested,
-            "confirmed": bool(voice.speaker),
-        }
-        said = texts.get(voice.key, {})
-        found[voice.recording_key] += [
-            segment | who | {"text": said.get(at)} for at, segment in enumerate(segments(voice.segments))
-        ]
-    return [
-        results.Turns(
-            recording_id=row.id,
-            name=row.name,
-            corrected=row.corrected,
-            turns=sorted(found[row.key], key=_TIME_ORDER),
         )
         for row in rows
     ]

@@ -1,4 +1,4 @@
-"""Reading who speaks when, and storing users' corrections with the prints that follow from them."""
+"""Storing users' corrections of who speaks when, with the prints that follow from them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
@@ -7,23 +7,21 @@ from voxseek.errors import Conflict
 from voxseek.exports.annotation import rttm_spellings
 from voxseek.inputs import (
     Document,
-    FilterOptions,
-    Listing,
     TurnChange,
     TurnChangeOptions,
     checked_name,
     whole_document,
 )
-from voxseek.results import TurnPage, Turns
+from voxseek.results import Turns
 from voxseek.services.jobs import analysis, outcomes
 from voxseek.services.jobs.naming import follow_names
 from voxseek.services.jobs.waiting import finish_here
-from voxseek.services.shared import present
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.sources import audio_of
 from voxseek.services.turns import editing
 from voxseek.services.turns.editing import EditedVoice
 from voxseek.services.turns.exported import with_known_labels
+from voxseek.services.turns.listing import TurnListings
 from voxseek.services.turns.reading import read_turns
 from voxseek.store import audit, jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection, Row
@@ -31,26 +29,12 @@ from voxseek.store.jobs import Lane
 
 
 class TurnService(Service):
-    def turns(self, recording_id: str) -> Turns:
-        with self._core.database.snapshot() as connection:
-            return present.turns(
-                connection, [recordings.get_indexed(connection, checked_name(recording_id))]
-            )[0]
-
-    def all_turns(
-        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
-    ) -> TurnPage:
-        listing = Listing.checked(status="ready", cursor=cursor, limit=limit, **options)
-        with self._core.database.snapshot() as connection:
-            rows, cursor = recordings.listed(connection, listing)
-            return TurnPage(recordings=present.turns(connection, rows), next=cursor)
-
     def replace_turns(
         self, recording_id: str, turns: Document, *, names: bool = False, wait: bool = True
     ) -> Turns:
         recording, present_voices = self._read(recording_id)
         brought = read_turns(whole_document(turns), rttm_spellings(recording.id, recording.name))
-        brought = with_known_labels(brought, self.turns(recording_id).turns)
+        brought = with_known_labels(brought, TurnListings(self._opener).turns(recording_id).turns)
         self._store(
             recording, present_voices, editing.brought(present_voices, brought, recording, names=names)
         )
@@ -75,7 +59,7 @@ class TurnService(Service):
     def _when_done(self, recording_id: str, wait: bool) -> Turns:
         if wait:
             finish_here(self._core, recording_id)
-        return self.turns(recording_id)
+        return TurnListings(self._opener).turns(recording_id)
 
     def _store(self, recording: Row, before: Sequence[Row], edited: Sequence[EditedVoice]) -> None:
         """Make the prints first, so that turns and prints change in one transaction."""

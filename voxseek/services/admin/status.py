@@ -1,0 +1,57 @@
+"""What an archive holds, and what waits in its queue."""
+
+from importlib.metadata import version
+
+from voxseek.results import ModelUse, Neural, Queue, Segmentation, Status
+from voxseek.services.shared.core import Service
+from voxseek.store import counts, jobs, refusals, state
+
+
+class Statuses(Service):
+    def status(self, *, load_networks: bool = True) -> Status:
+        """Loading takes a second, or a download. Without it, the archive's networks are taken to load."""
+        core = self._core
+        with core.database.snapshot() as connection:
+            in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
+            archive = in_use[0]
+            statuses = counts.recordings_by_status(connection, archive.recordings)
+            named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
+            refused = refusals.count_listed(connection)
+            enrolled, embedded = (
+                counts.enrolled_clips(connection),
+                counts.neural_prints(connection, archive.neural_id, voices),
+            )
+        if load_networks:
+            neural = core.networks.for_prints_of(archive) is not None
+            core.networks.segmentation.adopted(archive)
+        else:
+            neural = core.networks.embedding.enabled and archive.neural_id is not None
+
+        def waiting(kind: str) -> int:
+            return sum(depth for lane, (depth, _) in lanes.items() if lane.kind == kind)
+
+        return Status(
+            version=version("voxseek"),
+            recordings=statuses,
+            voices=voices - enrolled,
+            speakers=named,
+            refusals=refused,
+            audio_hours=round(archive.indexed_seconds / 3600, 4),
+            queue=Queue(
+                indexing=waiting("index"),
+                neural=waiting("neural"),
+                watch=waiting("watch"),
+                oldest_seconds=round(max(age for _, age in lanes.values()), 1),
+            ),
+            engines=["ace", "neural"] if neural else ["ace"],
+            neural=Neural(
+                state=core.networks.embedding.describe(archive), model=archive.neural_id, voices=embedded
+            ),
+            segmentation=Segmentation(
+                state=core.networks.segmentation.describe(archive), model=archive.segmentation_id
+            ),
+            models=[
+                ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
+                for row in in_use
+            ],
+        )
