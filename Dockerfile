@@ -14,7 +14,7 @@ COPY voxseek voxseek
 COPY app app
 COPY indexer indexer
 COPY migrations migrations
-RUN pip install --no-cache-dir . \
+RUN pip install --no-cache-dir '.[s3]' \
     && rm -rf build \
     && useradd --uid 10001 --create-home voxseek \
     && install --directory --owner voxseek --mode 700 /data /var/cache/voxseek

@@ -35,7 +35,7 @@ class WorkerPool:
             cluster.connect(settings)
             from voxseek.cluster.tasks import Tasks, cluster_cpus
 
-            self._new_runner = partial(Tasks, patience=settings.patience)
+            self._new_runner = partial(Tasks, patience=settings.patience, cache=settings.data / "cache")
             if "workers" not in settings.model_fields_set:
                 self._size = cluster_cpus()
                 self._resizer = threading.Thread(target=self._resize, args=[cluster_cpus], daemon=True)

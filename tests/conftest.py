@@ -1,10 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests import postgres
+from tests import buckets, postgres
 
 settings.register_profile(
     "seeded",
@@ -18,9 +19,10 @@ settings.load_profile("seeded")
 
 # No test may reach the developer's own archive, or the network.
 POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
-for name in [name for name in os.environ if name.startswith("VOXSEEK_")]:
+for name in [name for name in os.environ if name.startswith(("VOXSEEK_", "AWS_"))]:
     del os.environ[name]
 os.environ["VOXSEEK_NEURAL"] = os.environ["VOXSEEK_SEGMENTATION"] = "off"
+os.environ.update(buckets.ENVIRONMENT)
 os.environ["PYTHONPATH"] = str(Path(__file__).with_name("strict"))
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
@@ -67,6 +69,24 @@ def postgres_server():
 def postgres_url(postgres_server):
     with postgres.new_database(postgres_server) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with buckets.minio(need(shutil.which("minio"), "MinIO"), tmp_path_factory.mktemp("minio")) as port:
+        yield port
+
+
+@pytest.fixture
+def bucket(minio, monkeypatch):
+    """An empty bucket, which Voxseek reaches through `bucket.proxy`."""
+    from voxseek.files import s3
+
+    with buckets.Bucket(minio) as made:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", made.proxy.url)
+        s3._client.cache_clear()
+        yield made
+    s3._client.cache_clear()
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

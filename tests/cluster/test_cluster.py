@@ -255,7 +255,7 @@ def test_a_node_without_the_mount_says_so(sharded, tmp_path):
     from voxseek.cluster.tasks import Tasks
 
     with pytest.raises(Unavailable, match="same paths"):
-        Tasks(patience=600).call(os.stat, tmp_path / "elsewhere.wav")
+        Tasks(patience=600, cache=tmp_path / "cache").call(os.stat, tmp_path / "elsewhere.wav")
 
 
 def test_a_head_that_is_down_is_named(settings, alone, cluster):

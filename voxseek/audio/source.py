@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 
 from voxseek.common import limits
-from voxseek.errors import TooLarge, UnreadableAudio
+from voxseek.errors import TooLarge, UnreadableAudio, VoxseekError
+from voxseek.files.objects import S3Object, SeekIndex
 
-Source = Path | bytes
+Source = Path | S3Object | bytes
 
 
 class NotAudio(UnreadableAudio):
@@ -32,11 +33,12 @@ def reading() -> Iterator[None]:
 class Content:
     """Random access to a file. It has no name, so an extension cannot mislead a demuxer."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, seek_index: SeekIndex | None = None) -> None:
         if isinstance(source, Path) and not source.is_file():
             raise UnreadableAudio(f"There is no file at {source}.")
         self._file = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
         self._first = 0
+        self.seek_index = source.seek_index if isinstance(source, S3Object) else seek_index
         self.size = self._file.seek(0, os.SEEK_END)
 
     def check_size(self) -> None:
@@ -66,6 +68,14 @@ class Content:
         part._first, part.size = self._first + first, last - first
         return part
 
+    def recall(self, name: str) -> Any:
+        """What the seek index has on this part of the file, or None."""
+        return (self.seek_index or {}).get(f"{name} {self._first} {self.size}")
+
+    def note(self, name: str, value: Any) -> None:
+        if self.seek_index is not None:
+            self.seek_index[f"{name} {self._first} {self.size}"] = value
+
     def close(self) -> None:
         self._file.close()
 
@@ -75,10 +85,16 @@ class Cursor:
 
     def __init__(self, content: Content) -> None:
         self._content = content
-        self._offset = 0
+        self._offset, self._failed = 0, False
 
     def read(self, count: int) -> bytes:
-        data = self._content.read(self._offset, count)
+        if self._failed:  # FFmpeg may ask again before PyAV has raised the error, and PyAV prints a second.
+            return b""
+        try:
+            data = self._content.read(self._offset, count)
+        except VoxseekError:
+            self._failed = True
+            raise
         self._offset += len(data)
         return data
 

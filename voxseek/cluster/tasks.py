@@ -2,13 +2,16 @@
 
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import platformdirs
 import ray
+from filelock import FileLock
 
 from voxseek.errors import Unavailable, VoxseekError
+from voxseek.runtime.durable import sync_file
 from voxseek.runtime.sandbox import Crashed, Sandbox
 
 T = TypeVar("T")
@@ -21,17 +24,29 @@ def cluster_cpus() -> int:
     return max(1, int(ray.cluster_resources().get("CPU", 0)))
 
 
-class Tasks:
-    """Implements `Runner`. Heartbeats stay on the node, where they tell a slow decoder from a hung one."""
+class _SentFile(NamedTuple):
+    name: str
+    content: Any  # a reference into Ray's object store
 
-    def __init__(self, *, patience: float) -> None:
-        self._patience = patience
+
+class Tasks:
+    """Implements `Runner`. Heartbeats stay on the node, where they tell a slow decoder from a hung one.
+
+    Files under `cache`, which are models named by their hash, are sent along. Other paths must be mounted.
+    """
+
+    def __init__(self, *, patience: float, cache: Path) -> None:
+        self._patience, self._cache = patience, cache
         self._closed = threading.Event()
 
     def call(
         self, function: Callable[..., T], *arguments: Any, on_heartbeat: Callable[[float], None] | None = None
     ) -> T:
-        task = _task.remote(self._patience, function, arguments)
+        sent = tuple(
+            _sent(one) if isinstance(one, Path) and one.is_relative_to(self._cache) else one
+            for one in arguments
+        )
+        task = _task.remote(self._patience, function, sent)
         while not ray.wait([task], timeout=_TICK_SECONDS)[0]:
             if self._closed.is_set():
                 ray.cancel(task)
@@ -52,6 +67,25 @@ class Tasks:
         self._closed.set()
 
 
+@lru_cache(maxsize=4)
+def _sent(path: Path) -> _SentFile:
+    return _SentFile(path.name, ray.put(path.read_bytes()))
+
+
+def _received(sent: _SentFile) -> Path:
+    path = platformdirs.user_cache_path("voxseek", appauthor=False) / "models" / sent.name
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = path.with_suffix(".part")
+        with FileLock(path.with_suffix(".lock")):
+            with draft.open("wb") as file:
+                file.write(ray.get(sent.content))
+                file.flush()
+                sync_file(file.fileno())
+            draft.replace(path)
+    return path
+
+
 @cache
 def _sandbox(patience: float) -> Sandbox:
     return Sandbox(patience=patience, background=True)
@@ -61,11 +95,12 @@ def _run(patience: float, function: Callable[..., T], arguments: tuple[Any, ...]
     """Errors are returned, since Ray would put a traceback in the message of one that is raised."""
     if not all(path.exists() for path in arguments if isinstance(path, Path)):
         return Unavailable(
-            f"The Ray node {ray.util.get_node_ip_address()} cannot reach the audio or the data folder."
-            " Every node needs them at the same paths."
+            f"The Ray node {ray.util.get_node_ip_address()} cannot reach the audio. Every node needs it at"
+            " the same paths, or in a bucket."
         )
     try:
-        return _sandbox(patience).call(function, *arguments)
+        here = [_received(one) if isinstance(one, _SentFile) else one for one in arguments]
+        return _sandbox(patience).call(function, *here)
     except (VoxseekError, OSError) as error:
         return error
 

@@ -1,11 +1,15 @@
 """MP3, MP2, ADTS and AMR: bare frames with no timestamps.
 
 FFmpeg times them by counting what it could parse, so damage moves all that follows, and it seeks by
-guessing. Walking the frame headers here gives exact times, and shows where bytes are lost.
+guessing. Walking the frame headers here gives exact times, and shows where bytes are lost. A seek index
+keeps the runs of frames that the walk found, so that an excerpt need not read all that comes before it.
 """
 
 import math
+from bisect import bisect
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from operator import itemgetter
 
 import av
 import numpy as np
@@ -48,6 +52,7 @@ _CHAIN = 6  # headers in a row that show that a match is no accident
 _CHUNK_BYTES = 2**20
 _MARGIN_BYTES = 2**16  # holds a chain of the largest frames
 _NEIGHBOURS = 120  # stretches on each side of a hole that give its bit rate
+_RUN = 80  # stretches in a run, at most
 _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS", b"#!AMR")
 
 # A stretch is a quarter of a second of frames in a row. These are the columns of its table.
@@ -141,9 +146,14 @@ class FramedTrack(Track):
         self._first_frame = self._walked = first_frame
         self._locked_rate = 0
         self._table = np.zeros((0, 5), dtype=np.int64)
+        self._runs: list[tuple[int, int, int, float]] | None = None  # offset, size, rate and time
+        if known := content.recall("frames"):
+            self._runs, self._length, self.seconds, self.cut_short = known
 
     def holds_frames(self) -> bool:
         """FFmpeg takes some other binary files for these formats, on the strength of a chance match."""
+        if self._runs:
+            return True
         self._walk_until(0)
         begins_well = self._first_frame == 0 or self._is_tag(0) or self._stated_seconds
         if not begins_well and _lengths(self._table).sum() < 1:
@@ -151,13 +161,11 @@ class FramedTrack(Track):
         return bool(4 * self._table[:, _SIZE].sum() > min(self._content.size - self._first_frame, 2**16))
 
     def frames(self, start: float, end: float) -> Iterator[av.AudioFrame | None]:
-        times = self._times(end + self.origin + RUN_UP_SECONDS)
-        first = max(0, int(np.searchsorted(times, start - RUN_UP_SECONDS)) - 1)
         decoders: dict[int, av.AudioCodecContext] = {}
-        reached = int(self._table[first, _OFFSET])
-        for row, time in zip(self._table[first:], times[first:], strict=True):
+        reached = None
+        for row, time in self._stretches(start - RUN_UP_SECONDS, end + self.origin + RUN_UP_SECONDS):
             offset, size, samples, rate, silent = row.tolist()
-            if offset != reached and not self._is_tag(reached):
+            if reached is not None and offset != reached and not self._is_tag(reached):
                 yield None
             reached = offset + size
             pts = round(time / self.tick)
@@ -169,15 +177,49 @@ class FramedTrack(Track):
             yield from decoded(decoders[rate], [stamped(self._content.read(offset, size), pts)])
 
     def lasts_beyond(self, seconds: float) -> bool:
+        if self._runs:
+            return self.length() > seconds
         return bool(self._times(seconds + RUN_UP_SECONDS)[-1] - self.origin > seconds)
 
     def length(self) -> float:
+        if self._runs:
+            return float(self._length)
         return float(self._times(math.inf)[-1] + _lengths(self._table)[-1] - self.origin)
 
     def coded(self) -> Iterator[bytes]:
-        self._walk_until(math.inf)
-        for offset, size in self._table[:, [_OFFSET, _SIZE]].tolist():
-            yield self._content.read(offset, size)
+        tables = []
+        for table in chain([self._table], self._walk_on()):
+            tables.append(table)
+            for offset, size in table[:, [_OFFSET, _SIZE]].tolist():
+                yield self._content.read(offset, size)
+        self._table = np.concatenate(tables)
+        if self._content.seek_index is not None:
+            self._note_runs()
+
+    def _stretches(self, start: float, end: float) -> Iterator[tuple[Ints, float]]:
+        """Rows of the table with their times, from the last that starts before `start`."""
+        if not self._runs:
+            times = self._times(end)
+            yield from _from_time(self._table, times, start)
+            return
+        first = max(0, bisect(self._runs, start, key=itemgetter(3)) - 1)
+        scratch = np.empty((2 * _RUN, 5), dtype=np.int64)
+        for offset, size, rate, time in islice(self._runs, first, None):
+            data = np.frombuffer(self._content.read(offset, size), np.uint8)
+            table = scratch[: _walk(data, size, self._kind, rate, scratch)[0]]
+            table[:, _OFFSET] += offset
+            yield from _from_time(table, time + np.cumsum(_lengths(table)) - _lengths(table), start)
+
+    def _note_runs(self) -> None:
+        """A run is frames of one rate with nothing between them."""
+        times = self._times(math.inf)
+        offsets, sizes, rates = self._table[:, [_OFFSET, _SIZE, _RATE]].T
+        begins = np.arange(len(times)) % _RUN == 0
+        begins[1:] |= (offsets[1:] != (offsets + sizes)[:-1]) | (rates[1:] != rates[:-1])
+        at = np.flatnonzero(begins)
+        columns = offsets[at], np.add.reduceat(sizes, at), rates[at], times[at].round(7)
+        runs = list(zip(*(column.tolist() for column in columns), strict=True))
+        self._content.note("frames", [runs, self.length(), self.seconds, self.cut_short])
 
     def _is_tag(self, offset: int) -> bool:
         return self._content.read(offset, 8).startswith(_TAGS)
@@ -185,16 +227,23 @@ class FramedTrack(Track):
     def _walk_until(self, seconds: float) -> None:
         tables = [self._table]
         reached = _lengths(self._table).sum()
+        walk = self._walk_on()
+        while reached <= seconds and (table := next(walk, None)) is not None:
+            tables.append(table)
+            reached += _lengths(table).sum()
+        self._table = np.concatenate(tables)
+
+    def _walk_on(self) -> Iterator[Ints]:
+        """The table of each further chunk."""
         scratch = np.empty((4096, 5), dtype=np.int64)
-        while reached <= seconds and self._walked < self._content.size:
+        while self._walked < self._content.size:
             data = np.frombuffer(self._content.read(self._walked, _CHUNK_BYTES), np.uint8)
             stop = len(data) - _MARGIN_BYTES * (len(data) == _CHUNK_BYTES)
             count, passed, self._locked_rate = _walk(data, stop, self._kind, self._locked_rate, scratch)
-            tables.append(scratch[:count].copy())
-            tables[-1][:, _OFFSET] += self._walked
-            reached += _lengths(tables[-1]).sum()
+            table = scratch[:count].copy()
+            table[:, _OFFSET] += self._walked
             self._walked += passed
-        self._table = np.concatenate(tables)
+            yield table
 
     def _holes(self) -> Ints:
         """The bytes after each stretch that are neither frames nor tags."""
@@ -237,6 +286,11 @@ def decoded_amr(decoder: av.AudioCodecContext, packets: Iterable[Packet]) -> Ite
             else:
                 yield from decoded(decoder, [stamped(data[at : at + size], pts)])
             at, pts = at + size, None
+
+
+def _from_time(table: Ints, times: Doubles, start: float) -> Iterator[tuple[Ints, float]]:
+    first = max(0, int(np.searchsorted(times, start)) - 1)
+    return zip(table[first:], times[first:], strict=True)
 
 
 def _lengths(table: Ints) -> Doubles:

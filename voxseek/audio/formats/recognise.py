@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -22,6 +21,7 @@ from voxseek.audio.formats.track import Media, Track
 from voxseek.audio.source import Content, NotAudio, Source
 from voxseek.common import limits
 from voxseek.errors import TooLarge, UnreadableAudio
+from voxseek.files.objects import SeekIndex
 from voxseek.runtime.sandbox import heartbeat
 
 _LOWEST_RATE, _HIGHEST_RATE = 4000, 768_000
@@ -31,11 +31,11 @@ _MOST_LINKS = 10_000
 _SMALLEST_LOSS_BYTES = 4096
 
 
-def recognise(source: Source, resources: ExitStack) -> Media:
+def recognise(source: Source, resources: ExitStack, seek_index: SeekIndex | None = None) -> Media:
     """Find the sound tracks. What they keep open closes with `resources`."""
-    content = Content(source)
+    content = Content(source, seek_index)
     resources.callback(content.close)
-    name = source.name if isinstance(source, Path) else ""
+    name = "" if isinstance(source, bytes) else source.name
     try:
         content.check_size()
         if wav := wav_header(Content(header_for(name, content.read(0, HEAD_BYTES)))):
@@ -49,7 +49,10 @@ def recognise(source: Source, resources: ExitStack) -> Media:
 
 def _joined(content: Content, resources: ExitStack) -> Media:
     """A file that was joined from several is read as all of them in turn."""
-    ends = [*islice(joins(content), _MOST_LINKS), content.size][::-1]
+    offsets = content.recall("joins")
+    if offsets is None:
+        content.note("joins", offsets := list(islice(joins(content), _MOST_LINKS)))
+    ends = [*offsets, content.size][::-1]
     links = Chain(_media)
     date, refusal, first = None, None, 0
     for _ in range(_MOST_LINKS):
