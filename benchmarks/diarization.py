@@ -27,6 +27,7 @@ from voxseek.common.tables import read_table
 from voxseek.common.units import RATE
 from voxseek.model.file import Model, load_model, packaged_model
 from voxseek.neural import segmentation, source
+from voxseek.services.turns.reading import read_rttm
 from voxseek.voices.find import find_voices
 
 Turns = list[tuple[str, float, float]]
@@ -199,12 +200,8 @@ def read_truth(folder: Path) -> dict[Path, Turns]:
         return truth
     for path in sorted(folder.glob("*.*")):
         if path.suffix != ".rttm" and path.with_suffix(".rttm").exists():
-            lines = [line.split() for line in path.with_suffix(".rttm").read_text("utf-8").splitlines()]
-            truth[path] = [
-                (cells[7], float(cells[3]), float(cells[3]) + float(cells[4]))
-                for cells in lines
-                if cells[:1] == ["SPEAKER"]
-            ]
+            by_file = read_rttm(path.with_suffix(".rttm").read_bytes())
+            truth[path] = [(turn.label, *turn.span) for turns in by_file.values() for turn in turns]
     return truth
 
 

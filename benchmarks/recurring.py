@@ -1,45 +1,40 @@
-"""How well voices are linked into people, what that costs, and how fast people are read and named.
+"""How well voices are linked into people, what that costs, and the speed of all that reads people.
 
     python -m benchmarks.recurring [--set FOLDER]... [--network FILE.onnx] [--voices 1000 100000 1000000]
 
 A set holds recordings, and truth.csv with the columns file, speaker, start and end. Precision and recall
 count the pairs of voices from different recordings. The archives of a given size are simulated, and start out
-with their true people: they show time, not accuracy.
+with their true people: they show time, not accuracy. A million voices take 5 GB in the temporary folder.
 """
 
 import argparse
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
-
-from benchmarks import simulated
+from benchmarks import linked_archive
 from benchmarks.archives import all_recordings
-from benchmarks.distractors import distractors
+from benchmarks.linked_archive import CAST, COMMON_WORD, RARE_PHRASE
 from benchmarks.timing import lines, milliseconds, typical
 from voxseek.archive import Archive
 from voxseek.common import limits
-from voxseek.common.arrays import Ints
 from voxseek.common.spans import Span, overlap
 from voxseek.common.tables import read_table
-from voxseek.model.ace import AceScorer
-from voxseek.model.file import load_model, packaged_model
-from voxseek.model.prints import HEAD_BYTES
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.jobs.worker import Worker
-from voxseek.store import jobs, people, recordings, state, voices
+from voxseek.store import jobs, recordings
 
-_VOICES_A_RECORDING = 5
-_OWN_SHARE = 0.7  # of a simulated voice's codes, which are its person's; two voices share about half
-_BATCH = 5000
-_RELINKED = 40  # recordings
-_RUNS = range(11)
+_RELINKED = 20  # recordings
+_RUNS, _REPORT_RUNS = 8, 4
+_SPEAKER, _SHOW = "speaker 1", {"show": "show 0"}
+_REGULARS_PAGE: Any = {"limit": 25, "max_voices": 10}
 
+Actions = Mapping[str, Callable[[], object]]
 Truth = Mapping[str, tuple[Hashable, Hashable]]  # for each voice's id, its speaker and its recording
 
 
@@ -103,66 +98,72 @@ def measure_set(folder: Path, data: Path, neural: str) -> dict[str, Any]:
     }
 
 
-def people_of(count: int, rng: np.random.Generator) -> Ints:
-    """Half the voices are people who talk once. The rest fall off by Zipf's law from a host in 5% of them."""
-    regulars = np.exp(rng.uniform(0, np.log(max(2, count / 10)), count // 2)).astype(np.int64)
-    everyone = np.concatenate([regulars, count + np.arange(count - len(regulars))])
-    return np.unique(rng.permutation(everyone), return_inverse=True)[1]
-
-
-def fill(archive: Archive, count: int) -> None:
-    rng, scorer = np.random.default_rng(0), load_model(packaged_model()).scorer
-    assert isinstance(scorer, AceScorer)
-    whose, person_keys = people_of(count, rng), dict[int, int]()
-    generated = np.concatenate(list(distractors(scorer, count + whose.max() + 1)))
-    prints, ideals = generated[:count], generated[count:]
-    traits = simulated.people(len(ideals), rng)
-    for first in range(0, count, _BATCH):
-        some, own = prints[first : first + _BATCH], whose[first : first + _BATCH]
-        kept = rng.random(some.shape, np.float32) < _OWN_SHARE
-        kept[:, :HEAD_BYTES] = True
-        some, embedded = np.where(kept, ideals[own], some), simulated.NETWORK.prints(traits[own], rng)
-        with archive.services.opener.open().database.write() as connection:
-            state.change(
-                connection, neural_id="simulated", neural_bytes=embedded.shape[1], linked_at_size=count
-            )
-            show = {"name": "simulated", "digest": "", "status": "ready", "seconds": 3600}
-            keys = recordings.add(connection, [show] * -(-len(own) // _VOICES_A_RECORDING))
-            person_keys |= {
-                one: people.add(connection) for one in set(own.tolist()) if one not in person_keys
-            }
-            rows = [
-                {"id": state.new_id(), "recording_key": keys[at // _VOICES_A_RECORDING], "channel": 0}
-                | {"seconds": seconds, "segments": [(0, seconds)], "surest": [], "print": some[at].tobytes()}
-                | {"neural_id": "simulated", "neural_print": embedded[at].tobytes()}
-                | {"person_key": person_keys[own[at]]}
-                for at, seconds in enumerate(rng.uniform(5, 600, len(own)).round(2).tolist())
-            ]
-            voices.add(connection, state.read(connection).model_id, rows)
-
-
 def measure_speed(data: Path, count: int) -> dict[str, Any]:
-    with Archive(data, neural="off", segmentation="off") as archive:
-        fill(archive.create(), count)
-    with Archive(
-        data, segmentation="off", serving=True, workers=0
-    ) as archive:  # Stored prints need no network.
+    started = time.perf_counter()
+    linked_archive.build(data, count)
+    # Stored prints need no network.
+    with Archive(data, segmentation="off", serving=True, workers=0) as archive:
         archive.services.operations.ready()
-        host, *_, regular = archive.recurring(limit=20, max_voices=1).people
-        figures = {
-            "page_of_25_people_10_voices_ms": typical(
-                lambda _: archive.recurring(limit=25, max_voices=10), _RUNS
-            ),
-            "default_page_ms": typical(lambda _: archive.recurring(), _RUNS),
-            "page_of_turns_ms": typical(lambda _: archive.all_turns(), _RUNS),
-            "search_ms": typical(lambda _: archive.search(voice=host.voices[0].voice_id), _RUNS),
+        return {
+            "building_s": time.perf_counter() - started,
+            "pages_ms": _timed(_pages(archive), _RUNS),
+            "searches_ms": _timed(_searches(archive), _RUNS),
+            "reports_ms": _timed(_reports(archive), _REPORT_RUNS),
+            "named_voices": sum(row.recordings for row in archive.talk_time().rows),
+            "linking_a_voice_cpu_ms": 1000 * linking_seconds(archive, _RELINKED) / (_RELINKED * CAST),
+            "naming": _naming(archive),
         }
-        linked = _RELINKED * _VOICES_A_RECORDING
-        figures["linking_a_voice_cpu_ms"] = 1000 * linking_seconds(archive, _RELINKED) / linked
-        for name, person in (("regular", regular), ("host", host)):
-            figures[f"{name}_recordings"] = person.recordings
-            figures[f"naming_{name}_ms"] = milliseconds(archive.enrol, name, voice=person.voices[0].voice_id)
-        return figures
+
+
+def _timed(actions: Actions, runs: int) -> dict[str, float]:
+    return {name: typical(lambda act: act(), [action] * runs) for name, action in actions.items()}
+
+
+def _pages(archive: Archive) -> Actions:
+    host, recording = archive.recurring(limit=1).people[0], archive.recordings(limit=1).recordings[0]
+    return {
+        "people, 50 with 100 voices each (the default)": archive.recurring,
+        "people, 25 with 10 voices each (the web page's)": partial(archive.recurring, **_REGULARS_PAGE),
+        "the same, of one show in 20": partial(archive.recurring, **_REGULARS_PAGE, metadata=_SHOW),
+        "one person": partial(archive.person, host.id),
+        "turns of 100 recordings (the default)": archive.all_turns,
+        "the same, of one show": partial(archive.all_turns, metadata=_SHOW),
+        "turns of one recording": partial(archive.turns, recording.id),
+    }
+
+
+def _searches(archive: Archive) -> Actions:
+    search = partial(archive.search, speaker=_SPEAKER)
+    return {
+        "a speaker": search,
+        "saying a rare phrase": partial(search, text=RARE_PHRASE),
+        "saying the commonest word": partial(search, text=COMMON_WORD),
+    }
+
+
+def _reports(archive: Archive) -> Actions:
+    return {
+        "talk time of all": partial(archive.talk_time, limit=30),
+        "the same, by month": partial(archive.talk_time, limit=30, by="month"),
+        "the same, by label": partial(archive.talk_time, limit=30, by="meta.show"),
+        "companions of all": partial(archive.companions, limit=50),
+        "companions of one": partial(archive.companions, limit=50, speaker=_SPEAKER),
+        "appearances with a rare phrase": partial(archive.appearances, text=RARE_PHRASE),
+    }
+
+
+def _naming(archive: Archive) -> dict[str, Any]:
+    """The largest person, and the largest of the others without a name."""
+    listed = archive.recurring(limit=200, max_voices=1).people
+    host, regular, *_ = (person for person in listed if not person.speaker)
+    return {
+        name: {
+            "search_ms": typical(lambda voice: archive.search(voice=voice), [person.voices[0].voice_id] * 4),
+            "naming_ms": milliseconds(archive.enrol, name, voice=person.voices[0].voice_id),
+            "voices_named": archive.talk_time(speaker=name).rows[0].recordings,
+        }
+        for name, person in (("regular", regular), ("host", host))
+    }
 
 
 def main() -> None:
