@@ -1,4 +1,4 @@
-"""Sidecar files: the transcripts beside recordings. docs/using/transcripts.md states the rules."""
+"""Sidecar files: the transcripts beside recordings. docs/using/turns.md states the rules."""
 
 # Paths are bytes here, as the archive stores them.
 # ruff: noqa: PTH118, PTH122, PTH208

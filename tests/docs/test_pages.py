@@ -1,40 +1,18 @@
-"""Runs the manual's `sh` and `python` examples as written.
+"""The examples of the reference pages run, and every link leads somewhere."""
 
-Blocks marked `console` install something, start a service, or need hours of speech or several machines.
-"""
-
-import os
 import re
 import shutil
-import subprocess
-import sys
 from itertools import product
-from pathlib import Path
 
 import pytest
 
 from tests.clips import clip, programme
-from tests.conftest import need
+from tests.docs.pages import PAGES, ROOT, WALKTHROUGHS, examples, run_examples, text
 from tests.processes import run, serving
 from tests.tiny_network import write_network
 from voxseek import Archive
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
-
-
-def text(page):
-    return page.read_text(encoding="utf-8")
-
-
-def examples(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", text(page), re.MULTILINE | re.DOTALL)
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("docs") / "data") as running:
-        yield running
+WITH_EXAMPLES = [page for page in PAGES if examples(page) and page.parent != WALKTHROUGHS]
 
 
 @pytest.fixture(scope="module")
@@ -53,8 +31,8 @@ def labelled(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_the_examples_run(page, server, tmp_path, request):
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, request):
     if any("list.csv" in code for _, code in examples(page)):
         shutil.copytree(request.getfixturevalue("labelled"), tmp_path, dirs_exist_ok=True)
     (tmp_path / "recordings").mkdir()
@@ -66,19 +44,19 @@ def test_the_examples_run(page, server, tmp_path, request):
     }.items():
         (tmp_path / name).write_bytes(content)
     write_network(tmp_path / "model.onnx")
-    if page.name != "getting-started.md":  # The other pages build on that one.
-        with Archive(tmp_path / "data") as archive:
-            archive.index(tmp_path / "recordings")
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "VOXSEEK_DATA": str(tmp_path / "data"), "no_proxy": "127.0.0.1"}
-    for language, code in examples(page):
-        if language == "sh":
-            need(shutil.which("bash") and shutil.which("curl"), "bash or curl")
-        runner = [sys.executable] if language == "python" else ["bash", "-e"]
-        command = [*runner, "-c", code.replace("http://127.0.0.1:8000", server.url)]
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, encoding="utf-8")
-        assert done.returncode == 0, code + done.stderr
-        assert '"code":' not in done.stdout, code + done.stdout
+    with Archive(tmp_path / "data") as archive:
+        archive.index(tmp_path / "recordings")
+    if any("127.0.0.1:8000" in code for _, code in examples(page)):
+        with serving(tmp_path / "data") as server:
+            run_examples(page, tmp_path, server.url)
+    else:
+        run_examples(page, tmp_path)
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    listed = {index.parent / file for file in re.findall(r"]\(([^)#]*)", text(index))}
+    assert set(index.parent.glob("*/*.md")) <= listed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
