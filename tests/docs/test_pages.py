@@ -8,7 +8,7 @@ import pytest
 
 from tests.clips import clip, programme
 from tests.docs.pages import PAGES, ROOT, WALKTHROUGHS, examples, run_examples, text
-from tests.processes import run, serving
+from tests.processes import serving
 from tests.tiny_network import write_network
 from voxseek import Archive
 
@@ -17,7 +17,7 @@ WITH_EXAMPLES = [page for page in PAGES if examples(page) and page.parent != WAL
 
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    """A folder with a list, a trial file and a small model of the paper recipe."""
+    """A folder with a list and a trial file."""
     folder = tmp_path_factory.mktemp("labelled")
     (folder / "voxceleb1/wav").mkdir(parents=True)
     rows = ["path,speaker,session"]
@@ -27,7 +27,6 @@ def labelled(tmp_path_factory):
     (folder / "list.csv").write_text("\n".join(rows))
     trials = [f"{int(a == b)} {a}-0.wav {b}-1.wav" for a, b in product(range(8), repeat=2)]
     (folder / "veri_test.txt").write_text("\n".join(trials))
-    run("train", folder / "list.csv", "--recipe", "paper", "--out", folder / "paper.npz")
     return folder
 
 
@@ -38,14 +37,14 @@ def test_the_examples_run(page, tmp_path, request):
     (tmp_path / "recordings").mkdir()
     for name, content in {
         "recordings/news.wav": programme((0, 15), (1, 15)),
-        "recordings/interview.wav": programme((2, 15), (0, 15), take=1),
         "clip.wav": clip(0, 1),
         "second-clip.wav": clip(0, 2),
     }.items():
         (tmp_path / name).write_bytes(content)
     write_network(tmp_path / "model.onnx")
-    with Archive(tmp_path / "data") as archive:
-        archive.index(tmp_path / "recordings")
+    if any("voxseek backup" in code for _, code in examples(page)):
+        with Archive(tmp_path / "data") as archive:
+            archive.add(tmp_path / "recordings/news.wav")
     if any("127.0.0.1:8000" in code for _, code in examples(page)):
         with serving(tmp_path / "data") as server:
             run_examples(page, tmp_path, server.url)
