@@ -15,7 +15,7 @@ from voxseek.commandline.terminal import escaped
 if TYPE_CHECKING:
     from voxseek.services.ingest.importing import Imported
 
-FLAGS = (*ARCHIVE, "workers", "lease", "patience")
+FLAGS = (*ARCHIVE, "workers", "lease", "patience", "webhook")
 
 _EXAMPLES = 10
 

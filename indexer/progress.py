@@ -13,6 +13,7 @@ from rich.text import Text
 
 from voxseek.archive import Archive
 from voxseek.errors import Unavailable
+from voxseek.runtime.background import in_background
 from voxseek.services.jobs.backlog import Backlog, Progress
 
 from .pool import WorkerPool
@@ -60,19 +61,27 @@ def work_through(archive: Archive, backlog: Backlog, first: Callable[[], None] =
     if archive.settings.workers:
         archive.services.operations.start_network()
     # Jobs at hand go straight back to the queue on Ctrl-C, for the next run.
-    with WorkerPool(archive, grace=0) as pool, _shown(lambda: backlog.progress(pool.workers)):
+    with (
+        archive.services.webhook.delivering(),
+        WorkerPool(archive, grace=0) as pool,
+        _shown(lambda: backlog.progress(pool.workers)),
+    ):
         first()
         if pool.workers:
             backlog.finish(pool.workers[0], work=False)
+    archive.services.webhook.deliver_waiting()
 
 
 @contextmanager
 def _shown(ask: Callable[[], Progress]) -> Iterator[None]:
     """One line that changes on a terminal; a new line now and then in a log."""
     console = Console(file=sys.stderr, highlight=False, markup=False, soft_wrap=True)
-    status, done = ProgressLine(), threading.Event()
+    status, live = (
+        ProgressLine(),
+        Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False),
+    )
 
-    def follow(live: Live) -> None:
+    def follow(done: threading.Event) -> None:
         stage, log_at = "", time.monotonic() + 2
         while not done.wait(_TICK_SECONDS):
             with suppress(Unavailable):
@@ -90,14 +99,8 @@ def _shown(ask: Callable[[], Progress]) -> Iterator[None]:
                     console.print(line)
                     log_at = now + _LOG_SECONDS
 
-    with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
-        thread = threading.Thread(target=follow, args=[live], daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join(5)
+    with live, in_background(follow):
+        yield
 
 
 def _roughly(seconds: float) -> str:

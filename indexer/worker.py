@@ -38,6 +38,7 @@ def worker(attached: bool, **settings: Any) -> None:
             announce(archive)
         archive.services.operations.start_network()
         with (
+            archive.services.webhook.delivering(),
             WorkerPool(archive, grace=_GRACE_SECONDS),
             housekeeping(archive.services.operations, archive.services.erasures),
         ):

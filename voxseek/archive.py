@@ -389,8 +389,10 @@ class Archive:
         return self.services.statuses.status()
 
     def work(self) -> int:
-        """Do the queued jobs in this process, and return how many there were."""
-        return self.services.operations.work()
+        """Do the queued jobs in this process, and return how many there were. Events go to its `webhook`."""
+        done = self.services.operations.work()
+        self.services.webhook.deliver_waiting()
+        return done
 
     def reindex(self, model: str | os.PathLike[str] | None = None) -> Affected:
         """Move to a model file, or to the packaged model. Workers then make the new prints."""

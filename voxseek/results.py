@@ -368,6 +368,13 @@ class ModelUse(Result):
     active: bool
 
 
+class WebhookStatus(Result):
+    waiting: int = Field(description="Events that the receiver has yet to accept.")
+    oldest_seconds: float
+    failures: int = Field(description="Tries that failed since the last delivery.")
+    error: str | None = Field(description="Why events wait.")
+
+
 class Status(Result):
     version: str
     recordings: dict[RecordingStatus, int]
@@ -380,6 +387,7 @@ class Status(Result):
     neural: Neural
     segmentation: Segmentation
     models: list[ModelUse]
+    webhook: WebhookStatus | None = Field(default=None, description="Null if the archive has none.")
 
 
 class Key(Result):

@@ -1,12 +1,14 @@
 """Settings. Each is a keyword of `Archive`, a command-line flag and a `VOXSEEK_*` environment variable."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
+from voxseek.common.webhook_signing import signing_keys
 from voxseek.inputs import Input
 from voxseek.runtime.machine import core_count
 
@@ -17,6 +19,17 @@ def _not_a_file(folder: Path) -> Path:
     if folder.is_file():
         raise ValueError(f"{folder} is a file. Name the folder that holds the archive.")
     return folder
+
+
+def _web_address(text: str) -> str:
+    """The error leaves it out, as it may hold a password."""
+    import httpx
+
+    with suppress(httpx.InvalidURL, ValueError):
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16 and " " not in text:
+            return text
+    raise ValueError("it must be an http:// or https:// URL. `voxseek webhook remove` ends a webhook.")
 
 
 def variable(name: str) -> str:
@@ -73,6 +86,16 @@ class Settings(Input):
         default="auto", description="auto or off: rewrite the database after erasures, so that none lingers."
     )
     ray: str | None = Field(default=None, description="Address of a Ray cluster that indexes and scans.")
+    webhook: Annotated[str, AfterValidator(_web_address)] | None = Field(
+        default=None, repr=False, description="A URL that gets events, signed with VOXSEEK_WEBHOOK_SECRET."
+    )
+    webhook_secret: str | None = Field(default=None, repr=False)  # It has no flag, which `ps` would show.
+
+    @model_validator(mode="after")
+    def _webhook_has_a_secret(self) -> Self:
+        if self.webhook:
+            signing_keys(self.webhook_secret or "")
+        return self
 
     @classmethod
     def load(cls, **given: Any) -> Self:

@@ -3,7 +3,7 @@
 import gc
 import mimetypes
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
@@ -44,8 +44,10 @@ def create_app(archive: Archive) -> FastAPI:
             archive.services.operations.start_network()
             archive.services.searches.warm_up()
             gc.freeze()  # A full collection would otherwise walk every imported module mid-search.
-            with housekeeping(
-                archive.services.operations, None if archive.settings.workers else archive.services.erasures
+            services, has_worker = archive.services, archive.settings.workers > 0
+            with (
+                housekeeping(services.operations, None if has_worker else services.erasures),
+                nullcontext() if has_worker else services.webhook.delivering(),
             ):
                 yield
 

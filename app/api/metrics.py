@@ -60,6 +60,12 @@ class _ArchiveFigures(Collector):
         )
         yield GaugeMetricFamily("voxseek_voices", "Voices in the archive.", status.voices)
         yield GaugeMetricFamily("voxseek_neural_voices", "Voices with a neural print.", status.neural.voices)
+        if webhook := status.webhook:
+            yield GaugeMetricFamily("voxseek_webhook_waiting", "Events yet to be accepted.", webhook.waiting)
+            yield GaugeMetricFamily(
+                "voxseek_webhook_age_seconds", "Age of the oldest.", webhook.oldest_seconds
+            )
+            yield GaugeMetricFamily("voxseek_webhook_failures", "Failed tries in a row.", webhook.failures)
         yield CounterMetricFamily(
             "voxseek_indexed_audio_hours", "Hours of audio indexed.", status.audio_hours
         )

@@ -40,6 +40,7 @@ _COMMANDS = {
     "status": ".operations",
     "keys": ".operations",
     "audit": ".operations",
+    "webhook": ".webhook",
     "compact": ".operations",
     "backup": ".operations",
     "restore": ".operations",

@@ -44,6 +44,9 @@ def status(archive: "Archive", as_json: bool, load_networks: bool) -> None:
         "Segmentation": f"{found.segmentation.model or 'none'} ({found.segmentation.state})",
         "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} prints)" for one in found.models),
     }
+    if webhook := found.webhook:
+        waiting = f"{webhook.waiting:,} to send; oldest {webhook.oldest_seconds:,.0f} s"
+        lines["Webhook"] = f"{waiting}. {webhook.error}" if webhook.error else waiting
     for name, text in lines.items():
         click.echo(escaped(f"{name + ':':15}{text}"))
 

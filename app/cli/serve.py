@@ -6,8 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -15,13 +14,14 @@ import click
 
 from voxseek.commandline.flags import announce, flags
 from voxseek.errors import InvalidInput
+from voxseek.runtime.background import in_background
 from voxseek.settings import Settings
 
 _DRAIN_SECONDS = 20
 
 
 @click.command()
-@flags(*Settings.model_fields)
+@flags(*(name for name in Settings.model_fields if name != "webhook_secret"))
 def serve(**given: Any) -> None:
     """Run the API, the web page and the workers."""
     import uvicorn
@@ -47,7 +47,7 @@ def serve(**given: Any) -> None:
         if settings.processes > 1:
             os.environ[SHARED_FOLDER] = stack.enter_context(TemporaryDirectory(prefix="voxseek-metrics-"))
         if settings.workers:
-            stack.enter_context(_worker_process())
+            stack.enter_context(in_background(_supervise_worker, wait=None))
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         click.echo(f"Serving on http://{host}:{settings.port}", err=True)
         uvicorn.run(
@@ -76,23 +76,11 @@ def _check_port(settings: Settings) -> None:
         ) from error
 
 
-@contextmanager
-def _worker_process() -> Iterator[None]:
+def _supervise_worker(done: threading.Event) -> None:
     """Keep one running. It watches its standard input, so it never outlives this process."""
     command = [sys.executable, "-P", "-m", str(__package__), "worker", "--attached"]
-    done = threading.Event()
-
-    def supervise() -> None:
-        while not done.is_set():
-            with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
-                while not done.wait(0.5) and worker.poll() is None:
-                    pass
-            done.wait(0.5)
-
-    thread = threading.Thread(target=supervise)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    while not done.is_set():
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:
+            while not done.wait(0.5) and worker.poll() is None:
+                pass
+        done.wait(0.5)

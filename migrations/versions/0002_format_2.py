@@ -32,6 +32,7 @@ def upgrade() -> None:
     _count_metadata()
     _add_transcripts()
     _keep_people()
+    _add_events_and_leases()
 
 
 def _name_the_old_default_network() -> None:
@@ -169,6 +170,34 @@ def _keep_people() -> None:
         "INSERT INTO jobs (recording_key, kind, lane, queued_at, attempts, held_until)"
         f" SELECT key, 'link', 7, {time.time()}, 0, 0 FROM recordings"
         " WHERE status = 'ready' AND NOT is_sample"
+    )
+
+
+def _add_events_and_leases() -> None:
+    op.create_table(
+        "events",
+        sa.Column("key", KEY, autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        *_of_a_recording("events"),
+        sa.Column("alert_key", KEY),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_events")),
+        sa.UniqueConstraint("id", name=op.f("uq_events_id")),
+        sa.ForeignKeyConstraint(
+            ["alert_key"], ["alerts.key"], name=op.f("fk_events_alert_key"), ondelete="CASCADE"
+        ),
+    )
+    for column in ("recording_key", "alert_key"):
+        op.create_index(op.f(f"ix_events_{column}"), "events", [column])
+    op.create_table(
+        "leases",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text()),
+        sa.Column("held_until", sa.Double(), nullable=False),
+        sa.Column("outcome", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_leases")),
     )
 
 

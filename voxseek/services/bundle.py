@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from voxseek.services.admin.erasure import Erasures
     from voxseek.services.admin.operations import Operations
     from voxseek.services.admin.status import Statuses
+    from voxseek.services.admin.webhook import Webhook
     from voxseek.services.ingest.catalogue import Catalogue
     from voxseek.services.ingest.importing import Imports
     from voxseek.services.ingest.recordings import RecordingService
@@ -54,6 +55,7 @@ class Services:
     operations: Lazy[Operations] = _service("admin.operations:Operations")
     backups: Lazy[Backups] = _service("admin.backup:Backups")
     statuses: Lazy[Statuses] = _service("admin.status:Statuses")
+    webhook: Lazy[Webhook] = _service("admin.webhook:Webhook")
     directory: Lazy[SpeakerDirectory] = _service("people.directory:SpeakerDirectory")
     turn_listings: Lazy[TurnListings] = _service("turns.listing:TurnListings")
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from voxseek.common.spans import overlap
 from voxseek.inputs import Paging
-from voxseek.store import state
+from voxseek.store import events, state
 from voxseek.store.database import Row
 from voxseek.store.paging import page
 from voxseek.store.speakers import span_of
@@ -52,9 +52,9 @@ def add(
         None,
     )
     if same is None:
-        connection.execute(
-            alerts.insert(), verdict | place | {"key": state.new_key(connection), "at": time.time()}
-        )
+        key = state.new_key(connection)
+        connection.execute(alerts.insert(), verdict | place | {"key": key, "at": time.time()})
+        events.add_for_alert(connection, key, speaker_key, voice)
     elif same.voice_id not in matches:  # It was about a voice that has since been told apart from this one.
         connection.execute(alerts.update().filter_by(key=same.key).values(verdict))
 

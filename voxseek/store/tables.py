@@ -296,6 +296,28 @@ alerts = sa.Table(
     _required("expected_false", sa.Double),
 )
 
+# What waits for the webhook. An event is erased with its recording or its alert.
+events = sa.Table(
+    "events",
+    metadata,
+    _key(),
+    _required("id", sa.Text, unique=True),
+    _owner("recording", index=True),
+    sa.Column("alert_key", _Key, sa.ForeignKey("alerts.key", ondelete="CASCADE"), index=True),
+    _required("at", sa.Double),
+    _required("type", sa.Text),
+    _required("data", sa.JSON),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("token", sa.Text),
+    _required("held_until", sa.Double),  # the end of the lease, or of a delay
+    _required("outcome", sa.JSON),  # as its last holder left it
+)
+
 # Digests of erased sounds, and of the state of files that hold them, which a later import leaves out.
 erased_files = sa.Table(
     "erased_files", metadata, sa.Column("digest", sa.Text, primary_key=True), sa.Column("sound", sa.Text)

@@ -10,7 +10,7 @@ from pathlib import Path
 from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
-from voxseek.store import audit, jobs, keys, recordings, retention, state, transcripts
+from voxseek.store import audit, jobs, keys, leases, recordings, retention, state, transcripts
 from voxseek.store.audio import AudioStore, private, sync_folder
 from voxseek.store.copying import copy_tables, migrated, uploads
 from voxseek.store.database import Connection, Database, database_url
@@ -100,6 +100,7 @@ class Backups(Service):
                 target, [one.name for one in retention.erased_uploads_left(target)]
             )
             jobs.release_all(target)
+            leases.release_all(target)
             keys.suspend_all(target)  # Some may have been revoked since.
             audit.record(target, "restore", "backup")
         for name in names:

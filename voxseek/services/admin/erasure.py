@@ -17,7 +17,7 @@ from voxseek.services.shared.erasing import (
     remove_erased_uploads,
     scrub,
 )
-from voxseek.store import audit, recordings, retention, state
+from voxseek.store import audit, events, jobs, recordings, retention, state
 from voxseek.store.database import batches
 from voxseek.store.jobs import Lane
 
@@ -106,7 +106,10 @@ def _expire_audio(core: Core, cutoff: float) -> bool:
     with suppress(AudioRemains), erasing(core, audio_only=True) as connection:
         rows = retention.finished_uploads(connection, cutoff, served, _BATCH)
         retention.erase_uploads(connection, [row.key for row in rows])
+        refining = jobs.refining(connection, [row.key for row in rows])
         for key in retention.drop_jobs(connection, [row.key for row in rows]):
             queue_checks(connection, key, Lane.BULK_NEURAL)  # They were to follow the neural job.
+        for key in sorted(refining):  # Their voices stay as they are.
+            events.add_for_recording(connection, "refined", key)
         audit.record(connection, "expire", *(f"audio of {row.id}" for row in rows))
     return bool(rows)

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from voxseek.results import ModelUse, Neural, Queue, Segmentation, Status
+from voxseek.services.admin.webhook import webhook_status
 from voxseek.services.shared.core import Service
 from voxseek.store import counts, jobs, refusals, state
 
@@ -16,7 +17,7 @@ class Statuses(Service):
             archive = in_use[0]
             statuses = counts.recordings_by_status(connection, archive.recordings)
             named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
-            refused = refusals.count_listed(connection)
+            refused, webhook = refusals.count_listed(connection), webhook_status(connection)
             enrolled, embedded = (
                 counts.enrolled_clips(connection),
                 counts.neural_prints(connection, archive.neural_id, voices),
@@ -54,4 +55,5 @@ class Statuses(Service):
                 ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
                 for row in in_use
             ],
+            webhook=webhook,
         )

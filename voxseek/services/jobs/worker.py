@@ -3,8 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
@@ -13,7 +12,8 @@ from voxseek.services.jobs import analysis
 from voxseek.services.jobs.adoption import offer_networks
 from voxseek.services.jobs.indexing import Commit, Job, check_watches, index, link, queue_checks, refine
 from voxseek.services.shared.core import Core
-from voxseek.store import jobs, recordings, state
+from voxseek.services.shared.leasing import renewing
+from voxseek.store import events, jobs, recordings, state
 from voxseek.store.database import Connection, Row
 from voxseek.store.jobs import Claim, Lane
 
@@ -98,7 +98,7 @@ class Worker:
             if claim.lane.kind == "index" and recording.status == "queued":
                 recordings.update(connection, recording.key, status="indexing")
         try:
-            with self._leased(claim):
+            with renewing(self._core, partial(jobs.renew, held=claim, lease=self._core.settings.lease)):
                 self._commit(self._attempt(claim, recording, archive))
         except KeyboardInterrupt:
             self._commit(partial(_put_back, claim, blameless=True))
@@ -126,7 +126,7 @@ class Worker:
             if claim.attempt > jobs.MAX_ATTEMPTS:
                 raise UnreadableAudio(f"Its worker died on it {jobs.MAX_ATTEMPTS} times.")
             job = Job(self._core, self._runner, claim.lane, recording, archive, self._advance)
-            return partial(_finish, claim, _STEPS[claim.lane.kind](job))
+            return partial(_finish, claim, recording, _STEPS[claim.lane.kind](job))
         except Crashed as error:
             stopped, self._started = self._stopped(), False
             if stopped or claim.attempt < jobs.MAX_ATTEMPTS:
@@ -160,25 +160,15 @@ class Worker:
                 if self._stopping is None or self._stopping.wait(0.5):
                     raise
 
-    @contextmanager
-    def _leased(self, claim: Claim) -> Iterator[None]:
-        lease, done = self._core.settings.lease, threading.Event()
 
-        def renew() -> None:
-            while not done.wait(lease / 3):
-                with suppress(Unavailable), self._core.database.write() as connection:
-                    jobs.renew(connection, claim, lease)
-
-        threading.Thread(target=renew, daemon=True).start()
-        try:
-            yield
-        finally:
-            done.set()
-
-
-def _finish(claim: Claim, store: Commit, connection: Connection) -> None:
-    if jobs.finish(connection, claim):
-        store(connection)
+def _finish(claim: Claim, before: Row, store: Commit, connection: Connection) -> None:
+    if not jobs.finish(connection, claim):
+        return
+    store(connection)
+    if claim.lane.kind == "index" and (before.status != "ready" or before.replaced):
+        events.add_for_recording(connection, "ready", before.key)
+    elif claim.lane.kind in ("index", "neural") and not jobs.refining(connection, [before.key]):
+        events.add_for_recording(connection, "refined", before.key)
 
 
 def _put_back(claim: Claim, connection: Connection, *, blameless: bool, delay: float = 0) -> None:
@@ -191,6 +181,7 @@ def _fail(claim: Claim, error: VoxseekError, connection: Connection) -> None:
         recordings.set_failed(connection, claim.recording_key, error)
         if claim.lane.kind == "neural":
             queue_checks(connection, claim.recording_key, claim.lane)
+        events.add_for_recording(connection, "failed", claim.recording_key)
 
 
 def _lose_audio(claim: Claim, recording: Row, error: AudioGone, connection: Connection) -> None:

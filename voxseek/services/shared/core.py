@@ -11,7 +11,7 @@ from voxseek.errors import NotFound
 from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
 from voxseek.services.shared.networks import Networks
 from voxseek.settings import Settings
-from voxseek.store import reserve, schema, state
+from voxseek.store import leases, reserve, schema, state
 from voxseek.store.audio import AudioStore
 from voxseek.store.audit import ReadLog
 from voxseek.store.database import Database, database_url
@@ -73,6 +73,16 @@ class Core:
             raise missing
         if current is None or (named and self._first_model.id != current.model_id):
             self._first_model.activate()
+        if self.settings.webhook:
+            self._record_events()
+
+    def _record_events(self) -> None:
+        """From now on every process does, whether it was given the webhook or not."""
+        with self.database.read() as connection:
+            if leases.find(connection, leases.WEBHOOK):
+                return
+        with self.database.write() as connection:
+            leases.add(connection, leases.WEBHOOK, {})
 
 
 class Opener:
