@@ -3,6 +3,7 @@ import io
 import json
 import subprocess
 import sys
+import zipfile
 
 import pytest
 from click.testing import CliRunner
@@ -264,3 +265,34 @@ def test_refusals_are_listed_and_dismissed(voxseek, tmp_path):
     assert "--all" in voxseek("refusals dismiss", succeeds=False)
     voxseek("refusals dismiss --all")
     assert json.loads(voxseek("refusals list --json"))["refusals"] == []
+
+
+def test_suggestions_are_confirmed_and_cut_and_their_speaker_ignored(voxseek, tmp_path):
+    voxseek("speakers enrol host query.wav")
+    voxseek("speakers confirm host")
+    voxseek("clips --speaker host --out host.zip")
+    voxseek("speakers update host --ignored")
+    with Archive("data") as archive:
+        assert archive.recording("wanted").voices[0].speaker == "host"
+        assert archive.speaker("host").ignored
+    with zipfile.ZipFile(tmp_path / "host.zip") as clips:
+        assert any(name.endswith(".wav") for name in clips.namelist())
+
+
+def test_labels_are_set_on_all_that_a_filter_finds(voxseek):
+    change = "metadata update --contains note=sum --add topic=politics --add topic=weather"
+    voxseek(f"{change} --dry-run")
+    assert "topic" not in voxseek("metadata list")
+    voxseek(f"{change} --yes")
+    with Archive("data") as archive:
+        topics = [archive.recording(id).metadata.get("topic") for id in ("wanted", "other")]
+    assert topics == [["politics", "weather"], None]
+
+
+def test_a_key_is_revoked(voxseek):
+    key = voxseek("keys create newsroom --scope search").strip()
+    with Archive("data") as archive:
+        assert archive.services.access.authenticate(key) == ("newsroom", "search")
+    voxseek("keys revoke newsroom")
+    with Archive("data") as archive:
+        assert archive.services.access.authenticate(key) is None
