@@ -12,15 +12,19 @@ import psutil
 
 from tests.postgres import free_port
 from tests.processes import VOXSEEK, eventually, is_healthy, running
+from tests.receiver import SECRET
+from voxseek.neural.segmentation import DEFAULT
 
 LEASE = 1.5
 
 
 @contextmanager
-def small_disk():
+def small_disk(megabytes):
     """A file system of its own, so that filling it harms nothing else."""
     with tempfile.TemporaryDirectory(prefix="voxseek-disk-") as folder:
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1500m,mode=1777", "tmpfs", folder], check=True)
+        subprocess.run(
+            ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=1777", "tmpfs", folder], check=True
+        )
         try:
             yield Path(folder)
         finally:
@@ -28,15 +32,17 @@ def small_disk():
 
 
 class Deployment(ExitStack):
-    def __init__(self, disk, cluster, log, rng):
+    def __init__(self, disk, cluster, log, rng, *, neural, webhook):
         super().__init__()
         self.disk, self.cluster, self.log, self.rng = disk, cluster, log, rng
         self.data = disk / "data"
         self.database = cluster.url if cluster else f"sqlite:///{self.data / 'voxseek.db'}"
         ports = [free_port(), free_port()]
         self.urls = [f"http://127.0.0.1:{port}" for port in ports]
-        self.commands = [["serve", "--workers", 0, "--port", port] for port in ports]
-        self.commands += [["worker", "--workers", 1, "--lease", LEASE]] * 2
+        self.flags = ["--data", self.data, "--database", self.database, "--neural", neural, "--lease", LEASE]
+        self.commands = [["serve", "--workers", 0, "--port", port, "--webhook", webhook] for port in ports]
+        worker = ["worker", "--workers", 1, "--segmentation", DEFAULT]
+        self.commands += [worker, [*worker, "--webhook", webhook]]  # One records events without the flag.
         self.processes = [None] * len(self.commands)
         self.faults = [
             *(self.kill_api, self.kill_worker, self.kill_decoder),
@@ -47,8 +53,10 @@ class Deployment(ExitStack):
         """Start what is not running, as a supervisor would."""
         for number, command in enumerate(self.commands):
             if self.processes[number] is None or self.processes[number].poll() is not None:
-                flags = ["--data", self.data, "--database", self.database]
-                self.processes[number] = self.enter_context(running([*VOXSEEK, *command, *flags], self.log))
+                started = running(
+                    [*VOXSEEK, *command, *self.flags], self.log, {"VOXSEEK_WEBHOOK_SECRET": SECRET}
+                )
+                self.processes[number] = self.enter_context(started)
 
     def await_health(self, enough=all):
         eventually(lambda: self.revive() or enough(map(is_healthy, self.urls)))

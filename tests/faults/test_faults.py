@@ -1,48 +1,63 @@
 """Faults at random, under traffic. TEST_FAULTS=200 gives the full run, and TEST_SEED another order."""
 
+import itertools
 import os
 import random
 import sys
 import time
-from collections import Counter
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 
 import pytest
 
 from tests import postgres
 from tests.clips import clip
 from tests.conftest import need
+from tests.faults import promises
 from tests.faults.deployment import Deployment, small_disk
-from tests.faults.traffic import SPEAKERS, Traffic
+from tests.faults.traffic import Traffic
 from tests.processes import eventually, serving
+from tests.receiver import receiving
+from tests.tiny_network import write_network
 from voxseek import Archive, Client
+from voxseek.neural.segmentation import DEFAULT
 
 FAULTS = int(os.environ.get("TEST_FAULTS", 6))
 SEED = int(os.environ.get("TEST_SEED", 0))
+UPLOADS_A_FAULT = 3
 
 
-def every_recording(client):
-    page = client.recordings(limit=1000)
-    found = page.recordings
-    while page.next:
-        page = client.recordings(limit=1000, cursor=page.next)
-        found += page.recordings
-    return found
+def bad_receiver():
+    """It refuses the second request, hangs up on the 42nd, and so on."""
+    answers = itertools.cycle([204, 500, *[204] * 39, None, *[204] * 38])
+    return lambda _request: next(answers)
+
+
+def is_idle(status):
+    queue = status.queue
+    return not (queue.indexing or queue.neural or queue.watch or status.webhook.waiting)
 
 
 @pytest.mark.skipif(
     sys.platform != "linux" or os.geteuid() != 0, reason="mounting a disk to fill takes root on Linux"
 )
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_every_promise_holds_through_faults(kind, tmp_path):
-    rng = random.Random(SEED)
+def test_every_promise_holds_through_faults(kind, tmp_path, segmenter):
+    rng, neural = random.Random(SEED), str(write_network(tmp_path / "tiny.onnx"))
     with (
-        small_disk() as disk,
+        small_disk(300 + 5 * FAULTS) as disk,
         need(postgres.programs(), "PostgreSQL") and postgres.Cluster(disk)
         if kind == "postgresql"
         else nullcontext() as cluster,
-        Deployment(disk, cluster, tmp_path / "log", rng) as deployment,
+        receiving() as receiver,
+        Deployment(disk, cluster, tmp_path / "log", rng, neural=neural, webhook=receiver.url) as deployment,
     ):
+        receiver.answer = bad_receiver()
+        with Archive(
+            deployment.data, database=deployment.database, neural=neural, segmentation=DEFAULT
+        ) as new:
+            new.enrol("watched", clip(0, 8, 20))
+            new.update_speaker("watched", watch=10)
+            new.work()  # It adopts the networks.
         deployment.await_health()
         traffic = Traffic(deployment.urls, SEED)
         faults = (deployment.faults * FAULTS)[:FAULTS]
@@ -50,33 +65,32 @@ def test_every_promise_holds_through_faults(kind, tmp_path):
         with traffic.flowing():
             for fault in faults:
                 accepted = len(traffic.accepted)
+                traffic.uploads_due.release(UPLOADS_A_FAULT)
                 eventually(lambda accepted=accepted: deployment.revive() or len(traffic.accepted) > accepted)
                 time.sleep(rng.uniform(0, 0.3))
                 fault()
-            eventually(lambda: deployment.revive() or (traffic.deleted and traffic.searches))
+            eventually(
+                lambda: deployment.revive() or (traffic.deleted and traffic.corrected and traffic.searches)
+            )
         deployment.await_health()
 
-        with closing(Client(deployment.urls[0])) as first, closing(Client(deployment.urls[1])) as second:
-            eventually(lambda: deployment.revive() or first.status().queue.indexing == 0)
-            recordings = every_recording(first)
-            present = {recording.id for recording in recordings}
-            assert set(traffic.accepted) - traffic.doomed <= present
-            assert not traffic.deleted & present
-            assert set(Counter(recording.name for recording in recordings).values()) == {1}
-            assert {(one.status, len(one.voices), one.error) for one in recordings} == {("ready", 1, None)}
-            assert first.status().voices == len(recordings)
-            assert all(first.excerpt(recording.id, end=0.1) for recording in recordings)
-            with Archive(tmp_path / "fresh", database=deployment.database) as fresh:
-                for speaker in range(SPEAKERS):
-                    results = [
-                        door.search(clip(speaker, 9), limit=1000, fold=False)
-                        for door in (fresh, first, second)
-                    ]
-                    assert results[0].hits == results[1].hits == results[2].hits
-                    assert results[0].searched == len(recordings)
+        with (
+            Client(deployment.urls[0]) as first,
+            Client(deployment.urls[1]) as second,
+            Archive(tmp_path / "fresh", database=deployment.database, neural=neural) as fresh,
+        ):
+            eventually(
+                lambda: deployment.revive() or time.sleep(0.2) or is_idle(fresh.status()), 120 + FAULTS
+            )
+            recordings = promises.every_recording(first)
+            promises.each_upload_is_indexed_once(first, recordings, traffic)
+            promises.both_passes_ran_and_corrections_hold(fresh, recordings, traffic, segmenter.id)
+            promises.every_event_came_in_order(first, recordings, receiver)
+            promises.searches_agree([fresh, first, second], recordings)
         print(
-            f"{FAULTS} faults, {len(traffic.accepted)} uploads,",
-            f"{len(traffic.deleted)} deletions, {traffic.searches} searches",
+            f"{FAULTS} faults, {len(traffic.accepted)} uploads, {len(traffic.deleted)} deletions,",
+            f"{len(traffic.corrected)} corrections, {traffic.searches} searches,",
+            f"{len(receiver.events())} events in {len(receiver.requests)} requests",
         )
     assert "fault in Voxseek" not in (tmp_path / "log").read_text()
 
