@@ -1,23 +1,26 @@
 """The ACE paper's counts of operations, with measured times beside them."""
 
+import platform
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 
 from benchmarks.findings.study import Finding, Study, findings, table, verdict
 from voxseek.common.arrays import Bytes, Floats
 from voxseek.common.units import RATE
 from voxseek.features.frames import Frames
-from voxseek.model.ace import survivor_count
 from voxseek.model.file import Model
 from voxseek.model.interfaces import Statistics
 from voxseek.paper.adaptation import map_adapted
 from voxseek.paper.costs import Costs, tree_speedup, two_phase_speedup
 from voxseek.paper.frame_scoring import FrameScorer
 from voxseek.paper.recipe import PAPERS
+from voxseek.paper.speech import Speech
+from voxseek.paper.top_n import TopNGmm
 from voxseek.paper.tree import Shortlists, VqTree, miss_probability
 from voxseek.paper.ubm import whitened_stats
 from voxseek.scan.contents import WIDTH
@@ -32,8 +35,8 @@ _POPULATIONS = (100, 1000)
 class Speed:
     """Measures on the paper's typical test of 12,000 frames, made of clips joined end to end."""
 
-    def __init__(self, study: Study, default: Model) -> None:
-        self._study, self._default = study, default
+    def __init__(self, study: Study) -> None:
+        self._study = study
         self._mixture, self._top = study.ubm.mixtures[0], study.ubm.top
         self._clips = [recording.clips[0] for recording in study.experiment.trials.recordings]
         self._points = np.concatenate([one.cepstra[:1000] for one in study.experiment.tests().speech])
@@ -110,34 +113,10 @@ class Speed:
         return table(["Speed-up", "Stated", "Counted from the paper's values", "From this model's"], rows)
 
     def times(self) -> str:
-        baseline = [self._baseline_seconds(speakers) for speakers in (*_POPULATIONS, 1)]
-        rows = [["Frame by frame", *map(_duration, baseline)]]
-        for name, model, passed in [
-            ("Paper recipe", self._study.model, self._passed),
-            ("Default recipe", self._default, survivor_count(10**6, 20) / 10**6),
-        ]:
-            seconds = _archive_seconds(model, self._clips, passed)
-            rows.append(
-                [
-                    name,
-                    *(
-                        f"{_duration(s)} ({_times(b / s)} times)"
-                        for s, b in zip(seconds, baseline, strict=True)
-                    ),
-                ]
-            )
-        return table(
-            ["System", *(f"Identification among {n:,}" for n in _POPULATIONS), "Retrieval, a session"], rows
+        baseline = baseline_seconds(self._mixture, self._study.experiment.tests(3.0).speech[0], self._test)
+        return times_table(
+            baseline, "Paper recipe", archive_seconds(self._study.model, self._clips, self._passed)
         )
-
-    def _baseline_seconds(self, speakers: int) -> float:
-        stats = whitened_stats(
-            [self._study.experiment.tests(3.0).speech[0]] * speakers, self._mixture, self._top
-        )
-        scorer = FrameScorer(
-            self._mixture, map_adapted(self._mixture, stats, PAPERS.relevance, weights=False)
-        )
-        return _seconds(lambda: scorer.ratios(self._test, self._mixture.top(self._test, self._top)))
 
     def _tree_row(
         self,
@@ -153,7 +132,30 @@ class Speed:
         return [name, f"{length:.0f}", f"{missed:.1%}", _times(counted), *timing]
 
 
-def _archive_seconds(model: Model, clips: Sequence[Clip], passed: float) -> list[float]:
+def machine() -> str:
+    return f"{platform.machine()} processor (`{get_host_cpu_name()}`)"
+
+
+def times_table(baseline: Sequence[float], system: str, seconds: Sequence[float]) -> str:
+    cells = (f"{_duration(s)} ({_times(b / s)} times)" for s, b in zip(seconds, baseline, strict=True))
+    return table(
+        ["System", *(f"Identification among {n:,}" for n in _POPULATIONS), "Retrieval, a session"],
+        [["Frame by frame", *map(_duration, baseline)], [system, *cells]],
+    )
+
+
+def baseline_seconds(mixture: TopNGmm, target: Speech, test: Floats) -> list[float]:
+    """Frame by frame, for each population and then for one speaker, as retrieval takes for each session."""
+
+    def seconds(speakers: int) -> float:
+        stats = whitened_stats([target] * speakers, mixture, PAPERS.top)
+        scorer = FrameScorer(mixture, map_adapted(mixture, stats, PAPERS.relevance, weights=False))
+        return _seconds(lambda: scorer.ratios(test, mixture.top(test, PAPERS.top)))
+
+    return [*map(seconds, _POPULATIONS), seconds(1)]
+
+
+def archive_seconds(model: Model, clips: Sequence[Clip], passed: float) -> list[float]:
     """Identification aligns the test, makes it a query and scores every print. Retrieval has two phases."""
     scorer, ubm = model.scorer, model.ubm
 
