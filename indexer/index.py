@@ -37,7 +37,7 @@ def index(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Index files and folders where they are.
+    """Index files, folders and s3://BUCKET/PREFIX where they are.
 
     Run again, it does only what is new, changed or unfinished. With --workers 0 it only queues.
     """

@@ -96,7 +96,7 @@ class Bucket:
         self.client.copy_object(Bucket=self.name, Key=to, CopySource={"Bucket": self.name, "Key": key})
         self.remove(key)
 
-    def keys(self):
+    def listed(self):
         return [entry["Key"] for entry in self.client.list_objects_v2(Bucket=self.name).get("Contents", [])]
 
 

@@ -9,6 +9,7 @@ import platformdirs
 from pydantic import AfterValidator, Field, model_validator
 
 from voxseek.common.webhook_signing import signing_keys
+from voxseek.files import s3
 from voxseek.inputs import Input
 from voxseek.runtime.machine import core_count
 
@@ -32,6 +33,11 @@ def _web_address(text: str) -> str:
     raise ValueError("it must be an http:// or https:// URL. `voxseek webhook remove` ends a webhook.")
 
 
+def _prefix(url: str) -> str:
+    s3.split(url)
+    return url.removesuffix("/") + "/"
+
+
 def variable(name: str) -> str:
     return f"VOXSEEK_{name.upper()}"
 
@@ -45,6 +51,9 @@ class Settings(Input):
         default=None,
         repr=False,
         description="SQLAlchemy URL, such as postgresql://... Default: SQLite in --data.",
+    )
+    uploads: Annotated[str, AfterValidator(_prefix)] | None = Field(
+        default=None, description="s3://BUCKET/PREFIX for the audio of new uploads. Default: in --data."
     )
     model: _Location | None = Field(
         default=None,

@@ -32,6 +32,7 @@ def upgrade() -> None:
     _count_metadata()
     _add_transcripts()
     _keep_people()
+    _reach_buckets()
     _add_events_and_leases()
 
 
@@ -136,6 +137,17 @@ def _track_erasures() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("erasure", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("name", name=op.f("pk_erased_uploads")),
+    )
+
+
+def _reach_buckets() -> None:
+    op.add_column("erased_uploads", sa.Column("due", sa.Double()))
+    op.create_table(
+        "seek_indexes",
+        *_of_a_recording("seek_indexes"),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("content", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("recording_key", "file", name=op.f("pk_seek_indexes")),
     )
 
 

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-ARCHIVE = ("data", "database", "model", "neural", "segmentation", "threads", "ray")
+ARCHIVE = ("data", "database", "uploads", "model", "neural", "segmentation", "threads", "ray")
 WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints", "compaction", "webhook")
 
 _METAVARS = {
     "data": "FOLDER",
     "database": "URL",
+    "uploads": "URL",
     "model": "FILE",
     "webhook": "URL",
     "keep_audio": "DAYS",

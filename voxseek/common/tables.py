@@ -16,7 +16,7 @@ _HEADER_WITHIN_LINES = 50
 
 @dataclass(frozen=True)
 class Row:
-    path: Path
+    path: Path | str
     line: int
     cells: dict[str, str]  # every named column, under its header as the user spelled it
     delimiter: str = ","
@@ -40,22 +40,30 @@ def column_key(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", header.strip().casefold())
 
 
-def line_error(path: Path, line: int, cause: str) -> InvalidInput:
+def line_error(path: Path | str, line: int, cause: str) -> InvalidInput:
     return InvalidInput(f"{path}, line {line}: {cause}")
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f'{path} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".') from error
+        return text_of(path, path.read_bytes())
     except OSError as error:
         raise InvalidInput(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def text_of(path: Path | str, content: bytes) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f'{path} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".') from error
+
+
 def read_table(path: Path, *, required: Sequence[Sequence[str]]) -> list[Row]:
-    """Read the rows under the first line that names every required column, each by any of its names."""
-    text = read_text(path)
+    return parse_table(path, read_text(path), required=required)
+
+
+def parse_table(path: Path | str, text: str, *, required: Sequence[Sequence[str]]) -> list[Row]:
+    """The rows under the first line that names every required column, each by any of its names."""
     delimiter, header_line, headers = _find_header(path, text, required)
     keys = [column_key(header) for header in headers]
     for header, key in zip(headers, keys, strict=True):
@@ -79,7 +87,9 @@ def spreadsheet_safe(text: str) -> str:
     return f"'{text}" if text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")) else text
 
 
-def _find_header(path: Path, text: str, required: Sequence[Sequence[str]]) -> tuple[str, int, list[str]]:
+def _find_header(
+    path: Path | str, text: str, required: Sequence[Sequence[str]]
+) -> tuple[str, int, list[str]]:
     """The delimiter, line and cells of the header, which may stand below a title."""
     top = list(islice(io.StringIO(text), _HEADER_WITHIN_LINES))
     candidates = []
@@ -103,7 +113,7 @@ def _find_header(path: Path, text: str, required: Sequence[Sequence[str]]) -> tu
     return delimiter, line, headers
 
 
-def _records(path: Path, text: str, delimiter: str, *, after: int) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path | str, text: str, delimiter: str, *, after: int) -> Iterator[tuple[int, list[str]]]:
     """The rows below line `after` that hold anything, each with the line on which it starts."""
     # The closing blank line stays a row of its own unless an open quote has swallowed the rest of the file.
     lines = chain(islice(io.StringIO(text), after, None), ["\n"])

@@ -9,6 +9,7 @@ from voxseek.errors import AudioGone, UnreadableAudio
 from voxseek.exports import tables
 from voxseek.exports.annotation import Annotation, stem
 from voxseek.exports.export import file_stem
+from voxseek.files.s3 import BucketUnavailable
 from voxseek.results import Turn
 
 # Cuts some turns of one voice: each clip's span, and after it the pieces of its file.
@@ -60,7 +61,7 @@ def zipped(annotations: Iterable[Annotation], cut: Cutter) -> Iterator[bytes]:
                             entry.write(piece)
                             yield pipe.take()
                     aired.add((speaker, original or one.recording_id))
-                except (AudioGone, UnreadableAudio) as error:
+                except (AudioGone, BucketUnavailable, UnreadableAudio) as error:
                     missing.append([*about, turns[0].start, turns[-1].end, str(error)])
                 finally:
                     if entry:

@@ -16,7 +16,7 @@ from voxseek.runtime.sandbox import heartbeat
 SeekIndex = dict[str, Any]
 
 _BLOCK_BYTES = 2**16
-_MOST_AHEAD, _MOST_KEPT = 128, 1024  # blocks
+_READ_WHOLE, _MOST_AHEAD, _MOST_KEPT = 4, 128, 1024  # blocks
 _TICK_SECONDS = 0.1
 
 
@@ -27,7 +27,7 @@ class S3Object:
         self.listed, self.seek_index = listed, seek_index or {}
         self.name = listed.url.rpartition("/")[2]
         self._blocks: OrderedDict[int, bytes] = OrderedDict()
-        self._next, self._in_a_row = 0, 0
+        self._next, self._in_a_row = 0, _READ_WHOLE if listed.size <= _READ_WHOLE * _BLOCK_BYTES else 0
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, S3Object) and other.listed == self.listed

@@ -33,8 +33,8 @@ _HINTS = {
     " or AWS_PROFILE.",
     "NoSuchBucket": "There is no such bucket: check its name, and AWS_ENDPOINT_URL.",
     **dict.fromkeys(
-        ("AccessDenied", "ExpiredToken", "InvalidAccessKeyId", "SignatureDoesNotMatch"),
-        "Check the credentials and what they allow.",
+        ("AccessDenied", "ExpiredToken", "InvalidAccessKeyId", "InvalidRequest", "SignatureDoesNotMatch"),
+        "Check the credentials, and what they and the bucket allow.",
     ),
     **dict.fromkeys(("SlowDown", "503", "429"), "The store is throttling requests. Try again later."),
     "ProfileNotFound": "Check AWS_PROFILE.",
@@ -44,6 +44,10 @@ _creating = threading.Lock()
 
 class BucketUnavailable(Unavailable):
     """The store gave no answer about the object, which may well be there."""
+
+
+class Denied(BucketUnavailable):
+    """The store is up, but does not allow the request."""
 
 
 class Listed(NamedTuple):
@@ -118,9 +122,9 @@ def put(source: Path, url: str) -> None:
         client.upload_fileobj(file, bucket, key)
 
 
-def remove(url: str) -> bool:
-    """Remove an object with all its versions. False if there was none."""
-    was_there, (bucket, key) = find(url) is not None, split(url)
+def remove(url: str) -> None:
+    """Remove an object, if it is there, with all its versions."""
+    bucket, key = split(url)
     with _asking(bucket) as client:
         if client.delete_object(Bucket=bucket, Key=key).get("DeleteMarker"):  # It is only hidden.
             pages = client.get_paginator("list_object_versions").paginate(Bucket=bucket, Prefix=key)
@@ -129,8 +133,6 @@ def remove(url: str) -> bool:
                 for version in versions.get(kind, ()):
                     if version["Key"] == key:
                         client.delete_object(Bucket=bucket, Key=key, VersionId=version["VersionId"])
-                        was_there |= kind == "Versions"
-    return was_there
 
 
 def abort_uploads(url: str) -> None:
@@ -170,7 +172,9 @@ def _asking(bucket: str, gone: dict[str, str] | None = None) -> Iterator[Any]:
         if kind == "NoCredentialsError":  # They may be there next time.
             _client.cache_clear()
         hint = _HINTS.get(str(kind), "Check that the store is up, and AWS_ENDPOINT_URL.")
-        raise BucketUnavailable(f"{SCHEME}{bucket} is out of reach ({kind}). {hint}") from None
+        is_denied = kind in ("AccessDenied", "InvalidRequest")  # MinIO says the latter of a locked object.
+        problem = f"{SCHEME}{bucket} {'refuses the request' if is_denied else 'is out of reach'} ({kind})."
+        raise (Denied if is_denied else BucketUnavailable)(f"{problem} {hint}") from None
 
 
 @cache

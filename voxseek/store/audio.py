@@ -18,7 +18,7 @@ from voxseek.runtime.durable import sync_file
 from voxseek.store.state import new_id
 
 # An upload that has not grown for this long has no process behind it any more.
-_ABANDONED_SECONDS = 3600
+ABANDONED_SECONDS = 3600
 
 
 def private(path: str, flags: int) -> int:
@@ -41,6 +41,8 @@ class Upload:
     def __init__(self, path: Path, marker: Path, max_bytes: int, name: str | None) -> None:
         self._name = name
         self.path, self.size = path, 0
+        self.stored = path.name  # what a recording refers to it by
+        self.discarded = False
         self.filename: str | None = None
         self._marker, self._max_bytes = marker, max_bytes
         self._hash = hashlib.sha256()
@@ -78,7 +80,7 @@ class Upload:
 
     def discard(self) -> None:
         """Undo `keep`, once it is certain that no row refers to the file."""
-        self._kept = False
+        self._kept, self.discarded = False, True
 
     def close(self) -> None:
         self._file.close()
@@ -128,7 +130,7 @@ class AudioStore:
             path = self.path(marker.stem)
             # Another process may settle it first, and Windows keeps a file that is being read.
             with suppress(FileNotFoundError, PermissionError):
-                if time.time() - (path if path.exists() else marker).stat().st_mtime > _ABANDONED_SECONDS:
+                if time.time() - (path if path.exists() else marker).stat().st_mtime > ABANDONED_SECONDS:
                     if not referred_to(marker.stem):
                         path.unlink(missing_ok=True)
                     marker.unlink()

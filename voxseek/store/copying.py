@@ -1,5 +1,7 @@
 """Copying a whole archive from one database to another, for backups."""
 
+from collections.abc import Mapping
+
 import sqlalchemy as sa
 
 from voxseek.store import schema, tables
@@ -10,6 +12,12 @@ def uploads(connection: sa.Connection) -> list[Row]:
     """The key and file name of every recording that has uploaded audio."""
     columns = tables.recordings.c
     return list(connection.execute(sa.select(columns.key, columns.stored).where(columns.stored.is_not(None))))
+
+
+def move_uploads(connection: sa.Connection, names: Mapping[int, str]) -> None:
+    """Give these recordings' uploads another file name or URL."""
+    for key, name in names.items():
+        connection.execute(tables.recordings.update().filter_by(key=key).values(stored=name))
 
 
 def migrated(url: sa.URL) -> Database:

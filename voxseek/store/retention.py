@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from voxseek.store import state
 from voxseek.store.database import NOW, Row, batches
 from voxseek.store.jobs import Lane
-from voxseek.store.recordings import RECORDED, ids_where
+from voxseek.store.recordings import RECORDED, ids_where, refers_to
 from voxseek.store.tables import erased_uploads, jobs, labels, recordings
+
+ABANDONED = -1  # in place of an erasure's number, for an object that no recording ever referred to
 
 
 def added_before(connection: sa.Connection, cutoff: float) -> dict[int, str]:
@@ -30,7 +32,31 @@ def erase_uploads(connection: sa.Connection, keys: Sequence[int]) -> None:
 
 
 def erased_uploads_left(connection: sa.Connection) -> list[Row]:
-    return list(connection.execute(sa.select(*erased_uploads.c["name", "erasure"])))
+    return list(connection.execute(sa.select(*erased_uploads.c["name", "erasure"]).filter_by(due=None)))
+
+
+def expect_upload(connection: sa.Connection, url: str, seconds: float) -> None:
+    connection.execute(erased_uploads.insert().values(name=url, erasure=ABANDONED, due=NOW + seconds))
+
+
+def is_expected(connection: sa.Connection, url: str) -> bool:
+    return connection.scalar(sa.select(erased_uploads.c.due).filter_by(name=url)) is not None
+
+
+def overdue_uploads(connection: sa.Connection) -> list[str]:
+    return list(connection.scalars(sa.select(erased_uploads.c.name).where(erased_uploads.c.due < NOW)))
+
+
+def abandon_upload(connection: sa.Connection, url: str) -> None:
+    """List an object for removal now, unless its transaction has committed after all."""
+    connection.execute(erased_uploads.delete().filter_by(name=url, erasure=ABANDONED))
+    is_listed = connection.scalar(sa.select(erased_uploads.c.name).filter_by(name=url))
+    if not (is_listed or refers_to(connection, url)):
+        connection.execute(erased_uploads.insert().values(name=url, erasure=ABANDONED))
+
+
+def forget_all_uploads(connection: sa.Connection) -> None:
+    connection.execute(erased_uploads.delete())
 
 
 def forget_erased_uploads(connection: sa.Connection, names: Sequence[str]) -> None:

@@ -90,7 +90,7 @@ recordings = sa.Table(
     _required("date_given", sa.Boolean, server_default=sa.false()),  # a user set or removed it
     _required("created_at", sa.Double, index=True),
     _required("digest", sa.Text, index=True),
-    sa.Column("stored", sa.Text, index=True),  # file name of an upload
+    sa.Column("stored", sa.Text, index=True),  # file name or URL of an upload
     sa.Column("path", sa.LargeBinary),  # of its first place
     _required("offline", sa.Boolean, default=False),
     _required("replaced", sa.Boolean, server_default=sa.false()),  # its prints are of an earlier sound
@@ -120,6 +120,14 @@ places = sa.Table(
     _required("changed", sa.BigInteger),
     _required("missing", sa.Boolean, default=False),
     sa.Index(None, "path"),  # A hash index on PostgreSQL.
+)
+
+seek_indexes = sa.Table(
+    "seek_indexes",
+    metadata,
+    _owner("recording", primary_key=True),
+    sa.Column("file", sa.Text, primary_key=True),
+    _required("content", sa.JSON),
 )
 
 earlier_sounds = sa.Table(
@@ -329,6 +337,7 @@ erased_uploads = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     _required("erasure", sa.BigInteger),
+    sa.Column("due", sa.Double),  # of an object that is still being written: when it counts as abandoned
 )
 
 api_keys = sa.Table(

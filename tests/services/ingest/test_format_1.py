@@ -3,14 +3,15 @@
 import hashlib
 import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.clips import clip
 from tests.folders import counts, listed, put, tagged
+from voxseek.audio.digest import sampled_digest
 from voxseek.audio.synthetic import utterance, wav_bytes
-from voxseek.services.shared.local_files import sampled_digest
 from voxseek.store import recordings
 
 
@@ -20,7 +21,11 @@ def as_in_format_1(archive):
         for key in recordings.ids_where(connection):
             row = recordings.by_key(connection, key)
             content = row.stored and core.audio.path(row.stored).read_bytes()
-            digest = hashlib.sha256(content).hexdigest() if content else sampled_digest(row.path)
+            digest = (
+                hashlib.sha256(content).hexdigest()
+                if content
+                else sampled_digest(Path(os.fsdecode(row.path)))
+            )
             recordings.update(connection, key, digest=digest, tagged_at=None, date_given=False)
 
 
@@ -63,7 +68,7 @@ def test_files_whose_samples_agree_are_still_told_apart(local, tmp_path):
     local.index(first.parent)
     as_in_format_1(local)
     second = put(first.with_name("second.wav"), wav_bytes(samples[1]))
-    assert sampled_digest(os.fsencode(first)) == sampled_digest(os.fsencode(second))
+    assert sampled_digest(first) == sampled_digest(second)
     first.unlink()
     assert counts(local.index(first.parent, wait=False)) == {"new": 1}
 

@@ -11,6 +11,7 @@ from voxseek import Archive
 from voxseek.common import limits
 from voxseek.runtime.sandbox import Sandbox
 from voxseek.services.ingest import examining
+from voxseek.services.ingest.survey import Survey
 from voxseek.services.ingest.walking import LeftOut, walk
 
 
@@ -151,7 +152,7 @@ def troubled_ready():
 
 def test_a_decoder_that_crashes_or_hangs_costs_one_file(folder, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
-    sandbox, files = TroubledSandbox(patience=600), list(walk([folder], own=[]))
+    sandbox, files = TroubledSandbox(patience=600), list(walk([os.fsencode(folder)], Survey(), own=[]))
     crashed, hung, sound = examining.examine(sandbox, files)
     sandbox.close()
     assert isinstance(crashed, LeftOut) and "crashed" in crashed.reason

@@ -14,9 +14,9 @@ from voxseek.services.shared.erasing import (
     AudioRemains,
     erase_recordings,
     erasing,
-    remove_erased_uploads,
     scrub,
 )
+from voxseek.services.shared.uploads import abandon_overdue_uploads, remove_erased_uploads
 from voxseek.store import audit, events, jobs, recordings, retention, state
 from voxseek.store.database import batches
 from voxseek.store.jobs import Lane
@@ -47,13 +47,14 @@ class Erasures(Service):
 
     def compact(self) -> None:
         core = self._core
+        abandon_overdue_uploads(core)
         unreachable = remove_erased_uploads(core)
         with core.database.read() as connection:
             latest = state.read(connection).erasures
         core.compactor.compact(latest)
         scrub(core)
         if unreachable:
-            raise AudioRemains(f"Erased audio cannot be removed from {core.audio.folder}.")
+            raise AudioRemains(f"Erased audio cannot be removed from {min(unreachable.values())}")
 
     def expire(self) -> None:
         core, settings = self._core, self.settings

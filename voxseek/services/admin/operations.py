@@ -10,8 +10,9 @@ from voxseek.results import Affected
 from voxseek.runtime.sandbox import InProcess, Runner
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Service
-from voxseek.services.shared.erasing import remove_erased_uploads, scrub
+from voxseek.services.shared.erasing import scrub
 from voxseek.services.shared.first_model import model_content
+from voxseek.services.shared.uploads import abandon_overdue_uploads, remove_erased_uploads
 from voxseek.store import audit, jobs, recordings, state
 
 
@@ -44,8 +45,9 @@ class Operations(Service):
     def inspect(self) -> None:
         """The dearer part of housekeeping: read one file of each scan cache, and look for erased audio."""
         self._core.scan_indexes.verify_next()
-        if remove_erased_uploads(self._core):
-            raise Unavailable(f"Erased audio cannot be removed from {self._core.audio.folder}.")
+        abandon_overdue_uploads(self._core)
+        if unreachable := remove_erased_uploads(self._core):
+            raise Unavailable(f"Erased audio cannot be removed from {min(unreachable.values())}")
 
     def reindex(self, model: str | os.PathLike[str] | None = None) -> Affected:
         content = model_content(Path(model) if model else None)

@@ -3,6 +3,7 @@
 This runs in a child process, so it imports nothing of the store.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -10,13 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from voxseek.audio.decode import open_audio
+from voxseek.audio.digest import digest_of, sampled_digest
 from voxseek.audio.source import NotAudio
-from voxseek.errors import UnreadableAudio, VoxseekError
+from voxseek.errors import AudioGone, UnreadableAudio, VoxseekError
 from voxseek.features.envelope import EnvelopeMeter
+from voxseek.files.objects import S3Object
+from voxseek.files.paths import File, base_name, readable
+from voxseek.files.s3 import BucketUnavailable
 from voxseek.runtime.sandbox import Decoder, heartbeat
 from voxseek.services.ingest.name_dates import date_in_name
 from voxseek.services.ingest.walking import LeftOut, unreadable
-from voxseek.services.shared.local_files import File, base_name, digest_of, local_path, sampled_digest
 
 
 class Sound(NamedTuple):
@@ -25,6 +29,7 @@ class Sound(NamedTuple):
     sampled_digest: str
     seconds: float | None  # as its header states
     tagged_at: float | None  # the date in its tags, or else its name
+    seek_index: str | None = None  # of an object, as JSON
 
 
 def examine(decoder: Decoder, files: Sequence[File]) -> list[Sound | LeftOut]:
@@ -35,16 +40,18 @@ def examine(decoder: Decoder, files: Sequence[File]) -> list[Sound | LeftOut]:
             with closing(decoder.stream(_look_into, rest)) as verdicts:
                 for verdict in verdicts:
                     found.append(verdict)
+        except BucketUnavailable:
+            raise
         except VoxseekError as error:
             found += [LeftOut(file.path, str(error), True) for file in files[len(found) :][:1]]
     return found
 
 
-def with_same_envelope(path: bytes, envelopes: dict[int, bytes]) -> list[int]:
+def with_same_envelope(file: File, envelopes: dict[int, bytes]) -> list[int]:
     """The keys of the envelopes that are this file's. Decoding stops as soon as none is left."""
     meter, left = EnvelopeMeter(), {key: np.frombuffer(one, np.uint8) for key, one in envelopes.items()}
     try:
-        with open_audio(local_path(path)) as audio:
+        with open_audio(readable(file)) as audio:
             for block in audio:
                 start = len(meter.levels)
                 meter.add(block)
@@ -69,17 +76,22 @@ def _look_into(files: Sequence[File]) -> Iterator[Sound | LeftOut]:
             yield _sound_in(file)
         except OSError as error:
             yield unreadable(file.path, error)
+        except BucketUnavailable:  # It says nothing of the file, so the run ends here.
+            raise
         except VoxseekError as error:
-            lasts = not isinstance(error.__cause__, OSError)
+            lasts = not (isinstance(error, AudioGone) or isinstance(error.__cause__, OSError))
             yield LeftOut(file.path, str(error), not isinstance(error, NotAudio), file if lasts else None)
         except Exception as error:  # One strange file must not end the import of a million.
             yield LeftOut(file.path, f"It met a fault in Voxseek ({type(error).__name__}: {error}).", True)
 
 
 def _sound_in(file: File) -> Sound:
-    sampled, source = sampled_digest(file.path), local_path(file.path)
+    source = readable(file)
+    source.open("rb").close()  # The system's refusal is told apart from a decoder's.
     with open_audio(source) as audio:
         if audio.declared_seconds is None:
             audio.check_length()
     tagged_at = audio.recorded_at.timestamp() if audio.recorded_at else date_in_name(base_name(file.path))
-    return Sound(file, digest_of(source), sampled, audio.declared_seconds, tagged_at)
+    digest = digest_of(source)
+    seek_index = json.dumps(source.seek_index) if isinstance(source, S3Object) else None
+    return Sound(file, digest, sampled_digest(source), audio.declared_seconds, tagged_at, seek_index)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from voxseek.services.ingest.walking import LeftOut, inside
+from voxseek.files.paths import File, base_name, inside
+from voxseek.services.ingest.walking import LeftOut
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.local_files import File, base_name
 from voxseek.store import refusals
 
 

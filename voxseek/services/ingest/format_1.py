@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from voxseek.errors import VoxseekError
+from voxseek.errors import AudioGone, TooLarge, TooLong, UnreadableAudio
 from voxseek.services.ingest.examining import Sound, with_same_envelope
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.sources import is_unchanged
@@ -63,8 +63,10 @@ class Format1Recordings:
             envelopes = recordings.read_envelopes(connection, keys[:_MOST_COMPARED])
         found = [key for key in alike if key in self._rows and not self._rows[key].seconds]
         if envelopes:
-            with suppress(VoxseekError):  # Its job will meet the same crash, and name it.
-                found += self._core.decoder.call(with_same_envelope, sound.file.path, envelopes)
+            with suppress(
+                AudioGone, TooLarge, TooLong, UnreadableAudio
+            ):  # Its job will meet it, and name it.
+                found += self._core.decoder.call(with_same_envelope, sound.file, envelopes)
         return found
 
     def _lost_like(self, sound: Sound) -> list[int]:

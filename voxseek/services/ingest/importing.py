@@ -1,13 +1,13 @@
-"""Indexing files and folders where they are."""
+"""Indexing files, folders and buckets where they are."""
 
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 from pydantic import Field
 
 from voxseek.errors import NotFound
+from voxseek.files.paths import File, exists, real_path
 from voxseek.results import Result
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.ingest.examining import Sound, examine
@@ -16,11 +16,11 @@ from voxseek.services.ingest.placing import Placer, places_under
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
 from voxseek.services.ingest.sidecars import Sidecars
+from voxseek.services.ingest.survey import Survey
 from voxseek.services.ingest.walking import LeftOut, real_roots, walk
 from voxseek.services.jobs.backlog import Backlog, Progress
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Core, Service
-from voxseek.services.shared.local_files import File
 from voxseek.services.shared.present import path_text
 from voxseek.store import files, jobs, state
 from voxseek.store.database import Row, batches
@@ -66,13 +66,15 @@ class Outdated(Result):
 class Import:
     """One run over some paths: `register`, have the `backlog` done, and `report`."""
 
-    def __init__(self, core: Core, roots: Sequence[Path], sheet: Sheet | None, restore_erased: bool) -> None:
+    def __init__(self, core: Core, roots: Sequence[bytes], sheet: Sheet | None, restore_erased: bool) -> None:
         self._core, self._roots, self._sheet = core, roots, sheet
-        paths = [os.fsencode(root) for root in roots]
-        self._refusals = FolderRefusals(core, paths)
-        self._placer = Placer(core, paths, self._refusals.refused_before, restore_erased=restore_erased)
+        self._survey = Survey()
+        self._refusals = FolderRefusals(core, roots)
+        self._placer = Placer(
+            core, roots, self._survey, self._refusals.refused_before, restore_erased=restore_erased
+        )
         self._described, self._unused_rows = 0, list[UnusedRow]()
-        self._sidecars = Sidecars(core.database)
+        self._sidecars = Sidecars(core.database, self._survey)
         self.backlog = Backlog(core, self._placer.keys, stage="walking")
 
     def register(self) -> None:
@@ -122,14 +124,14 @@ class Import:
     def _files_to_open(self) -> Iterator[list[File]]:
         """The first batches are small, to get the workers going."""
         data, database = self._core.settings.data, self._core.database.file
-        own = [data / "audio", data / "cache"]
+        own = [str(data / "audio"), str(data / "cache"), *filter(None, [self._core.settings.uploads])]
         own += [
-            Path(f"{database}{suffix}")
+            f"{database}{suffix}"
             for suffix in ("", "-wal", "-shm", "-journal", ".lock", ".reserve")
             if database
         ]
         batch, most, since = list[File](), 2, time.monotonic()
-        for found in walk(self._roots, own=own):
+        for found in walk(self._roots, self._survey, own=list(map(real_path, own))):
             if isinstance(found, LeftOut):
                 self._refusals.left_out.append(found)
             elif not (
@@ -185,10 +187,10 @@ class Imports(Service):
     ) -> Import:
         """Check what `index` is asked to do, for a caller that brings its own workers."""
         roots = real_roots(paths)
-        sheet = None if metadata is None else Sheet(Path(metadata), dates)
+        sheet = None if metadata is None else Sheet(metadata, dates)
         for root in roots:
-            if not os.path.lexists(root) and not self._has_recordings_in(root):
-                raise NotFound(f"{path_text(os.fsencode(root))} is not there.")
+            if not exists(root) and not self._has_recordings_in(root):
+                raise NotFound(f"{path_text(root)} is not there.")
         return Import(self._opener.open(create=True), roots, sheet, restore_erased)
 
     def backlog(self) -> Backlog:
@@ -200,10 +202,10 @@ class Imports(Service):
         with self._core.database.read() as connection:
             return Outdated(**files.on_other_models(connection, state.read(connection).model_id))
 
-    def _has_recordings_in(self, root: Path) -> bool:
+    def _has_recordings_in(self, root: bytes) -> bool:
         """A path that once was indexed is out of reach, not mistyped."""
         try:
-            return bool(places_under(self._core, [os.fsencode(root)]))
+            return bool(places_under(self._core, [root]))
         except NotFound:
             return False
 

@@ -1,5 +1,6 @@
 """Giving each file the recording of its sound. docs/using/folders.md states the rules."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import starmap, takewhile
@@ -7,14 +8,15 @@ from operator import eq
 
 from voxseek.common.digests import SOUND
 from voxseek.errors import AudioGone
+from voxseek.files.paths import File, base_name, inside
+from voxseek.files.s3 import BucketUnavailable
 from voxseek.services.ingest.examining import Sound
 from voxseek.services.ingest.format_1 import Format1Recordings
+from voxseek.services.ingest.survey import Survey
 from voxseek.services.ingest.unfinished_copies import drop_if_unfinished
-from voxseek.services.ingest.walking import inside
 from voxseek.services.shared.core import Core
-from voxseek.services.shared.local_files import File, base_name, file_at
 from voxseek.services.shared.sources import is_unchanged
-from voxseek.store import earlier_sounds, files, jobs, places, recordings
+from voxseek.store import earlier_sounds, files, jobs, places, recordings, seek_indexes
 from voxseek.store.database import Connection, Row, batches
 
 
@@ -31,10 +33,16 @@ class Placer:
     """
 
     def __init__(
-        self, core: Core, roots: Sequence[bytes], refused_before: set[bytes], *, restore_erased: bool
+        self,
+        core: Core,
+        roots: Sequence[bytes],
+        survey: Survey,
+        refused_before: set[bytes],
+        *,
+        restore_erased: bool,
     ) -> None:
         self._database, self._restore_erased = core.database, restore_erased
-        self._refused_before = refused_before
+        self._survey, self._refused_before = survey, refused_before
         self._format_1 = Format1Recordings(core, self._is_there)
         self._there: set[File] = set()
         self._displaced: dict[int, bytes] = {}  # recordings that lost a place to other sound
@@ -65,17 +73,14 @@ class Placer:
         with self._database.write() as connection:
             places.update(connection, gone, missing=True)
             unknown = self._attach_known(connection, sounds)
-            if only_known:
-                return unknown
-            unknown = self._drop_erased(connection, unknown)
-            taken = places.at(connection, [sound.file.path for sound in unknown])
-            for sound in unknown:
-                if sound.file.path in taken:
-                    self._overwrite(connection, sound)
-            unplaced = [sound for sound in unknown if sound.file.path not in self.found]
-            copies = self._add(connection, self._attach_known(connection, unplaced))
-            self._attach_known(connection, copies)
-        return []
+            if not only_known:
+                self._place_unknown(connection, unknown)
+            for sound in sounds:
+                if sound.seek_index and (key := self.found.get(sound.file.path)):
+                    seek_indexes.put(
+                        connection, key, places.state_digest(sound.file), json.loads(sound.seek_index)
+                    )
+        return unknown if only_known else []
 
     def finish(self, refused: set[bytes]) -> None:
         """After the walk: note which places are in reach, and drop what unfinished copies left."""
@@ -97,6 +102,16 @@ class Placer:
             with self._database.write() as connection:
                 drop_if_unfinished(connection, key, path)
 
+    def _place_unknown(self, connection: Connection, sounds: Sequence[Sound]) -> None:
+        unknown = self._drop_erased(connection, sounds)
+        taken = places.at(connection, [sound.file.path for sound in unknown])
+        for sound in unknown:
+            if sound.file.path in taken:
+                self._overwrite(connection, sound)
+        unplaced = [sound for sound in unknown if sound.file.path not in self.found]
+        copies = self._add(connection, self._attach_known(connection, unplaced))
+        self._attach_known(connection, copies)
+
     def _note(self, file: File, key: int, outcome: str) -> None:
         self.found[file.path] = key
         self.keys.add(key)
@@ -104,8 +119,11 @@ class Placer:
 
     def _is_there(self, place: Row) -> bool:
         file = File(place.path, place.size, place.changed)
-        if file in self._there or file_at(place.path) == file:
-            self._there.add(file)
+        try:
+            if file in self._there or self._survey.file_at(place.path) == file:
+                self._there.add(file)
+        except BucketUnavailable:  # Nothing is learnt.
+            return not place.missing
         return file in self._there
 
     def _gone_places(self, sounds: Sequence[Sound]) -> list[int]:

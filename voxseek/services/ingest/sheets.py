@@ -12,11 +12,11 @@ from typing import get_args
 
 from voxseek.common import limits
 from voxseek.common.metadata import Values
-from voxseek.common.tables import Row, read_table
+from voxseek.common.tables import Row, parse_table, read_text, text_of
 from voxseek.errors import InvalidInput
+from voxseek.files.paths import as_prefix, file_at, is_object, readable, real_path, split
 from voxseek.inputs import RecordingChange
 from voxseek.services.ingest.sheet_dates import DateOrder, read_dates
-from voxseek.services.shared.local_files import file_at
 from voxseek.store import files, recordings
 from voxseek.store.database import Database, batches
 from voxseek.store.database import Row as StoredRow
@@ -39,11 +39,14 @@ class Entry:
 class Sheet:
     """Reading it checks every row, so a mistake stops an import before it starts."""
 
-    def __init__(self, path: Path, dates: DateOrder | None) -> None:
+    def __init__(self, path: str | os.PathLike[str], dates: DateOrder | None) -> None:
         if dates not in (None, *get_args(DateOrder)):
             raise InvalidInput("dates must be dmy, mdy or ymd.")
-        self._folder = path.absolute().parent
-        rows = read_table(path, required=[_PATH])
+        if is_object(real := real_path(path)):
+            self._folder, text = split(real)[0], _object_text(real)
+        else:
+            self._folder, text = os.fsencode(Path(path).absolute().parent), read_text(Path(path))
+        rows = parse_table(os.fspath(path), text, required=[_PATH])
         if not rows:
             raise InvalidInput(f"{path} has no rows below its header.")
         date_column = rows[0].header(*_DATE)
@@ -57,7 +60,7 @@ class Sheet:
                 raise row.error(f'"{entry.path}" is on line {earlier.line} too, with other values. Keep one.')
 
     def apply(
-        self, database: Database, keys: Mapping[bytes, int], roots: Sequence[Path]
+        self, database: Database, keys: Mapping[bytes, int], roots: Sequence[bytes]
     ) -> tuple[int, list[tuple[Entry, str]]]:
         """Describe the recordings at these paths. Returns how many changed, and the rows left over."""
         chosen: dict[int, Entry] = {}
@@ -94,10 +97,13 @@ class Sheet:
                     changed += _changes(recording, change)
         return changed, sorted(unused, key=lambda pair: pair[0].line)
 
-    def _matches(self, keys: Mapping[bytes, int], roots: Sequence[Path]) -> Iterator[tuple[Entry, list[int]]]:
+    def _matches(
+        self, keys: Mapping[bytes, int], roots: Sequence[bytes]
+    ) -> Iterator[tuple[Entry, list[int]]]:
         """A path counts from the sheet's folder, or from an indexed one, or is the end of a file's path."""
-        owners = {PurePath(os.fsdecode(path)).parts: key for path, key in keys.items()}
-        tops = {root.parts for root in roots}
+        owners = {_parts(path): key for path, key in keys.items()}
+        tops = {_parts(as_prefix(root)) for root in roots}
+        prefixes = [as_prefix(root) for root in roots if is_object(root)]
         rows = [(entry, PurePath(entry.path.replace("\\", "/"))) for entry in self.entries.values()]
         named_folders = {_loosely(folder.parts) for _, written in rows for folder in written.parents}
 
@@ -125,12 +131,19 @@ class Sheet:
             return not (is_below_a_path or is_beside)
 
         for entry, written in rows:
-            beside, parts = os.fsencode(self._folder / written), written.parts
-            if not parts or b"\0" in beside:
-                found = []
-            elif file_at(beside):
-                spellings = (os.path.normpath(beside), os.path.realpath(beside))
-                found = [keys[path] for path in spellings if path in keys][:1]
+            parts, key = written.parts, entry.path.encode()
+            if is_object(key) or is_object(self._folder):
+                beside = key if is_object(key) else self._folder + key
+                is_beside, spellings = beside in keys, [beside]
+            else:
+                beside = os.path.join(self._folder, os.fsencode(written))  # noqa: PTH118
+                is_beside = b"\0" not in beside and file_at(beside) is not None
+                spellings = [os.path.normpath(beside), os.path.realpath(beside)] if is_beside else []
+            # A key is tried as it is written, since it may hold backslashes or several slashes in a row.
+            found = [keys[path] for path in spellings if path in keys][:1]
+            found = found or [keys[prefix + key] for prefix in prefixes if prefix + key in keys]
+            if found or is_beside or not parts or b"\0" in key:
+                pass
             elif _FOREIGN.match(written.as_posix()):
                 cut = next((cut for cut in range(1, len(parts)) if ending_in(parts[cut:])), 0)
                 alike = ending_in(parts[cut:]) if cut else []
@@ -138,6 +151,19 @@ class Sheet:
             else:
                 found = [owners[one] for one in ending_in(parts)]
             yield entry, list(dict.fromkeys(found))
+
+
+def _object_text(path: bytes) -> str:
+    if (file := file_at(path)) is None:
+        raise InvalidInput(f"Cannot read {path.decode()}: there is no such object.")
+    with readable(file).open("rb") as opened:
+        return text_of(path.decode(), opened.read())
+
+
+def _parts(path: bytes) -> Parts:
+    if is_object(path):
+        return ("s3:", *path.decode().removeprefix("s3://").removesuffix("/").split("/"))
+    return PurePath(os.fsdecode(path)).parts
 
 
 def _entry(row: Row, special: Sequence[str | None], moment: object) -> Entry:

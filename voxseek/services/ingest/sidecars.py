@@ -1,7 +1,7 @@
 """Sidecar files: the transcripts beside recordings. docs/using/turns.md states the rules."""
 
 # Paths are bytes here, as the archive stores them.
-# ruff: noqa: PTH118, PTH122, PTH208
+# ruff: noqa: PTH122
 
 import os
 import re
@@ -10,9 +10,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from voxseek.common import limits
 from voxseek.common.transcript import Transcript
-from voxseek.errors import VoxseekError
+from voxseek.errors import AudioGone, VoxseekError
+from voxseek.files.paths import File, readable, split
+from voxseek.files.s3 import BucketUnavailable
+from voxseek.services.ingest.survey import Survey
 from voxseek.services.ingest.walking import LeftOut, unreadable
-from voxseek.services.shared.local_files import File, file_at, local_path
 from voxseek.services.transcripts.cues import NoWords
 from voxseek.services.transcripts.words import read_transcript
 from voxseek.store import files, places, recordings, transcripts
@@ -28,8 +30,8 @@ _SET_ASIDE = "It is for the file's earlier sound, or its words were erased. Save
 class Sidecars:
     """What one run does about them, after every sound has its recording."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, survey: Survey) -> None:
+        self._database, self._survey = database, survey
         self._unclaimed: set[bytes] = set()
         self._folders: dict[bytes, dict[bytes, list[tuple[bytes, bool]]] | None] = {}
         self._left_out: list[LeftOut] = []
@@ -62,16 +64,16 @@ class Sidecars:
 
     def _beside(self, path: bytes, sounds: Mapping[bytes, int]) -> list[tuple[bytes, bool]] | None:
         """The paths of its sidecars, and whether each names a language. None if the folder cannot be read."""
-        folder, name = os.path.split(path)
+        folder, name = split(path)
         if folder not in self._folders:
-            self._folders[folder] = _by_stem(folder, sounds)
+            self._folders[folder] = _by_stem(self._survey, folder, sounds)
         if (stems := self._folders[folder]) is None:
             return None
         return [one for stem in {name, os.path.splitext(name)[0]} for one in stems.get(stem, [])]
 
     def _follow_one(self, recording: Row, paths: list[bytes], held: Row | None, seen: dict[str, str]) -> None:
         self._unclaimed.difference_update(paths)
-        states = {file: f"{file.size} {file.changed}" for file in map(file_at, paths) if file}
+        states = {file: f"{file.size} {file.changed}" for file in map(self._survey.file_at, paths) if file}
         unread = [
             LeftOut(path, "It cannot be read.", True) for path in {*paths} - {one.path for one in states}
         ]
@@ -111,21 +113,23 @@ class Sidecars:
                 self.changed += bool(read or is_gone)
 
 
-def _by_stem(folder: bytes, sounds: Mapping[bytes, int]) -> dict[bytes, list[tuple[bytes, bool]]] | None:
+def _by_stem(
+    survey: Survey, folder: bytes, sounds: Mapping[bytes, int]
+) -> dict[bytes, list[tuple[bytes, bool]]] | None:
     try:
-        names = os.listdir(folder)
-    except OSError:
+        names = set(survey.names_in(folder))
+    except (OSError, BucketUnavailable):
         return None
     stems = defaultdict(list)
     if sidecars := [name for name in names if name.lower().endswith(_SUFFIXES)]:
-        own = {name for name in names if os.path.join(folder, name) in sounds}
+        own = {name for name in names if folder + name in sounds}
         own |= {os.path.splitext(name)[0] for name in own}
         for name in sidecars:
             stem = os.path.splitext(name)[0]
             shorter, language = os.path.splitext(stem)
             # x.de.srt is for x.de.mp3 if there is one, and x.wav.srt is never for x.mp3.
             in_language = stem not in own and stem not in names and bool(_LANGUAGE.fullmatch(language))
-            stems[shorter if in_language else stem].append((os.path.join(folder, name), in_language))
+            stems[shorter if in_language else stem].append((folder + name, in_language))
     return stems
 
 
@@ -141,10 +145,12 @@ def _best_first(candidates: Iterable[tuple[bytes, bool]]) -> list[bytes]:
 
 def _read(file: File) -> Transcript | LeftOut:
     try:
-        with local_path(file.path).open("rb") as opened:
+        with readable(file).open("rb") as opened:
             content = opened.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
         return unreadable(file.path, error)
+    except AudioGone as error:
+        return LeftOut(file.path, str(error), True)
     try:
         return read_transcript(content, None)
     except VoxseekError as error:

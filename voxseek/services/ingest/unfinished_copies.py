@@ -4,7 +4,7 @@ import numpy as np
 
 from voxseek.common.levels import LEVELS_PER_DB, STEPS_PER_SECOND
 from voxseek.errors import InvalidInput
-from voxseek.services.shared.local_files import base_name
+from voxseek.files.paths import base_name
 from voxseek.store import earlier_sounds, places, recordings
 from voxseek.store.database import Connection
 

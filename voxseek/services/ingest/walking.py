@@ -1,18 +1,18 @@
-"""Walking folders. Nothing here opens a file."""
+"""Walking folders and buckets. Nothing here opens a file."""
 
 # Paths are bytes here, as the archive stores them.
-# ruff: noqa: PTH110, PTH111, PTH114, PTH116, PTH118, PTH119
+# ruff: noqa: PTH110, PTH114, PTH116, PTH118, PTH119
 
 import os
 import re
 import stat
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from voxseek.errors import InvalidInput
-from voxseek.services.shared.local_files import File, file_from
+from voxseek.files.paths import File, as_prefix, file_from, inside, is_object, real_path
+from voxseek.services.ingest.survey import Survey
 
 # Hidden folders, and the bins, snapshots and thumbnails of Windows, macOS and file servers.
 _PASSED_OVER = re.compile(
@@ -22,6 +22,7 @@ _PASSED_OVER = re.compile(
     rb")",
     re.DOTALL,
 )
+_HIDDEN = "The folder is hidden, a bin or a snapshot. Name it to index it."
 
 
 class LeftOut(NamedTuple):
@@ -31,33 +32,45 @@ class LeftOut(NamedTuple):
     file: File | None = None  # of a verdict on the content, which holds until the file changes
 
 
-def real_roots(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    """One spelling for each path, so that a file has the same one however it was asked for."""
+def real_roots(paths: Sequence[str | os.PathLike[str]]) -> list[bytes]:
     if not paths or any(not os.fspath(path) or "\0" in os.fspath(path) for path in paths):
         raise InvalidInput("Name the files or folders to index.")
-    return sorted({Path(os.path.realpath(os.path.expanduser(path))) for path in paths})
+    return sorted(set(map(real_path, paths)), key=lambda root: root.split(os.fsencode(os.sep)))
 
 
-def inside(folders: Collection[bytes]) -> Callable[[bytes], bool]:
-    """A test for being one of these paths, or below one."""
-    separator = os.fsencode(os.sep)
-    bare = {folder.rstrip(separator) for folder in folders}
-
-    def test(path: bytes) -> bool:
-        while path and path not in bare:
-            path = path.rpartition(separator)[0]
-        return path in bare
-
-    return test
+def walk(roots: Sequence[bytes], survey: Survey, *, own: Collection[bytes]) -> Iterator[File | LeftOut]:
+    """Each file once, in order of name. `own` is what the archive itself keeps."""
+    is_own = inside(own)
+    yield from _in_folders([root for root in roots if not is_object(root)], is_own)
+    yield from _in_buckets([root for root in roots if is_object(root)], is_own, survey)
 
 
-def walk(roots: Sequence[Path], *, own: Collection[Path]) -> Iterator[File | LeftOut]:
-    """Each file once, in order of name. `own` is what the archive itself keeps on disk.
+def _in_buckets(
+    roots: Sequence[bytes], is_own: Callable[[bytes], bool], survey: Survey
+) -> Iterator[File | LeftOut]:
+    met: set[bytes] = set()
+    asked = set(map(as_prefix, roots))
+    for root in roots:
+        for file in survey.objects_under(root):
+            folder = _passed_over(file.path, as_prefix(root))
+            found = LeftOut(folder, _HIDDEN, False) if folder else file
+            if not (found.path in met or is_own(file.path) or (folder and folder + b"/" in asked)):
+                met.add(found.path)
+                yield found
 
-    Links are followed last, so a file goes by a link's path only if it has no other under the roots.
-    """
-    is_own = inside([os.fsencode(os.path.realpath(path)) for path in own])
-    waiting = [(os.fsencode(root), os.fsencode(root)) for root in reversed(roots)]
+
+def _passed_over(path: bytes, prefix: bytes) -> bytes | None:
+    """The first folder below the prefix that is passed over."""
+    for name in path[len(prefix) :].split(b"/")[:-1]:
+        if name not in (b".", b"..") and _PASSED_OVER.fullmatch(name):
+            return prefix + name
+        prefix += name + b"/"
+    return None
+
+
+def _in_folders(roots: Sequence[bytes], is_own: Callable[[bytes], bool]) -> Iterator[File | LeftOut]:
+    """Links are followed last, so a file goes by a link's path only if it has no other under the roots."""
+    waiting = [(root, root) for root in reversed(roots)]
     asked = {path for path, _ in waiting}
     links: deque[bytes] = deque()
     met: set[bytes] = set()
@@ -77,7 +90,7 @@ def walk(roots: Sequence[Path], *, own: Collection[Path]) -> Iterator[File | Lef
             elif _PASSED_OVER.fullmatch(os.path.basename(path)) and path not in asked:
                 # These would bring back deleted files or multiply them.
                 met.discard(real)
-                yield LeftOut(path, "The folder is hidden, a bin or a snapshot. Name it to index it.", False)
+                yield LeftOut(path, _HIDDEN, False)
             else:
                 with os.scandir(path) as listing:
                     entries = sorted(listing, key=lambda entry: entry.name)

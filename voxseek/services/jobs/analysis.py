@@ -13,6 +13,7 @@ from voxseek.common.spans import Span, merged
 from voxseek.common.units import RATE
 from voxseek.errors import Unavailable
 from voxseek.features.envelope import EnvelopeMeter
+from voxseek.files.paths import Readable
 from voxseek.model.file import Model
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.neural.prints import EMBEDDED_SECONDS
@@ -69,7 +70,7 @@ def start() -> None:
 
 
 def analyse(
-    source: Path,
+    source: Readable,
     model_path: Path,
     segmentation: NetworkSpec | None = None,
     embedding: NetworkSpec | None = None,
@@ -94,7 +95,7 @@ def analyse(
 
 
 def print_turns(
-    source: Path,
+    source: Readable,
     model_path: Path,
     turns: Sequence[tuple[int, Sequence[Span]]],
     wanted: Sequence[int] | None = None,
@@ -110,7 +111,9 @@ def print_turns(
     return printed
 
 
-def embed(source: Path, wanted: Sequence[tuple[int, Sequence[Span]]], embedding: NetworkSpec) -> list[bytes]:
+def embed(
+    source: Readable, wanted: Sequence[tuple[int, Sequence[Span]]], embedding: NetworkSpec
+) -> list[bytes]:
     """The neural print of each (channel, spans)."""
     network, prints = _network(embedding), []
     for speech in read_spans(source, wanted):

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from voxseek.common.spans import Span
+from voxseek.files.paths import Readable
 from voxseek.runtime.sandbox import Runner
 from voxseek.services.jobs import analysis, linking, outcomes, watch
 from voxseek.services.jobs.analysis import Analysis, NetworkSpec
@@ -113,7 +113,7 @@ def queue_checks(connection: Connection, key: int, after: Lane) -> None:
 
 
 def _analyse(
-    job: Job, source: Path, model_id: str, segmentation: NetworkSpec | None, embedding: NetworkSpec | None
+    job: Job, source: Readable, model_id: str, segmentation: NetworkSpec | None, embedding: NetworkSpec | None
 ) -> Analysis:
     model_path = job.core.scan_indexes.model_path(model_id)
     people = None if job.recording.replaced else job.recording.people

@@ -14,6 +14,7 @@ from voxseek.services.jobs.analysis import PrintedVoice
 from voxseek.services.search import resolve
 from voxseek.services.search.clips import neural_print, speech_of
 from voxseek.services.shared.core import Core
+from voxseek.services.shared.uploads import keeping
 from voxseek.store import jobs, recordings, speakers, state, voices
 from voxseek.store.database import Connection
 
@@ -55,7 +56,7 @@ def store_sample(
 
     with closing(core.audio.receive(limits.QUERY_BYTES)) as upload:
         upload.write(encoded.getvalue())
-        with upload.keep(), core.database.write() as connection:
+        with keeping(core, upload) as connection:
             if voice_id := speakers.enrolled_voice(connection, speaker, upload.digest):
                 upload.discard()
                 return voice_id, warnings
@@ -64,7 +65,7 @@ def store_sample(
                 "name": title,
                 "status": "ready",
                 "digest": upload.digest,
-                "stored": upload.path.name,
+                "stored": upload.stored,
                 "seconds": seconds,
                 "channels": 1,
                 "model_id": archive.model_id,

@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxseek.audio.decode import open_audio, read_spans
 from voxseek.audio.formats.headerless import with_header
 from voxseek.audio.formats.plain import wav_header
-from voxseek.audio.source import Content
+from voxseek.audio.source import Content, Source
 from voxseek.common import limits
 from voxseek.common.arrays import Floats
 from voxseek.common.levels import why_no_speech
@@ -28,8 +27,6 @@ if TYPE_CHECKING:  # The decoder's process imports this module, and needs no dat
     from voxseek.neural.segmentation import Segmenter
     from voxseek.services.shared.core import Core
     from voxseek.services.shared.scan_indexes import View
-
-Source = Path | bytes
 
 
 def clip_source(audio: Audio) -> Source:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from voxseek.audio.source import Source
 from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
 from voxseek.errors import AudioGone, InvalidInput, NotEnoughSpeech
+from voxseek.files.s3 import BucketUnavailable
 from voxseek.inputs import Audio, Part, Search
 from voxseek.model.interfaces import DiarizedVoice
 from voxseek.results import QueryVoice, Talk
 from voxseek.services.search import speaker_file, speaker_query
-from voxseek.services.search.clips import Source, clip_source, diarized
+from voxseek.services.search.clips import clip_source, diarized
 from voxseek.services.search.gallery import gallery_of
 from voxseek.services.search.speaker_query import SpeakerQuery
 from voxseek.services.shared import present
@@ -148,7 +150,7 @@ def _in_recording(core: Core, views: Sequence[View], recording_id: str, search: 
         part = search.model_copy(update={"end": search.start + length})
         try:
             return _in_clip(core, views, audio_of(core, recording), part, subject)
-        except AudioGone as error:
+        except (AudioGone, BucketUnavailable) as error:
             notices.append(f"{error} The whole of the voice that talks most in that stretch was used.")
     if search.query_voice is None:
         chosen = gallery_of(core, views).without_ignored(core, views, found)

@@ -7,10 +7,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import ConfigDict, Field, ValidationError
 
+from voxseek.audio.source import Source
 from voxseek.errors import InvalidModel
 from voxseek.inputs import Input
 from voxseek.neural.prints import direction
-from voxseek.services.search.clips import Source
 from voxseek.services.search.speaker_query import MAX_SAMPLES, SpeakerQuery
 from voxseek.services.shared.scan_indexes import View
 from voxseek.store.database import Row

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from voxseek.cluster import connection as cluster
 from voxseek.common.lazy import Lazy
 from voxseek.errors import NotFound
+from voxseek.files import s3
 from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
 from voxseek.services.shared.networks import Networks
 from voxseek.settings import Settings
@@ -32,6 +33,8 @@ class Core:
 
     def __init__(self, settings: Settings, decoder: Decoder, *, create: bool, serving: bool) -> None:
         self.settings, self.decoder = settings, decoder
+        if settings.uploads is not None:
+            s3.check_installed()
         if settings.ray is not None:
             cluster.check(settings)
         self.networks = Networks(settings, background=serving)

@@ -1,10 +1,11 @@
-"""Erasure that leaves no bytes behind: in the database's files, the scan cache or the audio folder."""
+"""Erasure that leaves no bytes in the database's files, the scan cache, the audio folder or the bucket."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from voxseek.errors import Unavailable
 from voxseek.services.shared.core import Core
+from voxseek.services.shared.uploads import remove_erased_uploads
 from voxseek.store import recordings, reserve, retention, state
 from voxseek.store.database import Connection, batches
 from voxseek.store.scratch import sweep_scratch
@@ -31,27 +32,9 @@ def erasing(core: Core, *, audio_only: bool = False) -> Iterator[Connection]:
         reserve.leave_free(core.database.file, reserve.OPENING_BYTES)
     if erasure in unreachable:
         raise AudioRemains(
-            f"It is erased from the database, but its audio cannot be removed from {core.audio.folder}, which"
-            " may be unmounted or read-only. Once that is mended, a running service or the next erasure"
-            " removes it."
+            f"It is erased from the database, but its audio cannot be removed from {unreachable[erasure]}"
+            " Once that is mended, a running service or the next erasure removes it."
         )
-
-
-def remove_erased_uploads(core: Core) -> set[int]:
-    """Returns the erasures whose audio is out of reach. A file is looked for until it has been found."""
-    removed, unreachable = [], set()
-    with core.database.read() as connection:
-        pending = retention.erased_uploads_left(connection)
-    for name, erasure in pending:
-        try:
-            if core.audio.remove(name):
-                removed.append(name)
-        except OSError:
-            unreachable.add(erasure)
-    if removed:
-        with suppress(Unavailable), core.database.write() as connection:  # The files are gone either way.
-            retention.forget_erased_uploads(connection, removed)
-    return unreachable
 
 
 def scrub(core: Core) -> None:

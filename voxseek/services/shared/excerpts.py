@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from voxseek.audio.excerpt import excerpt_wav
 from voxseek.audio.pcm import wav_head
+from voxseek.audio.source import Source
 from voxseek.common.units import RATE
 from voxseek.runtime.sandbox import Decoder
 
@@ -18,7 +18,7 @@ _BLOCK_BYTES = 2 * RATE * _BLOCK_SECONDS
 @dataclass(frozen=True)
 class Excerpt:
     decoder: Decoder
-    source: Path | bytes
+    source: Source
     start: float
     end: float
     channel: int | None = None

@@ -1,0 +1,128 @@
+"""Uploaded audio in a bucket."""
+
+import zipfile
+
+import pytest
+
+from tests.clips import clip
+from voxseek import Archive
+from voxseek.errors import AudioGone, Conflict, InvalidInput, Unavailable
+from voxseek.store import retention
+
+
+@pytest.fixture
+def front(tmp_path, database, bucket):
+    """It takes uploads, and does nothing else with its data folder."""
+    with Archive(tmp_path / "data", database=database, uploads=f"{bucket.url}/up loads") as opened:
+        yield opened.create()
+
+
+@pytest.fixture
+def alone(tmp_path, bucket):
+    with Archive(tmp_path / "data", uploads=f"{bucket.url}/up") as opened:
+        yield opened.create()
+
+
+def test_processes_share_only_the_database_and_the_bucket(front, database, bucket, tmp_path):
+    recording = front.add(clip(0, seconds=4), name="a", wait=False)
+    assert front.add(clip(0, seconds=4), name="a", wait=False).id == recording.id
+    front.enrol("Ada", clip(1, seconds=8))
+    assert len(bucket.listed()) == 2 and not any(
+        one.is_file() for one in (tmp_path / "data/audio").rglob("*")
+    )
+    assert front.index(bucket.url, wait=False).new == 0, "Uploads are not indexed again."
+    with Archive(tmp_path / "other", database=database) as other:
+        other.work()
+        assert other.excerpt(recording.id) == front.excerpt(recording.id)
+        other.erase(recording.id)
+    assert len(bucket.listed()) == 1
+    with Archive(tmp_path / "other", database=database, keep_audio=0) as other:
+        other.expire()
+    assert bucket.listed() == []
+
+
+def test_an_erasure_is_not_done_until_every_version_is_gone(alone, bucket):
+    bucket.client.put_bucket_versioning(Bucket=bucket.name, VersioningConfiguration={"Status": "Enabled"})
+    recording = alone.add(clip(0, seconds=4), wait=False)
+    bucket.proxy.fail("away")
+    with pytest.raises(Unavailable, match="its audio cannot be removed"):
+        alone.erase(recording.id)
+    bucket.proxy.fail("AccessDenied", kind="DELETE", after=1)
+    with pytest.raises(Unavailable, match="cannot be removed"):
+        alone.compact()
+    assert bucket.listed() == [], "It is hidden, and no more."
+    bucket.proxy.reset()
+    alone.services.operations.inspect()
+    assert not {"Versions", "DeleteMarkers"} & set(bucket.client.list_object_versions(Bucket=bucket.name))
+
+
+def test_an_upload_that_fails_leaves_no_recording_and_no_object(alone, bucket):
+    bucket.proxy.fail("SlowDown")
+    with pytest.raises(Unavailable, match="throttling"):
+        alone.add(clip(0, seconds=4), id="a", wait=False)
+    assert alone.recordings().recordings == []
+    bucket.proxy.reset()
+    alone.add(clip(0, seconds=4), id="a", wait=False)
+    with pytest.raises(Conflict):
+        alone.add(clip(1, seconds=4), id="a", wait=False)
+    assert len(bucket.listed()) == 1
+
+
+def test_what_a_killed_process_left_is_removed_when_it_is_overdue(front, bucket):
+    bucket.client.create_multipart_upload(Bucket=bucket.name, Key="parts")
+    urls = {bucket.put("young", b"1"): 60, bucket.put("old", b"1"): -1, f"{bucket.url}/parts": -1}
+    with front.services.opener.open().database.write() as connection:
+        for url, seconds in urls.items():
+            retention.expect_upload(connection, url, seconds)
+    front.services.operations.inspect()
+    assert bucket.listed() == ["young"]
+    assert "Uploads" not in bucket.client.list_multipart_uploads(Bucket=bucket.name, Prefix="parts")
+
+
+def test_an_upload_that_was_given_up_on_is_not_committed(alone, bucket, monkeypatch):
+    monkeypatch.setattr("voxseek.services.shared.uploads.ABANDONED_SECONDS", -100)
+
+    def housekeeping_meanwhile(kind):
+        if kind == "PUT":
+            alone.services.operations.inspect()
+
+    bucket.proxy.fault = housekeeping_meanwhile
+    with pytest.raises(Unavailable, match="too long"):
+        alone.add(clip(0, seconds=4), wait=False)
+    alone.services.operations.inspect()
+    assert (alone.recordings().recordings, bucket.listed()) == ([], [])
+
+
+def test_a_backup_moves_uploads_between_buckets_and_folders(alone, bucket, tmp_path):
+    recording = alone.add(clip(0, seconds=4))
+    sound, [key] = alone.excerpt(recording.id), bucket.listed()
+    bucket.proxy.fail("away", kind="GET")
+    with pytest.raises(Unavailable):
+        alone.backup(tmp_path / "0.zip")
+    assert not list(tmp_path.glob("0.zip*")), "An outage makes no backup without the audio."
+    bucket.proxy.reset()
+    alone.backup(tmp_path / "0.zip")
+    bucket.put("taken/something", b"1")
+    with Archive(tmp_path / "no", uploads=f"{bucket.url}/taken") as taken, pytest.raises(Conflict):
+        taken.restore(tmp_path / "0.zip")
+    bucket.remove("taken/something")
+    bucket.remove(key)
+    with pytest.raises(AudioGone):
+        alone.backup(tmp_path / "without.zip")
+    assert zipfile.ZipFile(tmp_path / "without.zip").namelist() == ["voxseek.db"]
+
+    for number, uploads in enumerate([None, f"{bucket.url}/new"]):
+        with Archive(tmp_path / f"restored-{number}", uploads=uploads) as restored:
+            restored.restore(tmp_path / f"{number}.zip")
+            assert restored.excerpt(recording.id) == sound
+            assert bucket.listed() == [key.replace("up/", "new/")] * number
+            restored.backup(tmp_path / f"{number + 1}.zip")
+            restored.erase(recording.id)
+    assert bucket.listed() == []
+
+
+@pytest.mark.parametrize("uploads", ["/a/folder", "s3://id:hush@radio"])
+def test_the_setting_takes_only_a_bucket(tmp_path, uploads):
+    with pytest.raises(InvalidInput, match="s3://BUCKET/PREFIX") as refusal:
+        Archive(tmp_path, uploads=uploads)
+    assert "hush" not in str(refusal.value)
