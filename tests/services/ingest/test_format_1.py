@@ -50,12 +50,19 @@ def test_files_are_known_again_without_indexing(archive, folder, old):
     assert (now["renamed.wav"].recorded_at.year, now["b.wav"].recorded_at.year) == (2001, 2020)
 
 
+@pytest.mark.parametrize(("tag", "year"), [(None, 2001), ("2020-01-01", 2020)])
+def test_a_date_outlasts_an_edit_that_brings_none(archive, folder, old, tag, year):
+    edited = clip(5, seconds=4)
+    put(folder / "a.wav", tagged(edited, tag) if tag else edited)
+    archive.index(folder)
+    assert listed(archive, folder)["a.wav"].recorded_at.year == year
+
+
 def test_a_name_and_a_date_outlast_truncation(archive, folder, old):
     archive.enrol("Ada", voice=old["a.wav"].voices[0].id)
     before, whole = listed(archive, folder), (folder / "a.wav").read_bytes()
     put(folder / "a.wav", whole[:5000])
     archive.index(folder)
-    assert listed(archive, folder)["a.wav"].recorded_at is None
     put(folder / "a.wav", whole)
     archive.index(folder)
     assert listed(archive, folder) == before

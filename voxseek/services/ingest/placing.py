@@ -193,8 +193,9 @@ class Placer:
         places.remove(connection, [other.key for other in others])
         places.update(connection, [place.key], size=file.size, changed=file.changed, missing=False)
         recordings.update(connection, recording.key, digest=sound.digest, replaced=bool(recording.model_id))
-        # Format 1 did not note whether a date came from the tags.
-        dates_follow = recording.recorded_at == recording.tagged_at or not recording.digest.startswith(SOUND)
+        # Format 1 did not note whether a user gave a date, so only another date takes its place.
+        is_redated = sound.tagged_at is not None and not recording.digest.startswith(SOUND)
+        dates_follow = recording.recorded_at == recording.tagged_at or is_redated
         if dates_follow and not recording.date_given:
             earlier = earlier_sounds.with_digests(connection, [sound.digest]).get(sound.digest)
             date = {column: earlier.description[column] for column in recordings.DATE} if earlier else {}
