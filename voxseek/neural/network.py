@@ -1,30 +1,48 @@
 """A speaker embedding network in ONNX: filter bank frames in, one embedding out."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 import numpy as np
 
-from voxseek.common.arrays import Floats
+from voxseek.common.arrays import Floats, unit
 from voxseek.common.units import RATE
 from voxseek.errors import InvalidInput, InvalidModel
 from voxseek.features.fbank import BANDS, WINDOWS, FbankConfig
 from voxseek.model.file import model_id
 from voxseek.neural.prints import quantised
-from voxseek.neural.session import first_line, open_session
+from voxseek.neural.session import device_of, first_line, open_session
 
 DIMENSIONS = range(8, 4097)
 _SHORTEST = RATE  # Networks pool over strided frames, and some fail on very few.
+_SAME = 0.999  # the cosine to onnxruntime's embeddings that our own CAM++ must reach
 
 
 class Network:
     """Checked when it is made. Threads may share it."""
 
     def __init__(self, content: bytes, *, name: str, threads: int) -> None:
-        self.name = name
-        self._session = open_session(content, name=name, threads=threads)
+        from voxseek.neural.campplus import CamPlusPlus  # onnx takes long to import.
+        from voxseek.neural.convolution import PAYS_OFF
+        from voxseek.neural.graph import as_trained, parsed
+
+        self.name, model = name, as_trained(parsed(content, name))
+        self._session = open_session(model.SerializeToString(), name=name, threads=threads)
+        self.device = device_of(self._session)
         self._input, self._output = self._ports()
         self.features = self._features()
         # Other features give other embeddings. Kaldi's own add nothing, so format 1's prints stay valid.
         self.id = model_id(content + (self.features.key if self.features != FbankConfig() else b""))
-        self.dimension = self._probed_dimension()
+        rng = np.random.default_rng(0)
+        probes = [rng.standard_normal((frames, BANDS), np.float32) for frames in (98, 231)]
+        expected = [self._by_session(probe) for probe in probes]
+        self.dimension = self._checked_dimension(*expected)
+        self._run: Callable[[Floats], Floats] = self._by_session
+        if PAYS_OFF and self.device == "cpu":
+            with suppress(LookupError, ValueError):  # It is another network.
+                own = CamPlusPlus(model.graph)
+                if np.vecdot(unit([own(probe) for probe in probes]), unit(expected)).min() > _SAME:
+                    self._run, self._session = own, None
 
     def embed(self, samples: Floats) -> bytes:
         """The neural print of one person's speech."""
@@ -32,7 +50,7 @@ class Network:
             raise InvalidInput("The network needs some samples, all of them finite.")
         return quantised(self._run(self.features.extract(np.resize(samples, max(len(samples), _SHORTEST)))))
 
-    def _run(self, features: Floats) -> Floats:
+    def _by_session(self, features: Floats) -> Floats:
         try:
             (output,) = self._session.run([self._output], {self._input: features[None]})
             embedding = np.asarray(output, np.float32)
@@ -69,9 +87,7 @@ class Network:
         window = stated("window_type", stated("window", usual, *WINDOWS), *WINDOWS)
         return FbankConfig(window, unit_scale=stated("normalize_samples", "0", "1") == "1")
 
-    def _probed_dimension(self) -> int:
-        rng = np.random.default_rng(0)
-        first, second = (self._run(rng.standard_normal((frames, BANDS), np.float32)) for frames in (98, 131))
+    def _checked_dimension(self, first: Floats, second: Floats) -> int:
         if len(first) != len(second):
             raise InvalidModel(f"{self.name} gives an output whose size depends on the length of the audio.")
         if len(first) not in DIMENSIONS:
