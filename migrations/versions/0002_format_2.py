@@ -30,6 +30,7 @@ def upgrade() -> None:
     _track_erasures()
     _count_recordings_and_date_them_roughly()
     _count_metadata()
+    _index_listings()
     _add_transcripts()
     _keep_people()
     _reach_buckets()
@@ -290,6 +291,48 @@ def _count_metadata() -> None:
         )
     op.create_index(
         op.f("ix_tag_counts_parent_recordings_digest"), "tag_counts", ["parent", "recordings", "digest"]
+    )
+
+
+def _index_listings() -> None:
+    op.add_column("archive", sa.Column("undated", sa.BigInteger(), nullable=False, server_default="0"))
+    op.execute(
+        "UPDATE archive SET undated ="
+        " (SELECT count(*) FROM recordings WHERE recorded_at IS NULL AND NOT is_sample)"
+    )
+    op.create_index(op.f("ix_jobs_lane_queued_at"), "jobs", ["lane", "queued_at"])
+    op.add_column("recordings", sa.Column("folded_name", sa.Text(), nullable=False, server_default=""))
+    names = sa.text("SELECT key, name FROM recordings WHERE key > :last ORDER BY key LIMIT 5000")
+    fold, last = sa.text("UPDATE recordings SET folded_name = :name WHERE key = :key"), 0
+    while rows := op.get_bind().execute(names, {"last": last}).all():
+        op.get_bind().execute(fold, [{"key": key, "name": _composed(name.casefold())} for key, name in rows])
+        last = rows[-1].key
+    op.execute("CREATE INDEX date_search ON recordings ((key / 8192), recorded_at, key)")
+    if op.get_bind().dialect.name == "postgresql":
+        # pg_trgm may be missing or forbidden, and it leaves out all but letters and digits.
+        op.execute(
+            "CREATE FUNCTION name_trigrams(text) RETURNS text[] IMMUTABLE STRICT PARALLEL SAFE LANGUAGE sql"
+            " AS 'SELECT ARRAY(SELECT substr($1, at, 3) FROM generate_series(1, length($1) - 2) AS at)'"
+        )
+        op.execute(
+            'CREATE INDEX name_search ON recordings USING gin (name_trigrams(folded_name) COLLATE "C")'
+            " WITH (gin_pending_list_limit = 256)"
+        )
+        return
+    op.execute(
+        "CREATE VIRTUAL TABLE name_search USING fts5(folded_name, content=recordings, content_rowid=key,"
+        " tokenize='trigram case_sensitive 1', detail=none, columnsize=0)"
+    )
+    op.execute("INSERT INTO name_search (name_search) VALUES ('rebuild')")
+    add = "INSERT INTO name_search (rowid, folded_name) VALUES (new.key, new.folded_name);"
+    drop = (
+        "INSERT INTO name_search (name_search, rowid, folded_name)"
+        " VALUES ('delete', old.key, old.folded_name);"
+    )
+    op.execute(f"CREATE TRIGGER name_added AFTER INSERT ON recordings BEGIN {add} END")
+    op.execute(f"CREATE TRIGGER name_removed AFTER DELETE ON recordings BEGIN {drop} END")
+    op.execute(
+        f"CREATE TRIGGER name_changed AFTER UPDATE OF folded_name ON recordings BEGIN {drop} {add} END"
     )
 
 

@@ -19,10 +19,11 @@ def test_head_names_the_newest_migration():
     assert ScriptDirectory(str(resources.files("voxseek.migrations"))).get_heads() == [schema.HEAD]
 
 
+@pytest.mark.filterwarnings("ignore:Skipped unsupported reflection of expression-based index")
 def test_migrations_build_the_tables_that_the_code_uses(archive):
     with archive.services.opener.open().database.read() as connection:
-        # The full-text index differs between the databases, so only the migration describes it.
-        options = {"include_name": lambda name, *_: not (name or "").startswith("transcript_search")}
+        # Only the migration describes the indexes that differ between the databases, or are on expressions.
+        options = {"include_name": lambda name, *_: "_search" not in (name or "")}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), tables.metadata) == []
 
 

@@ -10,7 +10,7 @@ import time
 import sqlalchemy as sa
 
 from voxseek.errors import Unavailable
-from voxseek.store import tables, transcripts
+from voxseek.store import listing_indexes, tables, transcripts
 from voxseek.store.database import Database
 
 # These hold nothing that an erasure removes.
@@ -48,6 +48,7 @@ def compact(database: Database) -> None:
     else:
         with database.write() as connection:
             transcripts.rebuild_fts5(connection)
+            listing_indexes.rebuild_fts5(connection)
         database.vacuum()
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -126,9 +127,8 @@ def release_all(connection: sa.Connection) -> None:
 
 def waiting(connection: sa.Connection) -> dict[Lane, tuple[int, float]]:
     """For each lane, the number of jobs and the age of the oldest in seconds."""
-    age = NOW - sa.func.min(jobs.c.queued_at)
-    rows = connection.execute(sa.select(jobs.c.lane, sa.func.count(), age).group_by(jobs.c.lane))
-    return dict.fromkeys(Lane, (0, 0.0)) | {Lane(lane): (count, oldest) for lane, count, oldest in rows}
+    found = connection.execute(_waiting()).one()
+    return {lane: (count, age or 0.0) for lane, count, age in zip(Lane, found[::2], found[1::2], strict=True)}
 
 
 def waiting_recordings(
@@ -176,4 +176,17 @@ def _queueing(lane: Lane) -> tuple[sa.Delete, sa.Insert]:
     return (
         jobs.delete().where(jobs.c.kind == lane.kind, jobs.c.recording_key.in_(keys)),
         jobs.insert().from_select(columns, keys.add_columns(*fresh)),
+    )
+
+
+@cache
+def _waiting() -> sa.Select[*tuple[Any, ...]]:
+    """Lane by lane, so that the oldest is the first entry of an index."""
+    figures = (sa.func.count(), NOW - sa.func.min(jobs.c.queued_at))
+    return sa.select(
+        *(
+            sa.select(one).where(jobs.c.lane == int(lane)).scalar_subquery()
+            for lane in Lane
+            for one in figures
+        )
     )

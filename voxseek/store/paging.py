@@ -1,6 +1,6 @@
 """Pages of a table in key order. Keys rise in commit order, so a cursor misses nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,13 +15,27 @@ def page(
     connection: sa.Connection, query: sa.Select[Any], paging: Paging, *, newest_first: bool = False
 ) -> tuple[list[Row], str | None]:
     """The rows after the cursor, and the next cursor if there are more."""
+    return page_of_parts(connection, [query], paging, newest_first=newest_first)
+
+
+def page_of_parts(
+    connection: sa.Connection, parts: Iterable[sa.Select[Any]], paging: Paging, *, newest_first: bool
+) -> tuple[list[Row], str | None]:
+    """A page from queries whose keys follow each other. Only as many are run as fill it."""
+    rows: list[Row] = []
+    for part in parts:
+        query = in_order(part, int(paging.cursor) if paging.cursor else None, newest_first=newest_first)
+        rows += connection.execute(query.limit(paging.limit + 1 - len(rows)))
+        if len(rows) > paging.limit:
+            return rows[:-1], str(rows[-2].key)
+    return rows, None
+
+
+def in_order(query: sa.Select[Any], after: int | None, *, newest_first: bool) -> sa.Select[Any]:
     key = query.selected_columns["key"]
-    if paging.cursor:
-        query = query.where(key < int(paging.cursor) if newest_first else key > int(paging.cursor))
-    rows = connection.execute(
-        query.order_by(key.desc() if newest_first else key).limit(paging.limit + 1)
-    ).all()
-    return list(rows[: paging.limit]), str(rows[-2].key) if len(rows) > paging.limit else None
+    if after is not None:
+        query = query.where(key < after if newest_first else key > after)
+    return query.order_by(key.desc() if newest_first else key)
 
 
 def every_row(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Row]:

@@ -1,19 +1,19 @@
 """Recordings and their metadata."""
 
 import time
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
 from voxseek.common import dates
-from voxseek.common.metadata import Values, changed
+from voxseek.common.metadata import Values, changed, folded
 from voxseek.errors import Conflict, NotFound, VoxseekError
 from voxseek.inputs import Filter, Listing, Selection
-from voxseek.store import places, state, tags, voices
+from voxseek.store import listing_indexes, places, state, tags, voices
 from voxseek.store.database import Row, batches
-from voxseek.store.paging import every_row, page, rows_among
+from voxseek.store.paging import every_row, in_order, page_of_parts, rows_among
 from voxseek.store.tables import envelopes, labels, recordings
 from voxseek.store.tables import voices as voices_table
 
@@ -22,12 +22,17 @@ RECORDED = recordings.c.is_sample != sa.true()
 HAS_AUDIO = recordings.c.stored.is_not(None) | recordings.c.path.is_not(None)
 DATE = ("recorded_at", "date_precision", "date_given")
 
-_FEW = 10_000  # recordings in a date range. With more, a page fills sooner by walking the keys.
+_WALKED = 1000  # recordings after the cursor. A filter that most of them pass needs no index.
 _BY_KEY = recordings.c.key == sa.bindparam("wanted")
 _GET, _UPDATE = sa.select(recordings).where(_BY_KEY), recordings.update().where(_BY_KEY)
 _BY_ID = sa.select(recordings).where(recordings.c.id == sa.bindparam("wanted"), RECORDED)
 _DESCRIPTIONS = sa.select(*recordings.c["key", "id", "metadata", *DATE])
 _ENVELOPES = sa.select(envelopes).where(envelopes.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
+_UNDATED = sa.select(sa.func.count()).where(
+    recordings.c.key.in_(sa.bindparam("keys", expanding=True)),
+    (recordings.c.recorded_at + 0).is_(None),
+    RECORDED,
+)
 _ADD_ENVELOPE = envelopes.insert()
 _DROP_ENVELOPE = envelopes.delete().where(envelopes.c.recording_key == sa.bindparam("wanted"))
 
@@ -86,19 +91,40 @@ def refers_to(connection: sa.Connection, stored: str) -> bool:
 
 
 def listed(connection: sa.Connection, listing: Listing) -> tuple[list[Row], str | None]:
-    query = sa.select(recordings).where(_listable(listing))
-    if listing.by_date:
-        dated = sa.select(recordings.c.key).where(*_in_range(listing, recordings.c.recorded_at))
-        counted = sa.select(sa.func.count()).select_from(dated.limit(_FEW).subquery())
-        if connection.execute(counted).scalar_one() < _FEW:
-            query = query.where(recordings.c.key.in_(dated))
-    return page(connection, query, listing, newest_first=listing.newest_first)
+    return page_of_parts(connection, _parts(connection, listing), listing, newest_first=listing.newest_first)
+
+
+def _parts(connection: sa.Connection, listing: Listing) -> Iterator[sa.Select[Any]]:
+    """The recordings just after the cursor, and then the rest by way of an index."""
+    chosen, key, newest_first = _listable(listing), recordings.c.key, listing.newest_first
+    query, trigrams = sa.select(recordings).where(chosen), _trigrams(listing)
+    keys = in_order(
+        sa.select(key), int(listing.cursor) if listing.cursor else None, newest_first=newest_first
+    )
+    edge = connection.scalar(keys.offset(_WALKED).limit(1)) if trigrams or listing.by_date else None
+    if edge is None:
+        yield query
+        return
+    near = key >= edge if newest_first else key <= edge
+    yield query.where(near)
+    # The + 0 keeps the planner from walking the keys after all.
+    far = key + 0 < edge if newest_first else key + 0 > edge
+    if trigrams:
+        yield listing_indexes.with_trigrams(connection, trigrams).where(chosen, far)
+    else:
+        dated = list(_in_range(listing, recordings.c.recorded_at))
+        for blocks in listing_indexes.blocks_dated(connection, dated, edge, newest_first=newest_first):
+            yield query.where(blocks, far)
+
+
+def _trigrams(wanted: Filter) -> list[str]:
+    return listing_indexes.trigrams(folded(wanted.name or "")) if isinstance(wanted, Selection) else []
 
 
 def _listable(listing: Selection) -> sa.ColumnElement[bool]:
     chosen = matching(listing)
     if listing.name:
-        chosen &= _named_like(listing.name)
+        chosen &= recordings.c.folded_name.contains(folded(listing.name), autoescape=True)
     if listing.status:
         chosen &= in_status(listing.status)
     if listing.offline is not None:
@@ -112,9 +138,17 @@ def count_undated(connection: sa.Connection, wanted: Filter) -> int:
         return 0
     rest = wanted.model_copy(update={"after": None, "before": None})
     chosen = _listable(rest) if isinstance(rest, Selection) else matching(rest)
-    unsure = sa.or_(recordings.c.recorded_at.is_(None), *_in_split_periods(wanted))
-    query = sa.select(sa.func.count()).where(chosen, unsure)
-    return connection.execute(query).scalar_one()
+    unsure, undated = _in_split_periods(wanted), 0
+    if chosen.compare(matching(Filter())):  # Only the dates narrow it.
+        undated = state.read(connection).undated
+    else:
+        unsure.append(recordings.c.recorded_at.is_(None))
+    if not unsure:
+        return undated
+    trigrams = _trigrams(wanted)
+    among = listing_indexes.with_trigrams(connection, trigrams) if trigrams else sa.select(recordings)
+    query = among.with_only_columns(sa.func.count()).where(chosen, sa.or_(*unsure))
+    return undated + connection.execute(query).scalar_one()
 
 
 def descriptions(connection: sa.Connection, wanted: Selection) -> Iterator[Row]:
@@ -163,12 +197,6 @@ def mean_voices(connection: sa.Connection, latest: int) -> float:
     return float(connection.scalar(sa.select(sa.func.avg(own)).select_from(some)) or 0)
 
 
-def _named_like(part: str) -> sa.ColumnElement[bool]:
-    """macOS takes accents apart in file names, and keyboards do not."""
-    spellings = {unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)}
-    return sa.or_(*(recordings.c.name.icontains(text, autoescape=True) for text in spellings))
-
-
 def in_status(status: str) -> sa.ColumnElement[bool]:
     return (recordings.c.is_sample == sa.false()) & (recordings.c.status == status)
 
@@ -201,14 +229,31 @@ def add(connection: sa.Connection, new: Sequence[dict[str, Any]]) -> range:
         {"id": state.new_id(), "created_at": created_at} | row | {"key": key}
         for key, row in zip(keys, new, strict=True)
     ]
-    connection.execute(recordings.insert(), rows)
+    with _counting_undated(connection, keys):
+        connection.execute(recordings.insert(), rows)
     tags.follow(connection, {key: ({}, row.get("metadata", {})) for key, row in zip(keys, new, strict=True)})
     state.advance(connection, "recordings", len(rows))
     return keys
 
 
 def update(connection: sa.Connection, key: int, **values: Any) -> None:
-    connection.execute(_UPDATE, values | {"wanted": key})
+    if "name" in values:
+        values["folded_name"] = folded(values["name"])
+    with _counting_undated(connection, [key] if "recorded_at" in values else []):
+        connection.execute(_UPDATE, values | {"wanted": key})
+
+
+@contextmanager
+def _counting_undated(connection: sa.Connection, keys: Sequence[int]) -> Iterator[None]:
+    """Around whatever adds or removes these recordings, or sets their dates."""
+
+    def count() -> int:
+        return sum(connection.execute(_UNDATED, {"keys": list(some)}).scalar_one() for some in batches(keys))
+
+    before = count()
+    yield
+    if change := count() - before:
+        state.advance(connection, "undated", change)
 
 
 def set_waiting(connection: sa.Connection, key: int) -> None:
@@ -248,9 +293,9 @@ def describe_all(
         if metadata != row.metadata or any(getattr(row, column) != value for column, value in dated.items())
     }
     if due:
-        connection.execute(
-            _UPDATE, [dated | {"wanted": key, "metadata": new} for key, (_, new) in due.items()]
-        )
+        rows = [dated | {"wanted": key, "metadata": new} for key, (_, new) in due.items()]
+        with _counting_undated(connection, list(due) if dated else []):
+            connection.execute(_UPDATE, rows)
         tags.follow(connection, due)
         voices.touch(connection, *due)
     return list(due)
@@ -282,7 +327,8 @@ def remove(connection: sa.Connection, keys: Sequence[int]) -> None:
         state.speakers_changed(connection)
     voices.remove_of_recordings(connection, keys)
     gone = recordings.delete().where(recordings.c.key.in_(keys)).returning(*recordings.c["key", "metadata"])
-    rows = connection.execute(gone).all()
+    with _counting_undated(connection, keys):
+        rows = connection.execute(gone).all()
     tags.follow(connection, {row.key: (row.metadata, {}) for row in rows})
     state.advance(connection, "recordings", -len(rows))
 

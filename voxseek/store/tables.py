@@ -7,6 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from voxseek.common.metadata import folded
+
 metadata = sa.MetaData(
     naming_convention={
         "ix": "ix_%(table_name)s_%(column_0_N_name)s",
@@ -48,6 +50,7 @@ archive = sa.Table(
     _required("scrubbed", sa.BigInteger, default=0),  # erasures known to be gone from the WAL
     _required("compacted", sa.BigInteger, server_default="0"),  # and from the tables' unused space
     _required("recordings", sa.BigInteger, server_default="0"),  # with the enrolled clips
+    _required("undated", sa.BigInteger, server_default="0"),  # recordings, without the enrolled clips
     _required("indexed_seconds", sa.Double, default=0),
     _required("model_id", sa.Text),
     sa.Column("neural_id", sa.Text),
@@ -74,6 +77,12 @@ model_files = sa.Table(
     _required("content", sa.LargeBinary),
 )
 
+
+def _folded_name(insert: Any) -> str:
+    return folded(insert.get_current_parameters()["name"])
+
+
+# Its indexes of names and of dates by block are in the migration alone: see listing_indexes.py.
 recordings = sa.Table(
     "recordings",
     metadata,
@@ -81,6 +90,7 @@ recordings = sa.Table(
     _required("id", sa.Text, unique=True),
     _required("is_sample", sa.Boolean, default=False),  # an enrolled clip, which no search finds
     _required("name", sa.Text),
+    _required("folded_name", sa.Text, default=_folded_name, server_default=""),
     _required("status", sa.Text, default="queued"),
     sa.Column("error", sa.Text),
     sa.Column("error_code", sa.Text),
@@ -255,6 +265,7 @@ jobs = sa.Table(
     sa.Column("token", sa.Text),
     _required("held_until", sa.Double),  # the end of a lease, or of a delay
     sa.Index(None, "lane", "recording_key"),
+    sa.Index(None, "lane", "queued_at"),
 )
 
 speakers = sa.Table(
