@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
-from voxseek.commandline.flags import WORKER, announce, flags
+from voxseek.commandline.flags import AUTO_INDEX, WORKER, announce, flags
 
 # Container runtimes kill a process some time after SIGTERM; the compose file allows 30 s.
 _GRACE_SECONDS = 20
 
 
 @click.command()
-@flags(*WORKER)
+@flags(*WORKER, *AUTO_INDEX)
 @click.option("--attached", is_flag=True, hidden=True, help="Stop when standard input closes.")
 def worker(attached: bool, **settings: Any) -> None:
     """Index queued recordings until stopped."""
@@ -36,10 +36,12 @@ def worker(attached: bool, **settings: Any) -> None:
             logging.getLogger("voxseek.services.shared.networks").disabled = True  # The server says it once.
         else:
             announce(archive)
-        archive.services.operations.start_network()
+        if archive.settings.workers:
+            archive.services.operations.start_network()
         with (
             archive.services.webhook.delivering(),
             WorkerPool(archive, grace=_GRACE_SECONDS),
+            archive.services.auto_index.running(),
             housekeeping(archive.services.operations, archive.services.erasures),
         ):
             while not stop.wait(1):  # Windows delivers signals only between waits.

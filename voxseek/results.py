@@ -375,6 +375,21 @@ class WebhookStatus(Result):
     error: str | None = Field(description="Why events wait.")
 
 
+class AutoIndexed(Result):
+    """A path of `--auto-index`, and what its last run found."""
+
+    path: str
+    running: bool
+    last_run: datetime | None = Field(default=None, description="When it ended.")
+    next_run: datetime | None = Field(description="It lies in the past if no process has this path now.")
+    new: int = 0
+    changed: int = 0
+    being_written: int = Field(default=0, description="Files that were left for the next run.")
+    offline: int = 0
+    failed: int = 0
+    error: str | None = Field(default=None, description="Why the path as a whole was not indexed.")
+
+
 class Status(Result):
     version: str
     recordings: dict[RecordingStatus, int]
@@ -388,6 +403,7 @@ class Status(Result):
     segmentation: Segmentation
     models: list[ModelUse]
     webhook: WebhookStatus | None = Field(default=None, description="Null if the archive has none.")
+    auto_index: list[AutoIndexed] = []
 
 
 class Key(Result):

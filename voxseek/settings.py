@@ -1,13 +1,15 @@
 """Settings. Each is a keyword of `Archive`, a command-line flag and a `VOXSEEK_*` environment variable."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from voxseek.common.schedule import seconds_until_next
 from voxseek.common.webhook_signing import signing_keys
 from voxseek.files import s3
 from voxseek.inputs import Input
@@ -36,6 +38,27 @@ def _web_address(text: str) -> str:
 def _prefix(url: str) -> str:
     s3.split(url)
     return url.removesuffix("/") + "/"
+
+
+def _path_or_url(given: Any) -> Any:
+    text = os.fspath(given) if isinstance(given, os.PathLike) else given
+    if not isinstance(text, str) or not text.strip() or "\n" in text or "\0" in text:
+        raise ValueError("it must name a folder, or a bucket as s3://BUCKET/PREFIX")
+    return text if "://" in text else str(Path(text).expanduser().absolute())
+
+
+def _one_a_line(given: Any) -> Any:
+    if isinstance(given, (str, os.PathLike)):
+        return [line for line in os.fspath(given).split("\n") if line.strip()]
+    return given
+
+
+def _schedule(text: str) -> str:
+    seconds_until_next(text, time.time())
+    return text
+
+
+_PathOrUrl = Annotated[str, BeforeValidator(_path_or_url)]
 
 
 def variable(name: str) -> str:
@@ -95,13 +118,27 @@ class Settings(Input):
         default="auto", description="auto or off: rewrite the database after erasures, so that none lingers."
     )
     ray: str | None = Field(default=None, description="Address of a Ray cluster that indexes and scans.")
+    auto_index: Annotated[tuple[_PathOrUrl, ...], BeforeValidator(_one_a_line)] = Field(
+        default_factory=tuple, description="A folder or s3:// prefix to index on a schedule. Repeat for more."
+    )
+    auto_index_schedule: Annotated[str, AfterValidator(_schedule)] = Field(
+        default="10m", description="The pause between runs (30s, 10m, 6h, 7d), or a time of day (02:30)."
+    )
+    auto_index_metadata: _PathOrUrl | None = Field(default=None, description="As `voxseek index --metadata`.")
+    auto_index_dates: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="As `voxseek index --dates`."
+    )
     webhook: Annotated[str, AfterValidator(_web_address)] | None = Field(
         default=None, repr=False, description="A URL that gets events, signed with VOXSEEK_WEBHOOK_SECRET."
     )
     webhook_secret: str | None = Field(default=None, repr=False)  # It has no flag, which `ps` would show.
 
     @model_validator(mode="after")
-    def _webhook_has_a_secret(self) -> Self:
+    def _fit_together(self) -> Self:
+        if self.auto_index_metadata and len(self.auto_index) > 1:  # A row could match a file in each.
+            raise ValueError(
+                "--auto-index-metadata goes with one --auto-index. Name a folder above them all."
+            )
         if self.webhook:
             signing_keys(self.webhook_secret or "")
         return self
@@ -112,9 +149,13 @@ class Settings(Input):
         inherited = {name: text for name in cls.model_fields if (text := os.environ.get(variable(name)))}
         if inherited.get("port", "").startswith("tcp://"):  # Kubernetes sets it for a service named voxseek.
             del inherited["port"]
-        return cls.checked(**inherited | {name: value for name, value in given.items() if value is not None})
+        chosen = {name: value for name, value in given.items() if value not in (None, ())}
+        return cls.checked(**inherited | chosen)
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child process these settings."""
         given = self.model_dump(exclude_unset=True, exclude_none=True)
-        return {variable(name): str(value) for name, value in given.items()}
+        return {
+            variable(name): "\n".join(value) if isinstance(value, tuple) else str(value)
+            for name, value in given.items()
+        }

@@ -66,6 +66,18 @@ class _ArchiveFigures(Collector):
                 "voxseek_webhook_age_seconds", "Age of the oldest.", webhook.oldest_seconds
             )
             yield GaugeMetricFamily("voxseek_webhook_failures", "Failed tries in a row.", webhook.failures)
+        last_run = GaugeMetricFamily(
+            "voxseek_auto_index_last_run_timestamp_seconds", "When a path's last run ended.", labels=["path"]
+        )
+        failing = GaugeMetricFamily("voxseek_auto_index_failing", "1 if it had an error.", labels=["path"])
+        ran = sorted(
+            (one.last_run.timestamp(), one.path, bool(one.error)) for one in status.auto_index if one.last_run
+        )
+        # A path is listed twice for a while after its schedule was changed.
+        for path, (ended, failed) in {path: (ended, failed) for ended, path, failed in ran}.items():
+            last_run.add_metric([path], ended)
+            failing.add_metric([path], failed)
+        yield from (last_run, failing)
         yield CounterMetricFamily(
             "voxseek_indexed_audio_hours", "Hours of audio indexed.", status.audio_hours
         )

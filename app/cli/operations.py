@@ -15,6 +15,7 @@ from .output import note, print_json, print_table
 
 if TYPE_CHECKING:
     from voxseek.archive import Archive
+    from voxseek.results import AutoIndexed
 
 _LOCATION = ("data", "database")
 
@@ -47,8 +48,18 @@ def status(archive: "Archive", as_json: bool, load_networks: bool) -> None:
     if webhook := found.webhook:
         waiting = f"{webhook.waiting:,} to send; oldest {webhook.oldest_seconds:,.0f} s"
         lines["Webhook"] = f"{waiting}. {webhook.error}" if webhook.error else waiting
-    for name, text in lines.items():
+    for name, text in [*lines.items(), *(("Auto-index", _last_run(one)) for one in found.auto_index)]:
         click.echo(escaped(f"{name + ':':15}{text}"))
+
+
+def _last_run(one: "AutoIndexed") -> str:
+    found = one.error or (
+        f"{one.new:,} new, {one.changed:,} changed, {one.being_written:,} being written,"
+        f" {one.offline:,} offline, {one.failed:,} failed."
+    )
+    last = f" At {one.last_run:%Y-%m-%d %H:%M} UTC: {found}" if one.last_run else ""
+    then = f"Next: {one.next_run:%Y-%m-%d %H:%M} UTC." if one.next_run else "Running."
+    return f"{one.path}.{last} {then}"
 
 
 @click.group()

@@ -33,6 +33,8 @@ def serve(**given: Any) -> None:
 
     with Archive(**given) as archive:
         settings = archive.settings
+        if settings.auto_index:
+            archive.services.auto_index.check()
         announce(archive)
         if is_exposed(settings) and not archive.services.access.has_keys():
             raise InvalidInput(
@@ -46,7 +48,7 @@ def serve(**given: Any) -> None:
     with ExitStack() as stack:
         if settings.processes > 1:
             os.environ[SHARED_FOLDER] = stack.enter_context(TemporaryDirectory(prefix="voxseek-metrics-"))
-        if settings.workers:
+        if settings.workers or settings.auto_index:  # A long walk would slow the API's own process.
             stack.enter_context(in_background(_supervise_worker, wait=None))
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         click.echo(f"Serving on http://{host}:{settings.port}", err=True)

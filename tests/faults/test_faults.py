@@ -24,12 +24,18 @@ from voxseek.neural.segmentation import DEFAULT
 FAULTS = int(os.environ.get("TEST_FAULTS", 6))
 SEED = int(os.environ.get("TEST_SEED", 0))
 UPLOADS_A_FAULT = 3
+MOST_UNSETTLED = 9  # Otherwise the faults outrun the workers, and all work is done after the last.
 
 
 def bad_receiver():
     """It refuses the second request, hangs up on the 42nd, and so on."""
     answers = itertools.cycle([204, 500, *[204] * 39, None, *[204] * 38])
     return lambda _request: next(answers)
+
+
+def unsettled(traffic, receiver):
+    settled = {one["data"]["recording_id"] for one in receiver.events() if one["type"] == "recording.refined"}
+    return len(set(traffic.accepted) - traffic.doomed - settled)
 
 
 def is_idle(status):
@@ -64,6 +70,7 @@ def test_every_promise_holds_through_faults(kind, tmp_path, segmenter):
         rng.shuffle(faults)
         with traffic.flowing():
             for fault in faults:
+                eventually(lambda: deployment.revive() or unsettled(traffic, receiver) <= MOST_UNSETTLED)
                 accepted = len(traffic.accepted)
                 traffic.uploads_due.release(UPLOADS_A_FAULT)
                 eventually(lambda accepted=accepted: deployment.revive() or len(traffic.accepted) > accepted)

@@ -16,6 +16,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 ARCHIVE = ("data", "database", "uploads", "model", "neural", "segmentation", "threads", "ray")
 WORKER = (*ARCHIVE, "workers", "lease", "patience", "keep_audio", "keep_prints", "compaction", "webhook")
+AUTO_INDEX = ("auto_index", "auto_index_schedule", "auto_index_metadata", "auto_index_dates")
 
 _METAVARS = {
     "data": "FOLDER",
@@ -23,6 +24,9 @@ _METAVARS = {
     "uploads": "URL",
     "model": "FILE",
     "webhook": "URL",
+    "auto_index": "PATH",
+    "auto_index_schedule": "WHEN",
+    "auto_index_metadata": "FILE.csv",
     "keep_audio": "DAYS",
     "keep_prints": "DAYS",
 }
@@ -36,9 +40,8 @@ def flags(*names: str) -> Callable[[F], F]:
             field = Settings.model_fields[name]
             default = "" if field.default_factory or field.default is None else f" Default: {field.default}."
             text = f"{field.description}{default} [{variable(name)}]"
-            command = click.option(f"--{name.replace('_', '-')}", metavar=_METAVARS.get(name), help=text)(
-                command
-            )
+            flag, repeats = f"--{name.replace('_', '-')}", field.default_factory is tuple
+            command = click.option(flag, metavar=_METAVARS.get(name), multiple=repeats, help=text)(command)
         return command
 
     return decorate

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from voxseek.services.admin.operations import Operations
     from voxseek.services.admin.status import Statuses
     from voxseek.services.admin.webhook import Webhook
+    from voxseek.services.ingest.auto_index import AutoIndex
     from voxseek.services.ingest.catalogue import Catalogue
     from voxseek.services.ingest.importing import Imports
     from voxseek.services.ingest.recordings import RecordingService
@@ -41,6 +42,7 @@ class Services:
     recordings: Lazy[RecordingService] = _service("ingest.recordings:RecordingService")
     catalogue: Lazy[Catalogue] = _service("ingest.catalogue:Catalogue")
     imports: Lazy[Imports] = _service("ingest.importing:Imports")
+    auto_index: Lazy[AutoIndex] = _service("ingest.auto_index:AutoIndex")
     refusals: Lazy[Refusals] = _service("ingest.refusals:Refusals")
     turns: Lazy[TurnService] = _service("turns.service:TurnService")
     transcripts: Lazy[Transcripts] = _service("transcripts.service:Transcripts")

@@ -9,6 +9,7 @@ from voxseek.store.state import new_id
 from voxseek.store.tables import leases
 
 WEBHOOK = "webhook"  # An archive has a webhook while it has this lease.
+AUTO_INDEX = "auto-index "  # and a digest of the path
 
 _ALL = sa.select(leases, (NOW - leases.c.held_until).label("overdue"))
 _NAMED = leases.c.name == sa.bindparam("lease")

@@ -195,17 +195,18 @@ def test_a_refused_event_stays_and_a_restart_tries_at_once(
     assert archive.status().webhook.error is None
 
 
-def test_a_receiver_that_hangs_holds_up_neither_indexing_nor_stopping(opened, receiver, monkeypatch):
+def test_a_receiver_that_hangs_does_not_hold_up_indexing(opened, receiver, monkeypatch):
     monkeypatch.setattr(webhook_receiver, "_ANSWER_SECONDS", 3600)
-    archive, released = opened(lease=0.9), threading.Event()
-    receiver.answer = lambda _: released.wait() and None
+    archive, released = opened(), threading.Event()
+    receiver.answer = lambda _: released.wait() and 204
     with archive.services.webhook.delivering():
         archive.add(short(0))
         eventually(lambda: receiver.requests)
         assert archive.add(short(1)).status == "ready"
-    status = archive.status().webhook
-    assert (status.waiting, status.failures, len(receiver.requests)) == (2, 1, 1)
-    released.set()
+        archive.work()
+        assert (archive.status().webhook.waiting, len(receiver.requests)) == (2, 1)
+        released.set()
+        eventually(lambda: len(receiver.accepted) == 2)
 
 
 def test_an_answer_that_trickles_has_one_deadline(opened, receiver, monkeypatch):

@@ -2,10 +2,12 @@
 
 from importlib.metadata import version
 
-from voxseek.results import ModelUse, Neural, Queue, Segmentation, Status
+from voxseek.results import AutoIndexed, ModelUse, Neural, Queue, Segmentation, Status
 from voxseek.services.admin.webhook import webhook_status
 from voxseek.services.shared.core import Service
-from voxseek.store import counts, jobs, refusals, state
+from voxseek.services.shared.present import moment
+from voxseek.store import counts, jobs, leases, refusals, state
+from voxseek.store.database import Row
 
 
 class Statuses(Service):
@@ -18,6 +20,7 @@ class Statuses(Service):
             statuses = counts.recordings_by_status(connection, archive.recordings)
             named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
             refused, webhook = refusals.count_listed(connection), webhook_status(connection)
+            scheduled = leases.starting_with(connection, leases.AUTO_INDEX)
             enrolled, embedded = (
                 counts.enrolled_clips(connection),
                 counts.neural_prints(connection, archive.neural_id, voices),
@@ -56,4 +59,12 @@ class Statuses(Service):
                 for row in in_use
             ],
             webhook=webhook,
+            auto_index=sorted(map(_auto_indexed, scheduled), key=lambda one: one.path),
         )
+
+
+def _auto_indexed(lease: Row) -> AutoIndexed:
+    running = lease.token is not None and lease.overdue < 0
+    return AutoIndexed(
+        **lease.outcome, running=running, next_run=None if running else moment(lease.held_until)
+    )

@@ -4,11 +4,11 @@ import logging
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from voxseek.errors import NotFound
+from voxseek.errors import NotFound, Unavailable
 from voxseek.results import WebhookStatus
 from voxseek.runtime.background import in_background, logging_errors
 from voxseek.services.shared.core import Service
@@ -34,7 +34,11 @@ class Webhook(Service):
         if self.settings.webhook is None:
             yield
             return
-        self._end_back_off()  # Whoever restarts it has probably mended something.
+        with (
+            suppress(Unavailable),
+            self._core.database.write() as connection,
+        ):  # It starts on a full disk too.
+            leases.end_delay(connection, leases.WEBHOOK)  # Whoever restarts it has probably mended something.
         with in_background(self._deliver_until):
             yield
 
@@ -42,7 +46,7 @@ class Webhook(Service):
         """Deliver here and now, until none is left, one fails, or another process is at it."""
         if self.settings.webhook is not None:
             with closing(self._receiver()) as receiver:
-                while self._deliver_next(receiver, threading.Event()):
+                while self._deliver_next(receiver):
                     pass
 
     def skip(self) -> str:
@@ -62,10 +66,6 @@ class Webhook(Service):
             audit.record(connection, "remove", "webhook")
             return events.remove_all(connection)
 
-    def _end_back_off(self) -> None:
-        with self._core.database.write() as connection:
-            leases.end_delay(connection, leases.WEBHOOK)
-
     def _receiver(self) -> "Receiver":
         from voxseek.services.admin.webhook_receiver import Receiver  # Few commands need httpx.
 
@@ -75,11 +75,11 @@ class Webhook(Service):
         while not stopping.is_set():
             with logging_errors("The webhook"), closing(self._receiver()) as receiver:
                 while not stopping.is_set():
-                    if not self._deliver_next(receiver, stopping):
+                    if not self._deliver_next(receiver):
                         stopping.wait(_POLL_SECONDS)
             stopping.wait(_OUTAGE_SECONDS)
 
-    def _deliver_next(self, receiver: "Receiver", stopping: threading.Event) -> bool:
+    def _deliver_next(self, receiver: "Receiver") -> bool:
         """No transaction is open during the request. None is durable: undoing one only repeats an event."""
         core, name, seconds = self._core, leases.WEBHOOK, self.settings.lease
         with core.database.read() as connection:  # Looking takes no lock from those who write.
@@ -92,7 +92,7 @@ class Webhook(Service):
             if event is None or (token := leases.take(connection, name, seconds)) is None:
                 return False
         with renewing(core, partial(leases.renew, name=name, token=token, seconds=seconds)):
-            failure = receiver.post(event, stopping)
+            failure = receiver.post(event)
         with core.database.write(durable=False) as connection:
             if failure is None:
                 events.remove(connection, event.id)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import threading
 import time
 from contextlib import suppress
 from importlib.metadata import version
@@ -39,35 +38,28 @@ class Receiver:
             trust_env=given.host not in ("127.0.0.1", "localhost", "::1"),  # No proxy reaches this machine.
         )
 
-    def post(self, event: Row, stopping: threading.Event) -> Failure | None:
-        return self._loop.run(self._post_in_time(event, stopping))
+    def post(self, event: Row) -> Failure | None:
+        return self._loop.run(self._post(event))
 
     def close(self) -> None:
         self._loop.run(self._http.aclose())
         self._loop.close()
-
-    async def _post_in_time(self, event: Row, stopping: threading.Event) -> Failure | None:
-        posting, deadline = asyncio.create_task(self._post(event)), time.monotonic() + _ANSWER_SECONDS
-        while time.monotonic() < deadline:
-            await asyncio.wait([posting], timeout=1)
-            if posting.done():
-                return posting.result()
-            if stopping.is_set():
-                break
-        posting.cancel()
-        await asyncio.wait([posting])
-        return Failure("The receiver gave no answer in time.")
 
     async def _post(self, event: Row) -> Failure | None:
         timestamp = moment(event.at).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         body = json.dumps({"type": event.type, "timestamp": timestamp, "data": event.data}).encode()
         headers = signed_headers(self._keys, event.id, int(time.time()), body)
         try:
-            async with self._http.stream("POST", self._url, content=body, headers=headers) as answer:
+            async with (
+                asyncio.timeout(_ANSWER_SECONDS),
+                self._http.stream("POST", self._url, content=body, headers=headers) as answer,
+            ):
                 with suppress(TimeoutError, httpx.HTTPError):  # Reading it lets the connection be used again.
                     async with asyncio.timeout(_BODY_SECONDS):
                         async for _ in answer.aiter_raw():
                             pass
+        except TimeoutError:
+            return Failure("The receiver gave no answer in time.")
         except httpx.ConnectError as error:
             return Failure(f"The receiver cannot be reached: {error}")
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:

@@ -29,6 +29,9 @@ class FolderRefusals:
         self.left_out.append(LeftOut(file.path, earlier.cause, earlier.failed, file))
         return True
 
+    def leave_as_it_is(self, path: bytes) -> None:
+        self._earlier.pop(path, None)
+
     def save(self) -> None:
         rows = {}
         for path, cause, failed, file in self.left_out[self._saved :]:

@@ -16,6 +16,7 @@ from voxseek.services.ingest.placing import Placer, places_under
 from voxseek.services.ingest.sheet_dates import DateOrder
 from voxseek.services.ingest.sheets import Sheet
 from voxseek.services.ingest.sidecars import Sidecars
+from voxseek.services.ingest.steady_files import SteadyFiles
 from voxseek.services.ingest.survey import Survey
 from voxseek.services.ingest.walking import LeftOut, real_roots, walk
 from voxseek.services.jobs.backlog import Backlog, Progress
@@ -77,16 +78,19 @@ class Import:
         self._sidecars = Sidecars(core.database, self._survey)
         self.backlog = Backlog(core, self._placer.keys, stage="walking")
 
-    def register(self) -> None:
+    def register(self, steady: SteadyFiles | None = None) -> None:
         """Walk the paths and queue what is new or changed, in batches, so that workers can start at once."""
         placer, refusals, rewritten = self._placer, self._refusals, list[Sound]()
-        for batch in self._files_to_open():
+        for batch in steady.among(self._files_to_open()) if steady else self._files_to_open():
             verdicts = examine(self._core.decoder, placer.without_erased(batch))
             refusals.left_out += [verdict for verdict in verdicts if isinstance(verdict, LeftOut)]
             refusals.save()
             sounds = [verdict for verdict in verdicts if isinstance(verdict, Sound)]
             rewritten += [sound for sound in sounds if sound.file.path in placer.known]
             self._settle([sound for sound in sounds if sound.file.path not in placer.known])
+        for path in steady.unsteady if steady else ():  # Nothing is learnt of it: it is not gone, nor mended.
+            placer.known.pop(path, None)
+            refusals.leave_as_it_is(path)
         # What was at a known path may have moved on, so a file counts as edited only after every move.
         self._settle(self._settle(rewritten, only_known=True))
         placer.finish(refused={left_out.path for left_out in refusals.left_out})
