@@ -1,5 +1,6 @@
 # Set POSTGRES_PASSWORD and VOXSEEK_API_KEY, for instance in .env, then:
 #   docker compose up --detach --scale worker=4
+# To index a folder of this machine on a schedule, also set VOXSEEK_FOLDER=/its/path.
 name: voxseek
 
 x-voxseek: &voxseek
@@ -9,6 +10,8 @@ x-voxseek: &voxseek
   stop_grace_period: 30s
   volumes:
     - data:/data
+    # Read-only, and at the same path in every container. By default it is an empty volume.
+    - ${VOXSEEK_FOLDER:-archive}:/archive:ro
   depends_on:
     database:
       condition: service_healthy
@@ -27,6 +30,11 @@ services:
     environment:
       <<: *settings
       VOXSEEK_API_KEY: ${VOXSEEK_API_KEY:?set VOXSEEK_API_KEY to a secret of 16 characters or more}
+      VOXSEEK_AUTO_INDEX: ${VOXSEEK_FOLDER:+/archive}
+      VOXSEEK_AUTO_INDEX_SCHEDULE: ${VOXSEEK_AUTO_INDEX_SCHEDULE:-10m}
+      TZ: ${TZ:-UTC}
+      VOXSEEK_WEBHOOK: ${VOXSEEK_WEBHOOK:-}
+      VOXSEEK_WEBHOOK_SECRET: ${VOXSEEK_WEBHOOK_SECRET:-}
     ports:
       - "${VOXSEEK_PUBLISH:-127.0.0.1:8000}:8000"
 
@@ -53,5 +61,6 @@ services:
       retries: 30
 
 volumes:
+  archive:
   data:
   database:

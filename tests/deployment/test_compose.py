@@ -27,12 +27,14 @@ def instruction(name):
 
 
 def interpolated(environment, variables):
-    """Compose's ${NAME:-default} and ${NAME:?message}."""
+    """Compose's ${NAME:-default}, ${NAME:+if_set} and ${NAME:?message}."""
 
     def value(found):
+        if found[2] == "+":
+            return found[3] if found[1] in variables else ""
         return variables[found[1]] if found[2] == "?" else variables.get(found[1], found[3])
 
-    return {name: re.sub(r"\$\{(\w+):([-?])(.*?)}", value, text) for name, text in environment.items()}
+    return {name: re.sub(r"\$\{(\w+):([-+?])(.*?)}", value, text) for name, text in environment.items()}
 
 
 def test_no_secret_has_a_default_and_nothing_runs_as_root():
@@ -42,6 +44,14 @@ def test_no_secret_has_a_default_and_nothing_runs_as_root():
     with pytest.raises(KeyError, match="VOXSEEK_API_KEY"):
         interpolated(SERVICES["api"]["environment"], {"POSTGRES_PASSWORD": "given"})
     assert int(instruction("USER")) > 0
+
+
+def test_a_folder_is_mounted_read_only_and_indexed_only_if_it_is_named():
+    secrets = {"POSTGRES_PASSWORD": "given", "VOXSEEK_API_KEY": "given"}
+    variables, api = secrets | {"VOXSEEK_FOLDER": "/mnt/radio"}, SERVICES["api"]
+    indexed = interpolated(api["environment"], variables)["VOXSEEK_AUTO_INDEX"]
+    assert f"/mnt/radio:{indexed}:ro" in interpolated(dict(enumerate(api["volumes"])), variables).values()
+    assert not interpolated(api["environment"], secrets)["VOXSEEK_AUTO_INDEX"]
 
 
 def test_the_api_and_two_workers_index_and_search(tmp_path, postgres_url):
