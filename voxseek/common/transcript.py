@@ -1,6 +1,8 @@
 """A transcript as words in time, and their assignment to turns by the nearest segment."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,19 +34,23 @@ class AssignedWords:
 
     def __init__(self, transcript: Transcript, voices: Sequence[Sequence[Span]], *, corrected: bool) -> None:
         self._transcript = transcript
-        self._voices, self._segments = _assign(transcript.words, voices, corrected)
+        self._owners = _assign(transcript.words, voices, corrected)
+        self._voices, self._segments = self._owners
 
-    def texts(self, voice: int) -> dict[int, str]:
-        """What the voice says, by segment."""
-        own = np.where(self._voices == voice, self._segments, -1)
-        edges = np.flatnonzero(np.diff(own, prepend=-2, append=-2))
-        offsets = np.append(0, self._transcript.words["text_end"])[edges].tolist()
-        runs: dict[int, list[str]] = {}
-        for segment, (start, end) in zip(own[edges[:-1]].tolist(), pairwise(offsets), strict=True):
-            if segment >= 0:
-                run, before = self._transcript.text[start:end].strip(), runs.setdefault(segment, [])
-                before.append(joined(before[-1], run) if before else run)
-        return {segment: "".join(parts) for segment, parts in runs.items()}
+    @cached_property
+    def texts(self) -> defaultdict[int, dict[int, str]]:
+        """What each voice says, by segment."""
+        changes = np.flatnonzero((self._owners[:, 1:] != self._owners[:, :-1]).any(axis=0))
+        lasts = np.append(changes, self._owners.shape[1] - 1)
+        bounds = pairwise([0, *self._transcript.words["text_end"][lasts].tolist()])
+        runs: defaultdict[tuple[int, ...], list[str]] = defaultdict(list)
+        for owner, (start, end) in zip(map(tuple, self._owners.T[lasts].tolist()), bounds, strict=True):
+            run, before = self._transcript.text[start:end].strip(), runs[owner]
+            before.append(joined(before[-1], run) if before else run)
+        said: defaultdict[int, dict[int, str]] = defaultdict(dict)
+        for (voice, segment), parts in runs.items():
+            said[voice][segment] = "".join(parts)
+        return said
 
     def segments_saying(self, voice: int, phrase: Sequence[str]) -> set[int]:
         """The segments in which this one voice says all the tokens in a row."""

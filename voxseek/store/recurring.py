@@ -1,69 +1,48 @@
-"""Pages of the people who recur: from their rows' totals, or summed up for a filter."""
+"""The people who recur: pages by their rows' totals, and the voices to sum up for a filter."""
+
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from voxseek.common.arrays import Ints
 from voxseek.inputs import Filter, Recurrence
+from voxseek.store.columns import integers, microseconds
 from voxseek.store.database import Row
 from voxseek.store.people import AIRING
 from voxseek.store.recordings import RECORDED, matching
 from voxseek.store.tables import people, recordings, speakers, voices
 
-
-def narrowing(wanted: Filter) -> sa.ColumnElement[bool] | None:
-    """The filter as a condition on recordings, or None where it lets all pass."""
-    chosen = matching(wanted)
-    return None if chosen.compare(RECORDED) else chosen
+_NAMED = sa.select(*people.c["key", "seconds", "recordings"], speakers.c.name.label("speaker")).outerjoin(
+    speakers
+)
 
 
-def page(connection: sa.Connection, wanted: Recurrence) -> tuple[list[Row], int]:
-    """Each one's key, speaker, seconds and recordings, most talk first; and how many there are in all."""
-    chosen = narrowing(wanted)
-    totals = people if chosen is None else _totals(chosen)
-    recurs = totals.c.recordings >= min(wanted.min_recordings, 2**62)
+def narrows(wanted: Filter) -> bool:
+    return not matching(wanted).compare(RECORDED)
+
+
+def page(connection: sa.Connection, wanted: Recurrence) -> tuple[Sequence[int], int]:
+    """The keys of a page of the whole archive's people, most talk first; and how many there are in all."""
+    recurs = people.c.recordings >= min(wanted.min_recordings, 2**62)
     total = connection.execute(sa.select(sa.func.count()).where(recurs)).scalar_one()
     if wanted.offset >= total:
         return [], total
-    some = (
-        sa.select(*totals.c["key", "seconds", "recordings"])
-        .where(recurs)
-        .order_by(totals.c.seconds.desc(), totals.c.key.desc())
-        .offset(wanted.offset)
-        .limit(wanted.limit)
-        .subquery()
+    query = sa.select(people.c.key).where(recurs).order_by(people.c.seconds.desc(), people.c.key.desc())
+    return connection.scalars(query.offset(wanted.offset).limit(wanted.limit)).all(), total
+
+
+def with_keys(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
+    """Each one's key, speaker, seconds and recordings, in the order given."""
+    found = {row.key: row for row in connection.execute(_NAMED.where(people.c.key.in_(keys)))}
+    return [found[key] for key in keys]
+
+
+def linked_columns(connection: sa.Connection, wanted: Filter) -> dict[str, Ints]:
+    """The voices that pass the filter and have a person."""
+    query = sa.select(
+        *voices.c["key", "person_key", "recording_key"],
+        AIRING.label("airing"),
+        microseconds(voices.c.seconds).label("microseconds"),
     )
-    named = _named(some).order_by(some.c.seconds.desc(), some.c.key.desc())
-    return list(connection.execute(named)), total
-
-
-def one(connection: sa.Connection, key: int) -> Row:
-    own = sa.select(*people.c["key", "seconds", "recordings"]).filter_by(key=key).subquery()
-    return connection.execute(_named(own)).one()
-
-
-def _named(totals: sa.Subquery) -> sa.Select[*tuple[object, ...]]:
-    return (
-        sa.select(totals, speakers.c.name.label("speaker"))
-        .join_from(totals, people, people.c.key == totals.c.key)
-        .outerjoin(speakers)
-    )
-
-
-def _totals(chosen: sa.ColumnElement[bool]) -> sa.Subquery:
-    first = sa.func.row_number().over(
-        partition_by=[voices.c.person_key, AIRING], order_by=voices.c.seconds.desc()
-    )
-    counted = (
-        sa.select(*voices.c["person_key", "recording_key", "seconds"], first.label("airing"))
-        .join_from(voices, recordings)
-        .where(chosen, voices.c.person_key.is_not(None))
-        .subquery()
-    )
-    return (
-        sa.select(
-            counted.c.person_key.label("key"),
-            sa.func.sum(sa.case((counted.c.airing == 1, counted.c.seconds), else_=0)).label("seconds"),
-            sa.func.count(counted.c.recording_key.distinct()).label("recordings"),
-        )
-        .group_by(counted.c.person_key)
-        .subquery()
-    )
+    # Adding 0 keeps the planner on the filter's recordings.
+    return integers(connection, query.join(recordings).where(matching(wanted), voices.c.person_key + 0 > 0))

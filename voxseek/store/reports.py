@@ -5,32 +5,51 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from voxseek.common.arrays import Ints
 from voxseek.inputs import Filter, Report
+from voxseek.store import tags, transcripts
+from voxseek.store.columns import integers, microseconds
 from voxseek.store.database import Row
 from voxseek.store.paging import every_row, rows_among
 from voxseek.store.people import AIRING
 from voxseek.store.recordings import in_status, matching
 from voxseek.store.tables import labels, recordings, speakers, voices
 
+UNDATED = 2**62
 
-def _names(speaker_keys: Sequence[int] | None, fold: bool) -> sa.Subquery:
+_Query = sa.Select[*tuple[Any, ...]]
+
+
+def _names(wanted: Report, speaker_keys: Sequence[int] | None, *conditions: Any) -> sa.Subquery:
     """The name that applies to each voice: the one last confirmed, or else the suggested one."""
     later = labels.alias()
     overruled = sa.exists().where(
         later.c.voice_id == voices.c.id, later.c.confirmed, later.c.key > labels.c.key
     )
-    airing = (AIRING if fold else voices.c.key).label("airing")
-    about = (*voices.c["key", "id", "recording_key", "channel", "seconds"], airing)
+    about = (
+        sa.select(
+            *voices.c["key", "id", "recording_key", "seconds"],
+            (AIRING if wanted.fold else voices.c.key).label("airing"),
+            recordings.c.id.label("recording_id"),
+            *recordings.c["recorded_at", "date_precision"],
+        )
+        .join_from(voices, recordings)
+        .where(matching(wanted), *conditions)
+    )
+    if wanted.hit_channel is not None:
+        about = about.where(voices.c.channel == wanted.hit_channel)
+    if wanted.hit_recording:
+        about = about.where(recordings.c.id == wanted.hit_recording)
     confirmed = (
-        sa.select(*about, labels.c.speaker_key, labels.c.confirmed)
-        .join_from(labels, voices, labels.c.voice_id == voices.c.id)
+        about.add_columns(labels.c.speaker_key, sa.literal_column("1").label("confirmed"))
+        .join(labels, labels.c.voice_id == voices.c.id)
         .where(labels.c.confirmed, ~overruled, _among(labels.c.speaker_key, speaker_keys))
     )
-    suggested = sa.select(*about, voices.c.suggested_speaker_key, sa.false()).where(
+    suggested = about.add_columns(voices.c.suggested_speaker_key, sa.literal_column("0")).where(
         _among(voices.c.suggested_speaker_key, speaker_keys),
         ~sa.exists().where(labels.c.voice_id == voices.c.id, labels.c.confirmed),
     )
-    return confirmed.union_all(suggested).subquery()
+    return (confirmed if wanted.confirmed_only else confirmed.union_all(suggested)).subquery()
 
 
 def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.ColumnElement[bool]:
@@ -38,35 +57,58 @@ def _among(column: sa.Column[Any], speaker_keys: Sequence[int] | None) -> sa.Col
     return column > 0 if speaker_keys is None else column.in_(speaker_keys)
 
 
+def _chosen(
+    wanted: Report, speaker_keys: Sequence[int], *conditions: Any, with_others: bool = False
+) -> tuple[sa.Subquery, _Query]:
+    """The voices of these speakers, or without any of all who are not ignored."""
+    if speaker_keys and (wanted.together or with_others):
+        own, least = _names(wanted, speaker_keys), len(speaker_keys) if wanted.together else 1
+        present = sa.select(own.c.recording_key).group_by(own.c.recording_key)
+        present = present.having(sa.func.count(own.c.speaker_key.distinct()) >= least)
+        conditions += (voices.c.recording_key.in_(present),)
+    names = _names(wanted, None if with_others else speaker_keys or None, *conditions)
+    ignored = sa.select(speakers.c.key).where(speakers.c.ignored, speakers.c.key.not_in(speaker_keys))
+    return names, sa.select(names).where(names.c.speaker_key.not_in(ignored))
+
+
 def named_voices(
+    connection: sa.Connection, wanted: Report, speaker_keys: Sequence[int], phrase: Sequence[str] = ()
+) -> list[Row]:
+    """The earliest recording comes first. Rebroadcasts of one piece of audio share an `airing`.
+
+    With a `phrase`, only of the recordings in which someone says it.
+    """
+    saying = [voices.c.recording_key.in_(transcripts.saying(connection, phrase))] if phrase else []
+    names, query = _chosen(wanted, speaker_keys, *saying)
+    name = sa.select(speakers.c.name).where(speakers.c.key == names.c.speaker_key).scalar_subquery()
+    order = (names.c.recorded_at.nulls_last(), names.c.recording_key, names.c.key)
+    return list(connection.execute(query.add_columns(name.label("speaker")).order_by(*order)).all())
+
+
+def named_columns(
     connection: sa.Connection,
     wanted: Report,
-    speaker_keys: Sequence[int] | None,
+    speaker_keys: Sequence[int],
     *,
-    recording_keys: Sequence[int] | None = None,
-    metadata: bool = False,
-) -> list[Row]:
-    """The voices of these speakers, or of all who are not ignored. The earliest recording comes first.
+    label: str | None = None,
+    with_others: bool = False,
+) -> dict[str, Ints]:
+    """The same as arrays, in no order. `with_others` adds all who talk in these speakers' recordings.
 
-    `recording_keys` must be in that order too. Rebroadcasts of one piece of audio share an `airing`.
+    With a `label`, a voice comes once for each of its values, whose digest is in `value`, or else with 0.
     """
-    names = _names(speaker_keys, wanted.fold)
-    query = (
-        sa.select(
-            names,
-            speakers.c.name.label("speaker"),
-            recordings.c.id.label("recording_id"),
-            *recordings.c["recorded_at", "date_precision"],
-            *[recordings.c["metadata"]] * metadata,
-        )
-        .join_from(names, recordings, recordings.c.key == names.c.recording_key)
-        .join_from(names, speakers, speakers.c.key == names.c.speaker_key)
-        .where(matching(wanted), ~speakers.c.ignored if speaker_keys is None else sa.true())
-        .order_by(recordings.c.recorded_at.nulls_last(), recordings.c.key, names.c.key)
+    names, query = _chosen(wanted, speaker_keys, with_others=with_others)
+    query = query.with_only_columns(
+        *names.c["speaker_key", "recording_key", "airing", "confirmed"],
+        microseconds(names.c.seconds).label("microseconds"),
+        sa.func.coalesce(microseconds(names.c.recorded_at), UNDATED).label("date"),
+        sa.case((names.c.date_precision == "year", 0), else_=1).label("has_month"),
     )
-    if recording_keys is None:
-        return list(connection.execute(query))
-    return rows_among(connection, query, names.c.recording_key, recording_keys)
+    return integers(connection, tags.with_values(query, names.c.recording_key, label) if label else query)
+
+
+def speaker_names(connection: sa.Connection) -> dict[int, str]:
+    return dict(connection.execute(sa.select(speakers.c.key, speakers.c.name)).all())
 
 
 _LISTED = sa.select(*recordings.c["key", "id", "name", "path", "metadata"])

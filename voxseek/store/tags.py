@@ -45,6 +45,22 @@ def recording_keys(connection: sa.Connection, test: MetadataTest) -> str:
     return connection.scalar(passing(test).with_only_columns(joined)) or ""
 
 
+def with_values(
+    query: sa.Select[*tuple[Any, ...]], recording_key: sa.ColumnElement[int], key: str
+) -> sa.Select[*tuple[Any, ...]]:
+    """Each row once for each value that its recording has, with the digest as `value`; or once with 0."""
+    values = sa.select(tag_counts.c.digest).filter_by(parent=_digest(key))
+    # Adding 0 keeps the planner on the recording's few values, and off the key's many.
+    own = (tags.c.recording_key == recording_key) & (tags.c.digest + 0).in_(values)
+    joined = query.outerjoin_from(recording_key.table, tags, own)
+    return joined.add_columns(sa.func.coalesce(tags.c.digest, 0).label("value"))
+
+
+def texts(connection: sa.Connection, digests: Sequence[int]) -> dict[int, str]:
+    query = sa.select(*tag_counts.c["digest", "text"])
+    return dict(map(tuple, rows_among(connection, query, tag_counts.c.digest, digests)))
+
+
 def of_changed_slots(
     connection: sa.Connection, test: MetadataTest, model_id: str, since: int
 ) -> list[tuple[int, bool]]:

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 import sqlalchemy as sa
 
+from voxseek.common.arrays import Ints
 from voxseek.common.transcript import WORD, Transcript
+from voxseek.store.columns import integers
 from voxseek.store.database import Row
 from voxseek.store.paging import rows_among
 from voxseek.store.tables import recordings, sidecars, transcripts, voices
@@ -20,7 +22,7 @@ _CURRENT = (
     .where(transcripts.c.digest == recordings.c.digest, ~recordings.c.replaced)
     .where(transcripts.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
 )
-_FTS5 = sa.text("SELECT rowid FROM transcript_search WHERE transcript_search MATCH :query")
+_FTS5 = sa.text("SELECT rowid AS recording_key FROM transcript_search WHERE transcript_search MATCH :query")
 # A tsvector keeps too few positions for a phrase in a long text.
 _TSVECTOR = sa.text(
     "SELECT recording_key FROM transcripts"
@@ -42,18 +44,24 @@ def voices_of(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
     return rows_among(connection, query, voices.c.recording_key, keys)
 
 
-def with_phrase(connection: sa.Connection, tokens: Sequence[str]) -> list[int]:
-    """The keys of the recordings in which these follow each other. Call it in a transaction.
+def saying(connection: sa.Connection, tokens: Sequence[str]) -> sa.Select[int]:
+    """The keys of the recordings in which these follow each other. Run it in this transaction.
 
     A token holds no quote or backslash, so in quotes it is never syntax.
     """
     phrase = " ".join(tokens)
     if connection.dialect.name == "sqlite":
-        return list(connection.scalars(_FTS5, {"query": f'"{phrase}"'}))
-    # The planner does not know how long the texts are, and would rather read them all.
-    connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
-    query = " & ".join(f"'{token}'" for token in set(tokens))
-    return list(connection.scalars(_TSVECTOR, {"query": query, "phrase": f" {phrase} "}))
+        found = _FTS5.bindparams(query=f'"{phrase}"')
+    else:
+        # The planner does not know how long the texts are, and would rather read them all.
+        connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        query = " & ".join(f"'{token}'" for token in set(tokens))
+        found = _TSVECTOR.bindparams(query=query, phrase=f" {phrase} ")
+    return sa.select(found.columns(recording_key=sa.BigInteger).subquery().c.recording_key)
+
+
+def with_phrase(connection: sa.Connection, tokens: Sequence[str]) -> Ints:
+    return integers(connection, saying(connection, tokens))["recording_key"]
 
 
 def put(connection: sa.Connection, recording: Row, transcript: Transcript, *, source: str | None) -> None:

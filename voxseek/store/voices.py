@@ -56,6 +56,13 @@ _OF_PERSON = (
     .order_by(voices.c.seconds.desc())
     .limit(sa.bindparam("count"))
 )
+_SHOWN = [  # without the prints, for listings
+    *voices.c["key", "id", "recording_key", "channel", "segments"],
+    *_PLACED.selected_columns["speaker", "suggested", "recording_id", "recording_seconds"],
+    *recordings.c["name", "metadata", "recorded_at", "date_precision", "path", "offline"],
+]
+_PLACES = _PLACED.with_only_columns(*_SHOWN).where(voices.c.key.in_(sa.bindparam("keys", expanding=True)))
+_PLACES_OF_PERSON = _OF_PERSON.with_only_columns(*_SHOWN)
 _SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
 _ADD, _ADD_SLOTS = voices.insert(), slots.insert()
 _LOG = slots.update().where(_SLOT)
@@ -92,12 +99,19 @@ def clips_of(connection: sa.Connection, speaker_key: int, count: int) -> list[Ro
     return list(connection.execute(_CLIPS, {"speaker": speaker_key, "said": True, "count": count}))
 
 
-def of_person(
-    connection: sa.Connection, person_key: int, count: int, among: sa.ColumnElement[bool] | None = None
-) -> list[Row]:
-    """The longest, of all recordings or `among` some."""
-    query = _OF_PERSON if among is None else _OF_PERSON.where(among)
-    return list(connection.execute(query, {"person": person_key, "count": count}))
+def of_person(connection: sa.Connection, person_key: int, count: int) -> list[Row]:
+    """The longest."""
+    return list(connection.execute(_OF_PERSON, {"person": person_key, "count": count}))
+
+
+def places_of_person(connection: sa.Connection, person_key: int, count: int) -> Sequence[Row]:
+    return connection.execute(_PLACES_OF_PERSON, {"person": person_key, "count": count}).all()
+
+
+def places(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
+    """In the order given."""
+    found = {row.key: row for some in batches(keys) for row in connection.execute(_PLACES, {"keys": some})}
+    return [found[key] for key in keys]
 
 
 def suggested_as(connection: sa.Connection, speaker_key: int) -> list[Row]:

@@ -16,7 +16,7 @@ CUES = (0, 2, "Good evening, Zoë."), (2, 4, "It was in\n1990")
 
 def said(content, *voices, corrected=False):
     words = AssignedWords(read_transcript(content, None), voices, corrected=corrected)
-    return [words.texts(at) for at in range(len(voices))]
+    return [words.texts[at] for at in range(len(voices))]
 
 
 @pytest.mark.parametrize("write", [srt, vtt, whisper])

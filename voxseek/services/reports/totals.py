@@ -1,65 +1,75 @@
 """Talk time, and who appears with whom."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import combinations
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
-from voxseek.common.metadata import values_of
+import numpy as np
+
+from voxseek.common.arrays import Ints
 from voxseek.exports import tables
 from voxseek.exports.export import Export
 from voxseek.inputs import CompanionOptions, CompanionReport, Report, TalkTimeOptions, TalkTimeReport
 from voxseek.results import Companions, Pairing, Result, TalkTime, TalkTotal
-from voxseek.services.reports.selection import by_speaker, chosen_voices, record_export
-from voxseek.services.shared import present
+from voxseek.services.reports.selection import record_export, speaker_keys
 from voxseek.services.shared.core import Service
-from voxseek.store.database import Row
+from voxseek.services.shared.talk_sums import Sums, Voices, sums_by, taken
+from voxseek.store import recordings, reports, tags
+from voxseek.store.database import Connection
+
+_LAST_MONTH = np.datetime64("9999-12")  # As a float, its last moment rounds up into the next.
+_NO_TALK = {"seconds": 0, "confirmed_seconds": 0, "recordings": 0, "rebroadcasts": 0}
+
+
+class _Chosen(NamedTuple):
+    voices: Voices  # earliest first. Their "speaker" is a position in `names`.
+    names: list[str]  # in order
+    undated: int
 
 
 class Totals(Service):
     def talk_time(self, **options: Unpack[TalkTimeOptions]) -> TalkTime:
         report = TalkTimeReport.checked(**options)
-        voices, undated = chosen_voices(self._core, report, metadata=report.label is not None)
-        everyone = {name: list[Row]() for name in report.speaker} | by_speaker(voices)
-        totals = [_total(name, None, own) for name, own in everyone.items()]
-        totals = sorted(totals, key=lambda total: (-total.seconds, total.speaker))[: report.limit]
-        rows = [
-            _total(total.speaker, group, own)
-            for total in totals
-            for group, own in _grouped(everyone[total.speaker], report)
-        ]
-        return TalkTime(
-            rows=rows if report.by else totals, totals=totals, total=len(everyone), undated=undated
-        )
+        with self._core.database.snapshot() as connection:
+            voices, names, undated = _chosen(connection, report, label=report.label)
+            groups, titles = _groups(connection, voices, report)
+        totals = _totals(sums_by(voices["speaker"], voices), names, [None])
+        silent = set(report.speaker).difference(names)
+        totals += [TalkTotal(speaker=name, group=None, **_NO_TALK) for name in silent]
+        listed = rows = sorted(totals, key=lambda total: (-total.seconds, total.speaker))[: report.limit]
+        if report.by:
+            ranks = {total.speaker: rank for rank, total in enumerate(listed)}
+            own = np.array([ranks.get(name, -1) for name in names], np.int64)[voices["speaker"]]
+            sums = sums_by((own * len(titles) + groups)[own >= 0], taken(voices, own >= 0))
+            rows = _totals(sums, list(ranks), titles)
+        return TalkTime(rows=rows, totals=listed, total=len(totals), undated=undated)
 
     def companions(self, **options: Unpack[CompanionOptions]) -> Companions:
         report = CompanionReport.checked(**options)
-        voices, undated = chosen_voices(self._core, report, with_others=True)
-        casts: defaultdict[int, list[Row]] = defaultdict(list)
-        for voice in voices:
-            casts[voice.recording_key].append(voice)
-        wanted = set(report.speaker)
-        shared: defaultdict[tuple[str, str], tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
-        for cast in map(by_speaker, casts.values()):
-            for one, other in combinations(sorted(cast, key=lambda name: (name not in wanted, name)), 2):
-                if one in wanted or not wanted:
-                    shared[one, other][0].extend(cast[one])
-                    shared[one, other][1].extend(cast[other])
-        pairs = []
-        for (one, other), (own, others) in shared.items():
-            first, second = _total(one, None, own), _total(other, None, others)
-            pairs.append(
+        with self._core.database.snapshot() as connection:
+            voices, names, undated = _chosen(connection, report, with_others=True)
+        count, (at, beside) = len(names), _in_company(voices, len(names))
+        sums = sums_by(voices["speaker"][at] * count + beside, taken(voices, at))
+        one, other = np.divmod(sums.groups, count)
+        back = np.searchsorted(sums.groups, other * count + one)
+        # An advertisement that recurs does not make the programmes around it rebroadcasts.
+        shared = np.maximum(sums.first_airings, sums.first_airings[back])
+        wanted = np.isin(names, report.speaker or names)
+        pairs = np.flatnonzero(wanted[one] & (~wanted[other] | (one < other)))
+        pairs = pairs[np.lexsort((-sums.seconds[back[pairs]], -shared[pairs]))]
+        return Companions(
+            pairs=[
                 Pairing(
-                    speaker=one,
-                    companion=other,
-                    # An advertisement that recurs does not make the programmes around it rebroadcasts.
-                    recordings=max(first.recordings, second.recordings),
-                    seconds=first.seconds,
-                    companion_seconds=second.seconds,
+                    speaker=names[one[pair]],
+                    companion=names[other[pair]],
+                    recordings=shared[pair],
+                    seconds=sums.seconds[pair],
+                    companion_seconds=sums.seconds[back[pair]],
                 )
-            )
-        pairs.sort(key=lambda pair: (-pair.recordings, -pair.companion_seconds, pair.speaker, pair.companion))
-        return Companions(pairs=pairs[: report.limit], total=len(pairs), undated=undated)
+                for pair in pairs[: report.limit]
+            ],
+            total=len(pairs),
+            undated=undated,
+        )
 
     def export_talk_time(self, **options: Unpack[TalkTimeOptions]) -> Export:
         report = TalkTimeReport.checked(**options)
@@ -79,35 +89,64 @@ class Totals(Service):
         return Export.of(name, "csv", tables.table(list(filter(None, header)), cells))
 
 
-def _seconds(voices: Iterable[Row]) -> float:
-    return round(sum(float(voice.seconds) for voice in voices), 2)
+def _chosen(
+    connection: Connection, report: Report, *, label: str | None = None, with_others: bool = False
+) -> _Chosen:
+    keys = speaker_keys(connection, report)
+    voices = reports.named_columns(connection, report, keys, label=label, with_others=with_others)
+    voices["speaker"], names = _ranked(voices["speaker_key"], reports.speaker_names(connection))
+    in_order = taken(voices, np.lexsort((voices["recording_key"], voices["date"])))
+    return _Chosen(in_order, names, recordings.count_undated(connection, report))
 
 
-def _total(speaker: str, group: str | None, voices: Sequence[Row]) -> TalkTotal:
-    """Of the airings of one piece of audio among these voices, the first counts."""
-    counted = {voice.airing: voice for voice in reversed(voices)}.values()
-    recordings = len({voice.recording_key for voice in counted})
-    return TalkTotal(
-        speaker=speaker,
-        group=group,
-        seconds=_seconds(counted),
-        confirmed_seconds=_seconds(voice for voice in counted if voice.confirmed),
-        recordings=recordings,
-        rebroadcasts=len({voice.recording_key for voice in voices}) - recordings,
-    )
+def _ranked(keys: Ints, texts: dict[int, str]) -> tuple[Ints, list[str]]:
+    """The texts of these keys in order, and each key's position there. One without a text comes after all."""
+    distinct, inverse = np.unique(keys, return_inverse=True)
+    ordered = sorted(texts.keys() & distinct.tolist(), key=texts.__getitem__)
+    ranks = {key: rank for rank, key in enumerate(ordered)}
+    positions = np.array([ranks.get(key, len(ranks)) for key in distinct.tolist()], np.int64)
+    return positions[inverse], [texts[key] for key in ordered]
 
 
-def _grouped(voices: Sequence[Row], report: TalkTimeReport) -> list[tuple[str | None, list[Row]]]:
-    """In order of their names. The voices that lack the date or the label come last."""
-    groups: defaultdict[str | None, list[Row]] = defaultdict(list)
-    for voice in voices if report.by else ():
-        for group in _groups_of(voice, report):
-            groups[group].append(voice)
-    return sorted(groups.items(), key=lambda group: (group[0] is None, group[0] or ""))
+def _groups(connection: Connection, voices: Voices, report: TalkTimeReport) -> tuple[Ints, list[str | None]]:
+    """Each voice's position among the groups' titles. The last is for those that lack the date or label."""
+    if report.label:
+        keys = voices["value"]
+        texts = tags.texts(connection, np.unique(keys).tolist())
+    elif report.by:  # A year alone stays a year, also among months.
+        months = np.minimum(voices["date"].astype("M8[us]").astype("M8[M]"), _LAST_MONTH).astype(np.int64)
+        keys = np.where(voices["has_month"] * (report.by == "month"), 2 * months + 1, months // 12 * 24)
+        texts = {
+            key: str(np.datetime64(key // 2, "M"))[: len("YYYY-MM" if key % 2 else "YYYY")]
+            for key in np.unique(keys).tolist()
+        }
+        keys[voices["date"] == reports.UNDATED] = reports.UNDATED
+    else:
+        return np.zeros(0, np.int64), []
+    groups, titles = _ranked(keys, texts)
+    return groups, [*titles, None]
 
 
-def _groups_of(voice: Row, report: TalkTimeReport) -> list[str | None]:
-    if report.label is not None:
-        return [*values_of(voice.metadata.get(report.label))] or [None]
-    date = present.date_text(voice)  # A year alone stays a year, also among months.
-    return [date and date[: len("YYYY" if report.by == "year" else "YYYY-MM")]]
+def _totals(sums: Sums, names: Sequence[str], titles: Sequence[str | None]) -> list[TalkTotal]:
+    return [
+        TalkTotal(
+            speaker=names[group // len(titles)],
+            group=titles[group % len(titles)],
+            seconds=seconds,
+            confirmed_seconds=confirmed,
+            recordings=firsts,
+            rebroadcasts=aired - firsts,
+        )
+        for group, seconds, confirmed, aired, firsts in zip(*(one.tolist() for one in sums), strict=True)
+    ]
+
+
+def _in_company(voices: Voices, speakers: int) -> tuple[Ints, Ints]:
+    """Each voice's position, once for each other speaker of its recording; and that speaker."""
+    places = voices["recording_key"] * speakers
+    casts = np.unique(places + voices["speaker"])
+    firsts, ends = np.searchsorted(casts, [places, places + speakers])
+    at = np.repeat(np.arange(len(places)), ends - firsts)
+    beside = casts[np.arange(len(at)) + (ends - np.cumsum(ends - firsts))[at]] - places[at]
+    others = beside != voices["speaker"][at]
+    return at[others], beside[others]

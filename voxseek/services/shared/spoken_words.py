@@ -12,7 +12,7 @@ _BATCH = 100  # transcripts in memory at once
 
 def texts(connection: Connection, voices: Sequence[Row]) -> dict[int, dict[int, str]]:
     """By voice key and position of the segment. A voice without a transcript is left out."""
-    return {key: words.texts(voice) for key, words, voice in _assigned(connection, voices)}
+    return {key: words.texts[voice] for key, words, voice in _assigned(connection, voices)}
 
 
 def segments_saying(
