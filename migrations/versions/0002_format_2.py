@@ -157,7 +157,13 @@ def _keep_people() -> None:
         op.add_column("archive", sa.Column(column, sa.BigInteger(), nullable=False, server_default="0"))
     for column in ("suggested_speaker_key", "person_key", "airing_key"):
         op.add_column("voices", sa.Column(column, sa.BigInteger()))
-    op.create_index(op.f("ix_voices_suggested_speaker_key"), "voices", ["suggested_speaker_key"])
+    op.create_index(
+        "ix_voices_suggested",
+        "voices",
+        ["suggested_speaker_key", "recording_key", "airing_key", "seconds", "channel", "id"],
+        sqlite_where=sa.text("suggested_speaker_key IS NOT NULL"),
+        postgresql_where=sa.text("suggested_speaker_key IS NOT NULL"),
+    )
     op.create_index(
         "ix_voices_person", "voices", ["person_key", "seconds", "airing_key", "recording_key", "channel"]
     )

@@ -9,16 +9,12 @@ from voxseek.inputs import Filter, Recurrence
 from voxseek.store.columns import integers, microseconds
 from voxseek.store.database import Row
 from voxseek.store.people import AIRING
-from voxseek.store.recordings import RECORDED, matching
+from voxseek.store.recordings import matching
 from voxseek.store.tables import people, recordings, speakers, voices
 
 _NAMED = sa.select(*people.c["key", "seconds", "recordings"], speakers.c.name.label("speaker")).outerjoin(
     speakers
 )
-
-
-def narrows(wanted: Filter) -> bool:
-    return not matching(wanted).compare(RECORDED)
 
 
 def page(connection: sa.Connection, wanted: Recurrence) -> tuple[Sequence[int], int]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from voxseek.common.arrays import Ints
 from voxseek.inputs import Filter, Report
 from voxseek.store import tags, transcripts
 from voxseek.store.columns import integers, microseconds
-from voxseek.store.database import Row
+from voxseek.store.database import Row, batches
 from voxseek.store.paging import every_row, rows_among
 from voxseek.store.people import AIRING
 from voxseek.store.recordings import in_status, matching
@@ -26,23 +27,18 @@ def _names(wanted: Report, speaker_keys: Sequence[int] | None, *conditions: Any)
     overruled = sa.exists().where(
         later.c.voice_id == voices.c.id, later.c.confirmed, later.c.key > labels.c.key
     )
-    about = (
-        sa.select(
-            *voices.c["key", "id", "recording_key", "seconds"],
-            (AIRING if wanted.fold else voices.c.key).label("airing"),
-            recordings.c.id.label("recording_id"),
-            *recordings.c["recorded_at", "date_precision"],
-        )
-        .join_from(voices, recordings)
-        .where(matching(wanted), *conditions)
-    )
+    airing = (AIRING if wanted.fold else voices.c.key).label("airing")
+    about = sa.select(*voices.c["key", "id", "recording_key", "seconds"], airing).where(*conditions)
     if wanted.hit_channel is not None:
         about = about.where(voices.c.channel == wanted.hit_channel)
+    passing = about.join_from(voices, recordings).where(matching(wanted))
     if wanted.hit_recording:
-        about = about.where(recordings.c.id == wanted.hit_recording)
+        passing = passing.where(recordings.c.id == wanted.hit_recording)
+    if wanted.hit_recording or wanted.narrows:  # Otherwise spare the join: no enrolled clip is suggested.
+        about = passing
     confirmed = (
-        about.add_columns(labels.c.speaker_key, sa.literal_column("1").label("confirmed"))
-        .join(labels, labels.c.voice_id == voices.c.id)
+        passing.add_columns(labels.c.speaker_key, sa.literal_column("1").label("confirmed"))
+        .join_from(voices, labels, labels.c.voice_id == voices.c.id)
         .where(labels.c.confirmed, ~overruled, _among(labels.c.speaker_key, speaker_keys))
     )
     suggested = about.add_columns(voices.c.suggested_speaker_key, sa.literal_column("0")).where(
@@ -80,9 +76,13 @@ def named_voices(
     """
     saying = [voices.c.recording_key.in_(transcripts.saying(connection, phrase))] if phrase else []
     names, query = _chosen(wanted, speaker_keys, *saying)
-    name = sa.select(speakers.c.name).where(speakers.c.key == names.c.speaker_key).scalar_subquery()
-    order = (names.c.recorded_at.nulls_last(), names.c.recording_key, names.c.key)
-    return list(connection.execute(query.add_columns(name.label("speaker")).order_by(*order)).all())
+    query = (
+        query.add_columns(speakers.c.name.label("speaker"), recordings.c.id.label("recording_id"))
+        .join_from(names, recordings, recordings.c.key == names.c.recording_key)
+        .join_from(names, speakers, speakers.c.key == names.c.speaker_key)
+        .order_by(recordings.c.recorded_at.nulls_last(), recordings.c.key, names.c.key)
+    )
+    return list(connection.execute(query).all())
 
 
 def named_columns(
@@ -101,10 +101,23 @@ def named_columns(
     query = query.with_only_columns(
         *names.c["speaker_key", "recording_key", "airing", "confirmed"],
         microseconds(names.c.seconds).label("microseconds"),
-        sa.func.coalesce(microseconds(names.c.recorded_at), UNDATED).label("date"),
-        sa.case((names.c.date_precision == "year", 0), else_=1).label("has_month"),
     )
     return integers(connection, tags.with_values(query, names.c.recording_key, label) if label else query)
+
+
+def dates(connection: sa.Connection, recording_keys: Ints) -> tuple[Ints, Ints]:
+    """For each key, microseconds since 1970 or `UNDATED`, and 1 if the month is known."""
+    query = sa.select(
+        recordings.c.key,
+        sa.func.coalesce(microseconds(recordings.c.recorded_at), UNDATED).label("date"),
+        sa.case((recordings.c.date_precision == "year", 0), else_=1).label("has_month"),
+    )
+    distinct, inverse = np.unique(recording_keys, return_inverse=True)
+    found = np.zeros((2, len(distinct)), np.int64)
+    for batch in batches(distinct.tolist()):
+        keys, *columns = integers(connection, query.where(recordings.c.key.in_(batch))).values()
+        found[:, np.searchsorted(distinct, keys)] = columns
+    return found[0, inverse], found[1, inverse]
 
 
 def speaker_names(connection: sa.Connection) -> dict[int, str]:

@@ -22,7 +22,7 @@ class RecurringPeople(Service):
         wanted, core = Recurrence.checked(**options), self._core
         self.catch_up()
         with core.database.snapshot() as connection:
-            listed, total = (_filtered_page if recurring.narrows(wanted) else _page)(connection, wanted)
+            listed, total = (_filtered_page if wanted.narrows else _page)(connection, wanted)
             neural = state.read(connection).neural_id and self.settings.neural != "off"
             found = Recurring(
                 people=listed,

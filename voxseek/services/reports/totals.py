@@ -21,7 +21,7 @@ _NO_TALK = {"seconds": 0, "confirmed_seconds": 0, "recordings": 0, "rebroadcasts
 
 
 class _Chosen(NamedTuple):
-    voices: Voices  # earliest first. Their "speaker" is a position in `names`.
+    voices: Voices  # Each airing comes before its repeats. Their "speaker" is a position in `names`.
     names: list[str]  # in order
     undated: int
 
@@ -95,7 +95,10 @@ def _chosen(
     keys = speaker_keys(connection, report)
     voices = reports.named_columns(connection, report, keys, label=label, with_others=with_others)
     voices["speaker"], names = _ranked(voices["speaker_key"], reports.speaker_names(connection))
-    in_order = taken(voices, np.lexsort((voices["recording_key"], voices["date"])))
+    _, airings, counts = np.unique(voices["airing"], return_inverse=True, return_counts=True)
+    repeated, dates = counts[airings] > 1, np.zeros(len(airings), np.int64)
+    dates[repeated], _ = reports.dates(connection, voices["recording_key"][repeated])
+    in_order = taken(voices, np.lexsort((voices["recording_key"], dates)))
     return _Chosen(in_order, names, recordings.count_undated(connection, report))
 
 
@@ -114,13 +117,14 @@ def _groups(connection: Connection, voices: Voices, report: TalkTimeReport) -> t
         keys = voices["value"]
         texts = tags.texts(connection, np.unique(keys).tolist())
     elif report.by:  # A year alone stays a year, also among months.
-        months = np.minimum(voices["date"].astype("M8[us]").astype("M8[M]"), _LAST_MONTH).astype(np.int64)
-        keys = np.where(voices["has_month"] * (report.by == "month"), 2 * months + 1, months // 12 * 24)
+        dates, has_month = reports.dates(connection, voices["recording_key"])
+        months = np.minimum(dates.astype("M8[us]").astype("M8[M]"), _LAST_MONTH).astype(np.int64)
+        keys = np.where(has_month * (report.by == "month"), 2 * months + 1, months // 12 * 24)
         texts = {
             key: str(np.datetime64(key // 2, "M"))[: len("YYYY-MM" if key % 2 else "YYYY")]
             for key in np.unique(keys).tolist()
         }
-        keys[voices["date"] == reports.UNDATED] = reports.UNDATED
+        keys[dates == reports.UNDATED] = reports.UNDATED
     else:
         return np.zeros(0, np.int64), []
     groups, titles = _ranked(keys, texts)
