@@ -20,11 +20,11 @@ def database_with_password(postgres_server):
 
 
 @pytest.fixture(scope="module")
-def cluster(database_with_password):
+def cluster(database_with_password, minio):
     if sys.platform == "win32":
         pytest.skip("Ray runs no cluster of several nodes on Windows")
     need(find_spec("ray"), "The ray extra")
-    with patch.dict(os.environ, nodes.VARIABLES):
+    with patch.dict(os.environ, nodes.VARIABLES, AWS_ENDPOINT_URL=f"http://127.0.0.1:{minio}"):
         import ray
 
         started = nodes.Cluster()

@@ -188,13 +188,18 @@ def test_tasks_index_a_folder(alone, sharded, settings, cluster, tmp_path):
     assert ":task_name:_run" in ray_logs(cluster)
 
 
-def test_a_server_indexes_and_searches_on_the_cluster(alone, sharded, settings, cluster):
-    with serving(settings["data"], *flags(settings, cluster, data=None)) as server:
+def test_a_server_shares_only_the_database_and_a_bucket_with_the_cluster(
+    alone, sharded, settings, cluster, bucket
+):
+    with serving(settings["data"], *flags(settings, cluster, data=None, uploads=bucket.url)) as server:
         added = server.client.add(clip(5, 0))
+        assert "GET" not in bucket.proxy.requests, "The nodes read it, and they bypass the proxy."
+        assert list(cluster.folder.glob("[ab]/**/voxseek/models/*.npz"))
         result = when_available(lambda: found(server.client, clip(5, 9)))
         assert result["hits"][0]["recording_id"] == added.id
         assert result == found(alone, clip(5, 9))
         server.client.erase(added.id)
+    assert bucket.listed() == []
 
 
 def ray_logs(cluster):

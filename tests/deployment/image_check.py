@@ -62,6 +62,7 @@ def test_the_image_serves_and_finds_the_right_person_with_its_kernels_compiled(
     settings = {"HOST": "127.0.0.1", "PORT": port, "API_KEY": key, "NEURAL": "off", "WORKERS": 1}
     variables = [f"--env=VOXSEEK_{name}={value}" for name, value in settings.items()]
     inside, url = [*buildah, "run", CHROOT, *variables, container, "--"], f"http://127.0.0.1:{port}"
+    output(*inside, "python", "-c", "import boto3")
     recordings, queries = write_speech(speech_folder, tmp_path)
     built, log = kernels(), tmp_path / "log"
     assert built and output(*inside, "id", "-u") == "10001"

@@ -81,7 +81,7 @@ def _clip(row: Row) -> Clip:
     name, speaker = row.get(*_PATH), _label(row.get(*_SPEAKER))
     if not name or not speaker:
         raise row.error(f"the {'speaker' if name else 'path'} is empty.")
-    file = audio_path(row.path.parent, name)
+    file = audio_path(Path(row.path).parent, name)
     if not file.is_file():
         raise row.error(f"there is no file {file}. Relative paths start from the list's folder.")
     start, end = _seconds(row, "start") or 0.0, _seconds(row, "end")

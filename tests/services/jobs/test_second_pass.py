@@ -29,6 +29,15 @@ def interview(speech):
     return speech(MAN[0], WOMAN[0], MAN[1], WOMAN[1])
 
 
+def test_both_passes_give_an_object_the_voices_of_a_file(tmp_path, bucket, speech):
+    talk = speech(MAN[0], WOMAN[0])
+    with Archive(tmp_path / "data", segmentation=DEFAULT) as archive:
+        archive.index(bucket.put("talk.wav", talk))
+        [in_place], uploaded = archive.recordings().recordings, archive.add(talk, name="other")
+    assert [voice.segments for voice in in_place.voices] == [voice.segments for voice in uploaded.voices]
+    assert bucket.proxy.bytes_read == 3 * len(talk), "Once for its hash, and once for each pass."
+
+
 def reopened(archive, **settings):
     settings = {"segmentation": DEFAULT} | settings
     return Archive(archive.settings.data, database=archive.settings.database, **settings)

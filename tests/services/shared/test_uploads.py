@@ -1,10 +1,12 @@
 """Uploaded audio in a bucket."""
 
+import io
 import zipfile
 
 import pytest
 
 from tests.clips import clip
+from tests.processes import serving
 from voxseek import Archive
 from voxseek.errors import AudioGone, Conflict, InvalidInput, Unavailable
 from voxseek.store import retention
@@ -39,6 +41,25 @@ def test_processes_share_only_the_database_and_the_bucket(front, database, bucke
     with Archive(tmp_path / "other", database=database, keep_audio=0) as other:
         other.expire()
     assert bucket.listed() == []
+
+
+def test_a_server_plays_from_the_bucket_and_fetches_nothing_that_a_caller_names(bucket, tmp_path):
+    private = bucket.put("private.wav", clip(1, seconds=4))
+    with serving(tmp_path / "data", f"--uploads={bucket.url}/up") as server:
+        for url in (private, f"{bucket.proxy.url}/{bucket.name}/private.wav"):
+            for route in ("/v1/recordings", "/v1/search"):
+                for body in ({"content": url}, {"json": {"url": url}}, {"data": {"audio": url}}):
+                    assert server.http.post(route, params={"name": url}, **body).is_client_error
+        assert bucket.proxy.requests == []
+        recording = server.client.add(clip(0, seconds=6))
+        server.client.enrol("Ada", voice=recording.voices[0].id)
+        clips = zipfile.ZipFile(io.BytesIO(b"".join(server.client.export_clips(speaker="Ada"))))
+        assert clips.namelist()[0].endswith(".wav") and "missing.csv" not in clips.namelist()
+        route = f"/v1/recordings/{recording.id}/audio"
+        assert server.http.get(route, headers={"Range": "bytes=0-3"}).content == b"RIFF"
+        for kind in ("LIST", "GET"):
+            bucket.proxy.fail("SlowDown", kind=kind)
+            assert server.http.get(route).status_code == 503
 
 
 def test_an_erasure_is_not_done_until_every_version_is_gone(alone, bucket):

@@ -1,7 +1,6 @@
 """The speaker model: a person's prints as a small file, to search with later or elsewhere."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -89,7 +88,7 @@ def load(source: Source, views: Sequence[View], *, neural: bool) -> SpeakerQuery
 
 
 def _head(source: Source, size: int) -> bytes:
-    if not isinstance(source, Path):
+    if isinstance(source, bytes):
         return source[:size]
     with source.open("rb") as file:
         return file.read(size)
