@@ -192,7 +192,8 @@ class Placer:
             earlier_sounds.remember(connection, recording, _description(recording))
         places.remove(connection, [other.key for other in others])
         places.update(connection, [place.key], size=file.size, changed=file.changed, missing=False)
-        recordings.update(connection, recording.key, digest=sound.digest, replaced=bool(recording.model_id))
+        replaced = bool(recording.model_id)
+        recordings.update(connection, recording.key, digest=sound.digest, replaced=replaced, damage=[])
         # Format 1 did not note whether a user gave a date, so only another date takes its place.
         is_redated = sound.tagged_at is not None and not recording.digest.startswith(SOUND)
         dates_follow = recording.recorded_at == recording.tagged_at or is_redated

@@ -82,7 +82,7 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
                 name: getattr(row, name)
                 for name in ("id", "name", "status", "error", "error_code", "metadata")
             },
-            notices=_notices(row, voiceless.get(row.key)),
+            notices=[] if row.replaced else _notices(row, voiceless.get(row.key)),
             seconds=row.seconds,
             channels=row.channels,
             recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
