@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Lazy(Generic[T]):
-    """When first read, imports a class, given as "module:Class", and makes it from its owner's attributes."""
+    """When first read, imports "module:name", and calls that with some attributes of its owner."""
 
     def __init__(self, path: str, *arguments: str) -> None:
         self._path, self._arguments = path, arguments

@@ -1,51 +1,34 @@
-"""How every numba kernel is compiled."""
+"""Kernels: functions that numba compiles. It is imported only once one of them runs."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, ParamSpec, TypeVar, cast
+from functools import update_wrapper
+from typing import Any, ParamSpec, TypeVar
 
-import numba
-from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-
-from voxseek.runtime.sandbox import heartbeat
+from voxseek.common.lazy import Lazy
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-# Reordering lets sums vectorise; NaN and infinity keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
+class _Kernel:
+    _compiled: Lazy[Any] = Lazy(f"{__package__}.compiler:dispatcher", "__wrapped__")
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """numba sets up its whole compiler before it looks in the cache, which adds a quarter to a search."""
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._compiled(*arguments, **options)
 
-
-class _Compiling(event.Listener):  # type: ignore[misc]
-    """A first run on a busy machine compiles for minutes, which must not count as a decoder's hang."""
-
-    def on_start(self, _event: Any) -> None:
-        heartbeat(0)
-
-    on_end = on_start
-
-
-event.register("numba:compile", _Compiling())
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets another kernel call this one."""
+        return self._compiled._numba_type_
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile serially and without the GIL: numba's own thread pool aborts when two threads share it.
+    """Compile at the first call, or load what was compiled before.
 
     Kernels that a search needs write out reductions such as `sum` and `argmax`. numba's own import SciPy
     whenever the kernel is loaded, which adds a sixth to the time of a command.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
-        compiled._cache = _QuickCache(function)
-    return cast(Callable[P, R], compiled)
+    return _Kernel(function)

@@ -1,5 +1,6 @@
 """Runs functions in a child process, so that a decoder that crashes or hangs takes nothing else with it."""
 
+import gc
 import os
 import pickle
 import signal
@@ -220,6 +221,7 @@ def serve(background: bool) -> None:
         signal.signal(stop, signal.SIG_IGN)
     if background and hasattr(os, "nice"):
         os.nice(10)
+    gc.set_threshold(50_000)  # The default walks every module again and again while they are imported.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What libraries print must not end up among the replies.
     _heartbeats.listener = lambda seconds: _write(replies, ("heartbeat", seconds))

@@ -3,11 +3,15 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
 from tests.clips import clip
 from voxseek import Archive
+from voxseek.files.paths import file_at
+from voxseek.runtime.sandbox import Sandbox
+from voxseek.services.ingest.examining import examine
 from voxseek.store import state
 
 ENGINE = {"alembic", "av", "fastapi", "huggingface_hub", "numba", "onnx", "onnxruntime", "scipy", "soundfile"}
@@ -73,3 +77,12 @@ def test_each_service_is_of_the_class_that_it_is_declared_as(tmp_path):
     services.load_all()
     for name, declared in type(services).__annotations__.items():
         assert declared == f"Lazy[{type(vars(services)[name]).__name__}]"
+
+
+def test_the_child_that_hashes_a_wav_file_loads_neither_numba_nor_the_store(tmp_path):
+    (tmp_path / "a.wav").write_bytes(clip(0))
+    with closing(Sandbox(patience=60)) as child:
+        (sound,) = examine(child, [file_at(bytes(tmp_path / "a.wav"))])
+        modules = child.call(eval, "set(__import__('sys').modules)")
+    assert sound.seconds and "av" in modules
+    assert not modules & {"numba", "sqlalchemy", "pydantic"}
