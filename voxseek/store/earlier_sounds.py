@@ -15,6 +15,11 @@ from voxseek.store.paging import rows_among
 from voxseek.store.tables import alerts, earlier_sounds, labels, voices
 
 _SPANS = sa.select(earlier_sounds.c.spans).where(earlier_sounds.c.digest == sa.bindparam("digest"))
+_TAKE = (
+    earlier_sounds.delete()
+    .filter_by(digest=sa.bindparam("digest"))
+    .returning(*earlier_sounds.c["recording_key", "spans"])
+)
 
 
 def remember(connection: sa.Connection, recording: Row, description: dict[str, object]) -> None:
@@ -54,10 +59,7 @@ def change_digest(connection: sa.Connection, old: str, new: str) -> None:
 
 def restore(connection: sa.Connection, recording: Row) -> None:
     """If the recording's new voices are of an earlier sound, give them back their ids, names and alerts."""
-    returned = earlier_sounds.delete().filter_by(digest=recording.digest)
-    for earlier_key, spans in connection.execute(
-        returned.returning(*earlier_sounds.c["recording_key", "spans"])
-    ).all():
+    for earlier_key, spans in connection.execute(_TAKE, {"digest": recording.digest}).all():
         transcripts.hand_over(connection, earlier_key, recording)
         _restore_voices(connection, recording.key, spans["voices"])
         for table in (labels, alerts):

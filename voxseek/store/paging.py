@@ -1,6 +1,7 @@
 """Pages of a table in key order. Keys rise in commit order, so a cursor misses nothing."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -51,4 +52,11 @@ def rows_among(
     column: sa.ColumnElement[Any],
     values: Sequence[Any],
 ) -> list[Row]:
-    return [row for batch in batches(values) for row in connection.execute(query.where(column.in_(batch)))]
+    among = _among(query, column)
+    return [row for batch in batches(values) for row in connection.execute(among, {"among": batch}).all()]
+
+
+@lru_cache(maxsize=64)
+def _among(query: sa.Select[*tuple[Any, ...]], column: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    """For a few values, building the statement costs more than running it."""
+    return query.where(column.in_(sa.bindparam("among", expanding=True)))

@@ -99,7 +99,8 @@ class Worker:
                 recordings.update(connection, recording.key, status="indexing")
         try:
             with renewing(self._core, partial(jobs.renew, held=claim, lease=self._core.settings.lease)):
-                self._commit(self._attempt(claim, recording, archive))
+                # Links that a power cut undoes are only made again.
+                self._commit(self._attempt(claim, recording, archive), durable=claim.lane not in jobs.LINKING)
         except KeyboardInterrupt:
             self._commit(partial(_put_back, claim, blameless=True))
             raise
@@ -151,10 +152,10 @@ class Worker:
     def _advance(self, seconds: float) -> None:
         self.progress = max(self.progress, seconds)
 
-    def _commit(self, commit: Commit) -> None:
+    def _commit(self, commit: Commit, *, durable: bool = True) -> None:
         while True:
             try:
-                with self._core.database.write() as connection:
+                with self._core.database.write(durable=durable) as connection:
                     return commit(connection)
             except Unavailable:
                 if self._stopping is None or self._stopping.wait(0.5):
