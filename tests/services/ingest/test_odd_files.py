@@ -38,6 +38,28 @@ def test_a_file_cut_short_is_indexed_and_listed(local, folder):
     assert (report.new, report.failed, list(reasons(report.damaged))) == (4, [], ["cut.wav"])
 
 
+@pytest.mark.parametrize("kept_bytes", [160_000, 20_000])
+def test_a_file_that_is_put_back_whole_is_not_damaged_while_it_waits(local, folder, kept_bytes):
+    put(folder / "cut.wav", clip(3)[:kept_bytes])
+    assert local.index(folder / "cut.wav").damaged
+    put(folder / "cut.wav", clip(3))
+    report = local.index(folder / "cut.wav", wait=False)
+    (waiting,) = local.recordings().recordings
+    assert (report.changed, report.queued, report.damaged) == (1, 1, [])
+    assert (waiting.damage, waiting.notices) == ([], [])
+
+
+def test_files_hashed_by_several_children_keep_their_order(tmp_path):
+    names = [f"{number:02}.wav" for number in range(20)]
+    for number, name in enumerate(names):
+        put(tmp_path / "many" / name, clip(0, seconds=3)[: 60_000 + 2 * number])
+    put(tmp_path / "many" / "10 broken.flac", b"fLaC" + bytes(100))
+    with Archive(tmp_path / "data", serving=True, workers=8) as archive:
+        report = archive.index(tmp_path / "many", wait=False)
+        assert [one.name for one in archive.recordings().recordings] == names
+    assert (report.new, list(reasons(report.failed))) == (20, ["10 broken.flac"])
+
+
 def test_a_file_past_the_limits_is_a_failure_but_no_recording(local, folder, monkeypatch):
     monkeypatch.setattr(limits, "RECORDING_BYTES", 170_000)
     report = local.index(folder)

@@ -3,13 +3,15 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from pydantic import Field
 
 from voxseek.errors import NotFound
 from voxseek.files.paths import File, exists, real_path
 from voxseek.results import Result
-from voxseek.runtime.sandbox import InProcess
+from voxseek.runtime.background import mapped
+from voxseek.runtime.sandbox import InProcess, Sandbox
 from voxseek.services.ingest.examining import Sound, examine
 from voxseek.services.ingest.folder_refusals import FolderRefusals
 from voxseek.services.ingest.placing import Placer, places_under
@@ -27,6 +29,7 @@ from voxseek.store import files, jobs, state
 from voxseek.store.database import Row, batches
 
 _BATCH_FILES, _BATCH_BYTES, _BATCH_SECONDS = 256, 2**26, 1.0
+_WORKERS_A_CHILD = 4  # Hashing a file takes about a tenth of indexing it, and more from a slow disk.
 _ERASED = "Its recording was erased. --restore-erased indexes it again."
 
 
@@ -81,8 +84,12 @@ class Import:
     def register(self, steady: SteadyFiles | None = None) -> None:
         """Walk the paths and queue what is new or changed, in batches, so that workers can start at once."""
         placer, refusals, rewritten = self._placer, self._refusals, list[Sound]()
-        for batch in steady.among(self._files_to_open()) if steady else self._files_to_open():
-            verdicts = examine(self._core.decoder, placer.without_erased(batch))
+        decoder = self._core.decoder
+        children = 1 + self._core.settings.workers // _WORKERS_A_CHILD if isinstance(decoder, Sandbox) else 1
+        found = steady.among(self._files_to_open()) if steady else self._files_to_open()
+        for verdicts in mapped(
+            partial(examine, decoder), map(placer.without_erased, found), threads=children
+        ):
             refusals.left_out += [verdict for verdict in verdicts if isinstance(verdict, LeftOut)]
             refusals.save()
             sounds = [verdict for verdict in verdicts if isinstance(verdict, Sound)]
