@@ -5,6 +5,7 @@ page reads only the blocks that it needs, however wide the range is.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +17,22 @@ _BLOCK = recordings.c.key.op("/")(sa.literal_column(str(_BLOCK_KEYS)))
 _GROWTH = 8
 _NAMES = sa.table("name_search", sa.column("rowid", sa.Integer), sa.column("name_search"))
 _OTHER_COLUMNS = [column for column in recordings.c if column.name != "key"]
+_LAST_KEY = sa.select(sa.func.max(recordings.c.key)).correlate(None).scalar_subquery()
+_SAMPLE = 32  # names
+
+
+def _numbers(first: int, last: int | sa.ColumnElement[int]) -> sa.CTE:
+    every = sa.select(sa.cast(first, sa.BigInteger).label("number")).cte("numbers", recursive=True)
+    return every.union_all(sa.select(every.c.number + 1).where(every.c.number < last))
+
+
+@cache
+def _evenly_spaced_names() -> sa.Select[Any]:
+    every = _numbers(1, _SAMPLE)
+    name = sa.select(recordings.c.folded_name).where(
+        recordings.c.key >= _LAST_KEY * every.c.number // _SAMPLE
+    )
+    return sa.select(name.order_by(recordings.c.key).limit(1).scalar_subquery()).select_from(every)
 
 
 def trigrams(folded: str) -> list[str]:
@@ -23,7 +40,13 @@ def trigrams(folded: str) -> list[str]:
 
 
 def with_trigrams(connection: sa.Connection, wanted: Sequence[str]) -> sa.Select[Any]:
-    """The recordings whose name has all of these, with a `key` that is quick to order by."""
+    """The recordings whose name has the rarer of these, with a `key` that is quick to order by.
+
+    A trigram that most names have, as of ".wav", takes long to look up and rules out little.
+    """
+    sample = [name or "" for name in connection.scalars(_evenly_spaced_names())]
+    counts = {one: sum(one in name for name in sample) for one in wanted}
+    wanted = [one for one in wanted if counts[one] <= max(_SAMPLE // 4, min(counts.values()))]
     if connection.dialect.name == "sqlite":
         quoted = " ".join('"{}"'.format(one.replace('"', '""')) for one in wanted)
         found = sa.select(_NAMES.c.rowid.label("key"), *_OTHER_COLUMNS)
@@ -43,14 +66,9 @@ def blocks_dated(
 ) -> Iterator[sa.ColumnElement[bool]]:
     """Conditions that together find the `dated` recordings from a key on, in ever more blocks each."""
     own = start // _BLOCK_KEYS
-    first, last = (
-        (0, own)
-        if newest_first
-        else (own, sa.select(sa.func.max(recordings.c.key)).scalar_subquery().op("/")(_BLOCK_KEYS))
-    )
-    every = sa.select(sa.cast(first, sa.BigInteger).label("number")).cte("blocks", recursive=True)
-    every = every.union_all(sa.select(every.c.number + 1).where(every.c.number < last))
-    probe = sa.select(recordings.c.recorded_at).where(every.c.number == _BLOCK, *dated)
+    every = _numbers(0, own) if newest_first else _numbers(own, _LAST_KEY // _BLOCK_KEYS)
+    # Without the + 0, SQLite takes the two sides for different types, and passes the index over.
+    probe = sa.select(recordings.c.recorded_at).where(every.c.number + 0 == _BLOCK, *dated)
     probe = probe.order_by(recordings.c.recorded_at).limit(1)
     holding = sa.select(every.c.number).where(probe.scalar_subquery().is_not(None))
     blocks, count = sorted(connection.scalars(holding), reverse=newest_first), 1

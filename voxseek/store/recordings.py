@@ -33,6 +33,17 @@ _UNDATED = sa.select(sa.func.count()).where(
     (recordings.c.recorded_at + 0).is_(None),
     RECORDED,
 )
+_TWIN = recordings.alias()
+_SHARED_DIGESTS = sa.select(recordings.c.digest).where(
+    recordings.c.key.in_(sa.bindparam("keys", expanding=True)),
+    sa.exists().where(_TWIN.c.digest == recordings.c.digest, _TWIN.c.key != recordings.c.key),
+)
+_OLDEST_WITH_DIGEST = (
+    sa.select(recordings.c.id)
+    .where(RECORDED, recordings.c.digest == sa.bindparam("digest"))
+    .order_by(recordings.c.key)
+    .limit(sa.bindparam("most"))
+)
 _ADD_ENVELOPE = envelopes.insert()
 _DROP_ENVELOPE = envelopes.delete().where(envelopes.c.recording_key == sa.bindparam("wanted"))
 
@@ -77,12 +88,9 @@ def with_sound_and_name(connection: sa.Connection, digests: Sequence[str], name:
 
 def ids_sharing_digests(connection: sa.Connection, keys: Sequence[int], most: int) -> dict[str, list[str]]:
     """For each digest that one of these recordings shares with another, the ids of the oldest."""
-    other = recordings.alias()
-    has_twin = sa.exists().where(other.c.digest == recordings.c.digest, other.c.key != recordings.c.key)
-    shared = sa.select(recordings.c.digest).where(recordings.c.key.in_(keys), has_twin)
-    ids = sa.select(recordings.c.id).where(RECORDED).order_by(recordings.c.key).limit(most)
     return {
-        one: list(connection.scalars(ids.filter_by(digest=one))) for one in set(connection.scalars(shared))
+        one: list(connection.scalars(_OLDEST_WITH_DIGEST, {"digest": one, "most": most}))
+        for one in set(connection.scalars(_SHARED_DIGESTS, {"keys": keys}))
     }
 
 

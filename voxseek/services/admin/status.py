@@ -9,6 +9,8 @@ from voxseek.services.shared.present import moment
 from voxseek.store import counts, jobs, leases, refusals, state
 from voxseek.store.database import Row
 
+_VERSION = version("voxseek")
+
 
 class Statuses(Service):
     def status(self, *, load_networks: bool = True) -> Status:
@@ -16,15 +18,10 @@ class Statuses(Service):
         core = self._core
         with core.database.snapshot() as connection:
             in_use, lanes = state.models_in_use(connection), jobs.waiting(connection)
-            archive = in_use[0]
-            statuses = counts.recordings_by_status(connection, archive.recordings)
-            named, voices = counts.named_speakers(connection), sum(model.voices for model in in_use)
+            archive, voices = in_use[0], sum(model.voices for model in in_use)
+            counted = counts.read(connection, archive.recordings, voices, archive.neural_id)
             refused, webhook = refusals.count_listed(connection), webhook_status(connection)
             scheduled = leases.starting_with(connection, leases.AUTO_INDEX)
-            enrolled, embedded = (
-                counts.enrolled_clips(connection),
-                counts.neural_prints(connection, archive.neural_id, voices),
-            )
         if load_networks:
             neural = core.networks.for_prints_of(archive) is not None
             core.networks.segmentation.adopted(archive)
@@ -35,10 +32,10 @@ class Statuses(Service):
             return sum(depth for lane, (depth, _) in lanes.items() if lane.kind == kind)
 
         return Status(
-            version=version("voxseek"),
-            recordings=statuses,
-            voices=voices - enrolled,
-            speakers=named,
+            version=_VERSION,
+            recordings=counted.recordings,
+            voices=voices - counted.enrolled_clips,
+            speakers=counted.speakers,
             refusals=refused,
             audio_hours=round(archive.indexed_seconds / 3600, 4),
             queue=Queue(
@@ -49,7 +46,9 @@ class Statuses(Service):
             ),
             engines=["ace", "neural"] if neural else ["ace"],
             neural=Neural(
-                state=core.networks.embedding.describe(archive), model=archive.neural_id, voices=embedded
+                state=core.networks.embedding.describe(archive),
+                model=archive.neural_id,
+                voices=counted.neural_prints,
             ),
             segmentation=Segmentation(
                 state=core.networks.segmentation.describe(archive), model=archive.segmentation_id
