@@ -18,11 +18,11 @@ NETWORK_HALF_NOISE = 1.2
 SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
 SURELY_TWO = 0.15  # by ACE; such clusters show how alike impostors are to the network
 ACE_BAR = 0.39
-NETWORK_BAR = 0.855
-NETWORK_WEIGHT = 0.8
-CLEAR_MARGIN = 0.1  # a closer call waits for more speech to be embedded
-USUAL_IMPOSTOR = 0.55  # by the network; where a recording's people are more or less alike than this,
-ADAPTATION = 0.4  # its bar moves by this share of the difference
+NETWORK_BAR = 0.68
+NETWORK_WEIGHT = 0.65
+CLEAR_MARGIN = 0.15  # a closer call waits for more speech to be embedded
+USUAL_IMPOSTOR = 0.25  # by the network; where a recording's people are more or less alike than this,
+ADAPTATION = 0.5  # its bar moves by this share of the difference
 
 # What the segmentation's constraints add to a margin
 MUST_LINK = 0.08
