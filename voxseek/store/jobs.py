@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from voxseek.store.database import NOW, Row, batches
+from voxseek.store.places import starts_like
 from voxseek.store.state import new_id
 from voxseek.store.tables import jobs, places, recordings
 
@@ -89,9 +90,19 @@ def index_again(connection: sa.Connection, lane: Lane, keys: Sequence[int]) -> N
 
 
 def next_job(
-    connection: sa.Connection, lanes: Collection[Lane], recording_key: int | None = None
+    connection: sa.Connection,
+    lanes: Collection[Lane],
+    recording_key: int | None = None,
+    *,
+    avoiding: Collection[str] = (),
 ) -> Row | None:
+    """It passes over jobs on audio whose URL starts with one of `avoiding`."""
     query = _NEXT if recording_key is None else _NEXT_OF_RECORDING
+    for prefix in avoiding:
+        is_there = sa.func.substr(recordings.c.stored, 1, len(prefix)) == prefix
+        is_there |= recordings.c.stored.is_(None) & starts_like(recordings.c.path, [prefix.encode()])
+        needs_it = sa.exists().where(recordings.c.key == jobs.c.recording_key, is_there)
+        query = query.where(jobs.c.kind.in_(("watch", "link")) | ~needs_it)
     return connection.execute(query, {"lanes": list(map(int, lanes)), "recording": recording_key}).first()
 
 

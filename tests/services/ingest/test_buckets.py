@@ -123,6 +123,7 @@ def test_throttling_is_outwaited(local, bucket, radio, monkeypatch):
 
 def test_a_worker_puts_its_job_off_for_as_long_as_the_store_is_away(local, bucket, radio, monkeypatch):
     monkeypatch.setattr("voxseek.services.jobs.worker._OUTAGE_DELAY", 0)
+    monkeypatch.setattr("voxseek.services.jobs.worker._BUCKET_DELAY", 0)
     local.index(radio, wait=False)
     worker = local.services.operations.worker(InProcess(), threading.Event())
     for kind in ("LIST", "GET") * 5:
@@ -132,6 +133,23 @@ def test_a_worker_puts_its_job_off_for_as_long_as_the_store_is_away(local, bucke
     bucket.proxy.reset()
     local.work()
     assert {one.status for one in local.recordings().recordings} == {"ready"}
+
+
+def test_a_store_that_is_away_holds_up_no_other_job(archive, bucket, radio, tmp_path, monkeypatch):
+    monkeypatch.setattr("voxseek.services.jobs.worker._OUTAGE_DELAY", -1)
+    archive.index(radio, wait=False)
+    archive.index(put(tmp_path / "local.wav", clip(2, seconds=4)), wait=False)
+    with Archive(
+        archive.settings.data, database=archive.settings.database, uploads=f"{bucket.url}/up"
+    ) as front:
+        front.add(clip(3, seconds=4), wait=False)
+    worker = archive.services.operations.worker(InProcess(), threading.Event())
+    bucket.proxy.reset()
+    bucket.proxy.fail("away")
+    for _ in range(4):
+        worker.work()
+    assert [one.name for one in archive.recordings(status="ready").recordings] == ["local.wav"]
+    assert len(bucket.proxy.requests) == 1
 
 
 def test_a_folder_is_indexed_and_played_while_its_copy_is_away(local, bucket, radio, tmp_path):

@@ -12,6 +12,7 @@ from typing import Any
 
 from voxseek.common.schedule import seconds_until_next
 from voxseek.errors import VoxseekError
+from voxseek.files import s3
 from voxseek.files.paths import is_object, names_in, real_path
 from voxseek.runtime.background import in_background, logging_errors
 from voxseek.services.ingest.importing import Imports
@@ -34,8 +35,8 @@ class AutoIndex(Service):
     def check(self) -> None:
         """Refuse what can never be indexed. A path that is not there may yet be mounted."""
         for path in self.settings.auto_index:
-            if "://" in path:
-                real_path(path)
+            if "://" in path and is_object(real_path(path)):
+                s3.check_installed()
 
     @contextmanager
     def running(self) -> Iterator[None]:

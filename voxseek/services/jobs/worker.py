@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from voxseek.errors import AudioGone, Unavailable, UnreadableAudio, VoxseekError
+from voxseek.files import s3
 from voxseek.runtime.sandbox import Crashed, Runner
 from voxseek.services.jobs import analysis
 from voxseek.services.jobs.adoption import offer_networks
@@ -26,6 +27,7 @@ _STARVING_SECONDS = 5.0
 _LINKS_IN_A_ROW = 32  # They share one fit of the score normalisation, which new voices outdate.
 _OFFLINE_DELAY = 600.0
 _OUTAGE_DELAY = 2.0
+_BUCKET_DELAY = 30.0
 _STARTS = 3
 
 
@@ -39,6 +41,7 @@ class Worker:
         self._core, self._runner, self._stopping = core, runner, stopping
         self._served = dict.fromkeys(Lane, time.monotonic())
         self._idle, self._started = True, False
+        self._away: dict[str, float] = {}  # buckets that this worker could not reach, and when
         self.progress = 0.0  # seconds of audio done in the job at hand
         self.jobs_done = 0  # Linking counts as part of the job that it follows.
 
@@ -75,7 +78,7 @@ class Worker:
     def _link_batch(self) -> bool:
         """An import becomes searchable first."""
         with self._core.database.read() as connection:
-            if jobs.next_job(connection, [Lane.BULK]):
+            if self._next_job(connection, [Lane.BULK]):
                 return False
         done = 0
         while done < _LINKS_IN_A_ROW and self._work([Lane.BULK_LINK]):
@@ -85,13 +88,13 @@ class Worker:
     def _work(self, lanes: list[Lane], key: int | None = None) -> bool:
         if self._idle:  # Looking takes no lock from those who write.
             with self._core.database.read() as connection:
-                if jobs.next_job(connection, lanes, key) is None:
+                if self._next_job(connection, lanes, key) is None:
                     return False
         self._idle = True
         if not self._start_runner():
             return False
         with self._core.database.write(durable=False) as connection:  # A lost claim is only made again.
-            if (job := jobs.next_job(connection, lanes, key)) is None:
+            if (job := self._next_job(connection, lanes, key)) is None:
                 return False
             claim = jobs.claim(connection, job, self._core.settings.lease)
             recording, archive = recordings.by_key(connection, claim.recording_key), state.read(connection)
@@ -107,6 +110,11 @@ class Worker:
         self._served[claim.lane], self.progress, self._idle = time.monotonic(), 0.0, False
         self.jobs_done += claim.lane not in jobs.LINKING
         return True
+
+    def _next_job(self, connection: Connection, lanes: list[Lane], key: int | None = None) -> Row | None:
+        """Each job on a bucket that is away takes seconds to fail, so they would hold up all behind them."""
+        avoiding = [bucket for bucket, at in self._away.items() if time.monotonic() - at < _BUCKET_DELAY]
+        return jobs.next_job(connection, lanes, key, avoiding=avoiding)
 
     def _start_runner(self) -> bool:
         """Under a claim, kills in that slow second would all count against the first file in the queue."""
@@ -139,6 +147,9 @@ class Worker:
             if self._stopping is None:
                 self._commit(partial(_put_back, claim, blameless=True))
                 raise
+            url = recording.stored or (recording.path or b"").decode(errors="replace")
+            if isinstance(error, s3.BucketUnavailable) and url.startswith(s3.SCHEME):
+                self._away[f"{s3.SCHEME}{s3.split(url)[0]}/"] = time.monotonic()
             log.warning("A job on recording %s is put off: %s", recording.id, error)
             return partial(_put_back, claim, blameless=True, delay=_OUTAGE_DELAY)
         except VoxseekError as error:

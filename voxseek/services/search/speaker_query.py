@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from voxseek.audio.source import Source
 from voxseek.common.arrays import Floats, Mask
 from voxseek.errors import AudioGone, UnreadableAudio
-from voxseek.files.s3 import BucketUnavailable
 from voxseek.model.interfaces import DiarizedVoice, Query, Statistics
 from voxseek.neural.prints import direction
 from voxseek.scoring.ranking import Ranking, rank
@@ -71,7 +70,7 @@ def from_voices(core: Core, views: Sequence[View], rows: Sequence[Row]) -> Speak
     query = SpeakerQuery(sum(row.seconds for row in rows))
     for view in views:
         for row in rows:
-            with suppress(AudioGone, BucketUnavailable, UnreadableAudio):  # The search says what it left out.
+            with suppress(AudioGone, UnreadableAudio):  # The search then says what it could not cover.
                 sample = row.print if row.model_id == view.model_id else _statistics_again(core, view, row)
                 query.samples.setdefault(view.model_id, []).append(sample)
     neural_id = views[0].state.neural_id
