@@ -134,7 +134,7 @@ def _norm(layer: Layer) -> tuple[Floats, Floats]:
 def _convolution(
     layer: Layer, norm: tuple[Floats, Floats] | None = None, *, relu: bool = True, channels: int = -1
 ) -> Convolution:
-    """ONNX has frequency before time. A layer over time alone may take the bands of `channels` as its inputs."""
+    """ONNX has frequency before time. A 1-D layer may take all bands of so many `channels` as its inputs."""
     weights, given = layer.weights[0], layer.attributes
     stride, padding = given["strides"][::-1], given["pads"][1::-1]
     if weights.ndim == 3:

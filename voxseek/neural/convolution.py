@@ -64,7 +64,7 @@ class Convolution:
         self._affine = np.array([steps, np.pad(bias, (0, spare))], np.float32)
 
     def __call__(self, values: Floats, *, onto: Floats | None = None) -> Floats:
-        """Only the first `inputs` channels of `values` count. The result is added `onto` a residual in place."""
+        """Only the first `inputs` channels count. The result is added `onto` a residual in place."""
         times, bands = (
             (size + 2 * padding - span) // stride + 1
             for size, padding, span, stride in zip(
@@ -104,17 +104,13 @@ def _quantised(values: Floats, norm: Floats, floor: np.float32, padding: Pair) -
     for at in range(len(gains)):
         gains[at], shifts[at] = norm[0, at % channels], norm[1, at % channels]
     source, target = values.reshape(-1, joined * stored), codes.reshape(len(codes), -1)
-    peaks = np.zeros(len(gains), np.float32)
+    bits = np.float32(1e-30).view(np.int32)  # Sizes order as their bits do, and only that vectorises.
     for row in range(len(source)):
         run = source[row]
         for at in range(len(gains)):
             value = run[at] * gains[at] + shifts[at]
-            size = abs(value if value > floor else floor)
-            peaks[at] = size if size > peaks[at] else peaks[at]
-    peak = np.float32(1e-30)
-    for size in peaks:
-        peak = size if size > peak else peak
-    scale = np.float32(_PEAK) / peak
+            bits = max(bits, np.float32(abs(value if value > floor else floor)).view(np.int32))
+    scale = np.float32(_PEAK) / np.int32(bits).view(np.float32)
     for row in range(len(source)):
         time, band = divmod(row * joined, bands)
         run, rounded = source[row], target[time + padding[0], (band + padding[1]) * channels :]

@@ -25,7 +25,7 @@ def parsed(content: bytes, name: str) -> onnx.ModelProto:
 
 
 def as_trained(model: onnx.ModelProto) -> onnx.ModelProto:
-    """3D-Speaker's networks end in a batch norm. Some copies add a ReLU, which zeroes half of the embedding."""
+    """3D-Speaker's networks end in a batch norm. A ReLU, which some copies add, zeroes half the output."""
     last = model.graph.node[-2:]
     stated = {(entry.key, entry.value.lower()) for entry in model.metadata_props}
     if ("framework", "3d-speaker") in stated and [node.op_type for node in last] == [
@@ -49,3 +49,22 @@ def layers_of(graph: onnx.GraphProto, *kinds: str) -> deque[Layer]:
             attributes = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
             layers.append(Layer(node.op_type, [np.asarray(one, np.float32) for one in weights], attributes))
     return layers
+
+
+def quantise_lstms(model: onnx.ModelProto) -> None:
+    """Dynamic quantisation, which halves the LSTMs' time. With 7 bits, AVX2's sums cannot saturate."""
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type != "LSTM":
+            continue
+        node.op_type, node.domain = "DynamicQuantizeLSTM", "com.microsoft"
+        node.input.append("")  # no peepholes
+        for name in node.input[1:3]:
+            matrix = onnx.numpy_helper.to_array(weights[name]).transpose(0, 2, 1)
+            scales = np.abs(matrix).max(axis=1) / 63
+            codes = np.rint(matrix / scales[:, None]).astype(np.int8)
+            weights[name].CopyFrom(onnx.numpy_helper.from_array(codes, name))
+            for role, values in (("scale", scales), ("zero", np.zeros(scales.shape, np.int8))):
+                model.graph.initializer.append(onnx.numpy_helper.from_array(values, f"{name}.{role}"))
+                node.input.append(f"{name}.{role}")
+    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))

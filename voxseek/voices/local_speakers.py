@@ -32,13 +32,15 @@ def local_speakers(samples: Floats, audible: Ints, segmenter: Segmenter) -> Loca
     """A window without any of the `audible` frames is not worth the network's time."""
     frames = len(samples) // HOP
     count = max(1, round((frames - _SHARED) / (_WINDOW - _SHARED)))
-    edges = np.linspace(0, frames - _SHARED, count + 1).astype(np.int64)
-    chances = [
-        segmenter.activity(samples[start * HOP : (end + _SHARED) * HOP])
-        if np.diff(np.searchsorted(audible, [start, end + _SHARED]))
-        else np.zeros((end + _SHARED - start, SPEAKERS), np.float32)
-        for start, end in pairwise(edges)
-    ]
+    step = -(-(frames - _SHARED) // count)
+    edges, length = step * np.arange(count + 1), step + _SHARED
+    padded = np.pad(samples, (0, count * HOP))
+    chances = np.zeros((count, length, SPEAKERS), np.float32)
+    wanted = np.searchsorted(audible, edges[:-1]) < np.searchsorted(audible, edges[:-1] + length)
+    if wanted.any():
+        chances[wanted] = segmenter.activity(
+            [padded[at * HOP : (at + length) * HOP] for at in edges[:-1][wanted]]
+        )
     continuity = [before[-_SHARED:].T @ after[:_SHARED] / _SHARED for before, after in pairwise(chances)]
     bounds = np.array([0, *(edges[1:-1] + _SHARED // 2), frames])
     kept = np.concatenate(
