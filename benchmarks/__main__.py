@@ -2,7 +2,8 @@
 
     python -m benchmarks --network FILE.onnx [--size N]... [--case NAME]... [--json]
 
-Indexing speed has `python -m benchmarks.index`, and the scan alone `python -m benchmarks.scan`.
+Indexing speed has `python -m benchmarks.index`, the scan alone `python -m benchmarks.scan`, and `status` and
+listings at a million recordings `python -m benchmarks.listings`.
 """
 
 import argparse
@@ -105,10 +106,17 @@ class Suite:
             "imports_ms": [sys.executable, "-c", "import numba, sqlalchemy, av"],
             "search_ms": [*VOXSEEK, "search", str(self._clips[0]), *self._flags(data)],
             "help_ms": [*VOXSEEK, "--help"],
+            "status_ms": [*VOXSEEK, "status", *self._flags(data, str(self._options.network))],
+            "list_ms": [*VOXSEEK, "recordings", "list", "--data", str(data)],
         }
-        return {
-            name: typical(lambda one: subprocess.run(one, check=True, capture_output=True), [command] * 8)
-            for name, command in commands.items()
+
+        def run(command: Sequence[str]) -> None:
+            subprocess.run(command, check=True, capture_output=True)
+
+        index = [*VOXSEEK, "index", "--data", str(self._scratch / "start"), "--neural", "off"]
+        return {name: typical(run, [command] * 8) for name, command in commands.items()} | {
+            "index_one_clip_ms": typical(run, ([*index, str(clip)] for clip in self._clips[:8])),
+            "target_without_a_kernel_ms": 500,
         }
 
     def _written(self, seconds: int) -> Path:

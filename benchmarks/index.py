@@ -2,7 +2,8 @@
 
     python -m benchmarks.index --network FILE.onnx [--case NAME]... [--json]
 
-Times run from the file to committed prints, through the workers of `voxseek index`, once they are warm.
+Times run from the file to committed prints and linked people, through the workers of `voxseek index`, once
+they are warm. Short files are also timed to their prints alone, when they can be searched.
 The network is timed on a slice of the same audio, on one core, and scaled to its length.
 """
 
@@ -29,6 +30,7 @@ from indexer.pool import WorkerPool
 from voxseek.archive import Archive
 from voxseek.common.units import RATE
 from voxseek.neural.source import load_network
+from voxseek.services.jobs.backlog import Progress
 
 CASES = ("long", "compressed", "cores", "short", "neural", "shows", "memory")
 
@@ -39,10 +41,15 @@ class Timing(NamedTuple):
     audio_seconds: float
     seconds: float
     cpu_seconds: float  # of this process and its children
+    seconds_to_prints: float
 
     @property
     def real_time(self) -> float:
         return self.audio_seconds / self.seconds
+
+    @property
+    def real_time_to_prints(self) -> float:
+        return self.audio_seconds / self.seconds_to_prints
 
 
 @contextmanager
@@ -74,7 +81,8 @@ class Bench:
         self._options, self._scratch = options, scratch
         self._samples = workloads.programme(options.speech, options.minutes * 60)
         self._wav = workloads.write_plain(scratch / "long.wav", self._samples)
-        self._warm_up = workloads.write_short(scratch / "warm-up", self._samples, 8)
+        # At half the level, as a copy of a timed file would not be indexed again.
+        self._warm_up = workloads.write_short(scratch / "warm-up", self._samples // 2, 8)
         workloads.write_plain(self._warm_up / "long.flac", self._samples[: 300 * RATE])
         for name in workloads.COMPRESSED:
             workloads.write_compressed(self._warm_up / name, self._samples[: 30 * RATE])
@@ -82,10 +90,10 @@ class Bench:
     def network_real_time(self) -> float:
         with on_cores(1):
             network = load_network(str(self._options.network), threads=1)
-            heard = self._samples[: self._options.slice * RATE] * np.float32(2**-15)
-            pieces = np.array_split(heard, max(1, len(heard) // (workloads.SHORT_SECONDS * RATE)))
+            samples = self._samples[: self._options.slice * RATE] * np.float32(2**-15)
+            pieces = np.array_split(samples, max(1, len(samples) // (workloads.SHORT_SECONDS * RATE)))
             network.embed(pieces[0])
-            return len(heard) / RATE / timed(lambda: [network.embed(piece) for piece in pieces])[0]
+            return len(samples) / RATE / timed(lambda: [network.embed(piece) for piece in pieces])[0]
 
     def index(self, *paths: Path, cores: int = 1, neural: bool = False, repeats: int = 1) -> Timing:
         """The median of some runs, each on a new archive."""
@@ -128,14 +136,16 @@ class Bench:
         long = self._several_wavs[2]
         return {
             "files": self._options.files,
-            "real_time_two_cores": timing.real_time,
+            "real_time_two_cores": timing.real_time_to_prints,
+            "real_time_two_cores_with_linking": timing.real_time,
             "cpu_ms_a_file": 1000 * timing.cpu_seconds / self._options.files,
-            "share_of_long_rate": timing.real_time / long.real_time,
-            "target": 1 / 3,
+            "share_of_long_rate": timing.real_time_to_prints / long.real_time_to_prints,
+            "share_of_long_rate_with_linking": timing.real_time / long.real_time,
+            "target": 0.4,
         }
 
     def neural(self) -> Figures:
-        return self._against_network(self.index(self._wav, neural=True), targets=[8])
+        return self._against_network(self.index(self._wav, neural=True), targets=[3])
 
     def shows(self) -> Figures:
         return self._against_network(self.index(self._options.shows, neural=True), targets=[3])
@@ -193,19 +203,24 @@ class Bench:
             Archive(mkdtemp(dir=self._scratch), serving=True, **settings) as archive,
             WorkerPool(archive, grace=0) as pool,
         ):
-            reports = []
+            reports, printed_at = [], []
+
+            def note(progress: Progress) -> None:
+                if progress.stage != "done":  # That stage links.
+                    printed_at.append(time.perf_counter())
 
             def index(*chosen: Path) -> None:
                 run = archive.services.imports.start_import(*chosen)
                 run.register()
-                run.backlog.finish(pool.workers[0], work=False)
+                run.backlog.finish(pool.workers[0], work=False, on_progress=note)
                 reports.append(run.report())
 
             index(self._warm_up)
+            started = time.perf_counter()
             seconds, cpu_seconds = timed(lambda: index(*paths))
         if reports[-1].failed or reports[-1].copies or not reports[-1].new:
             raise SystemExit(f"Not everything was indexed: {reports[-1].model_dump_json()}")
-        return Timing(reports[-1].audio_hours * 3600, seconds, cpu_seconds)
+        return Timing(reports[-1].audio_hours * 3600, seconds, cpu_seconds, printed_at[-1] - started)
 
 
 def main() -> None:

@@ -65,6 +65,7 @@ _PLACES = _PLACED.with_only_columns(*_SHOWN).where(voices.c.key.in_(sa.bindparam
 _PLACES_OF_PERSON = _OF_PERSON.with_only_columns(*_SHOWN)
 _SLOT = (slots.c.model_id == sa.bindparam("model")) & (slots.c.slot == sa.bindparam("number"))
 _ADD, _ADD_SLOTS = voices.insert(), slots.insert()
+_UPDATE = voices.update().where(voices.c.key == sa.bindparam("wanted"))
 _LOG = slots.update().where(_SLOT)
 _FREE = (
     sa.select(slots.c.slot)
@@ -190,7 +191,7 @@ def replace(
 
 def update(connection: sa.Connection, voice_key: int, **values: Any) -> None:
     """Change a voice. `touch` its recording afterwards."""
-    connection.execute(voices.update().where(voices.c.key == voice_key).values(values))
+    connection.execute(_UPDATE, values | {"wanted": voice_key})
 
 
 def touch(connection: sa.Connection, *recording_keys: int) -> None:
