@@ -53,7 +53,7 @@ def test_a_server_plays_from_the_bucket_and_fetches_nothing_that_a_caller_names(
         assert bucket.proxy.requests == []
         recording = server.client.add(clip(0, seconds=6))
         server.client.enrol("Ada", voice=recording.voices[0].id)
-        clips = zipfile.ZipFile(io.BytesIO(b"".join(server.client.export_clips(speaker="Ada"))))
+        clips = zipfile.ZipFile(io.BytesIO(server.client.export_clips(speaker="Ada").read()))
         assert clips.namelist()[0].endswith(".wav") and "missing.csv" not in clips.namelist()
         route = f"/v1/recordings/{recording.id}/audio"
         assert server.http.get(route, headers={"Range": "bytes=0-3"}).content == b"RIFF"
