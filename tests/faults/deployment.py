@@ -32,10 +32,10 @@ def small_disk(megabytes):
 
 
 class Deployment(ExitStack):
-    def __init__(self, disk, cluster, log, rng, *, neural, webhook):
+    def __init__(self, disk, cluster, log, rng, *, neural, receiver):
         super().__init__()
         self.disk, self.cluster, self.log, self.rng = disk, cluster, log, rng
-        self.data = disk / "data"
+        self.data, self.receiver, webhook = disk / "data", receiver, receiver.url
         self.database = cluster.url if cluster else f"sqlite:///{self.data / 'voxseek.db'}"
         ports = [free_port(), free_port()]
         self.urls = [f"http://127.0.0.1:{port}" for port in ports]
@@ -46,7 +46,7 @@ class Deployment(ExitStack):
         self.processes = [None] * len(self.commands)
         self.faults = [
             *(self.kill_api, self.kill_worker, self.kill_decoder),
-            *(self.freeze_worker, self.restart_database, self.fill_disk),
+            *(self.freeze_worker, self.restart_database, self.fill_disk, self.break_receiver),
         ]
 
     def revive(self):
@@ -97,6 +97,11 @@ class Deployment(ExitStack):
                 time.sleep(0.05)
         if self.cluster:  # It shuts down if it cannot write its WAL.
             self.restart_database()
+
+    def break_receiver(self):
+        """It takes the next event and never answers, or refuses it, or takes longer than a lease."""
+        mishaps = [self.rng.choice([lambda: None, lambda: 500, lambda: time.sleep(1.5 * LEASE) or 204])]
+        self.receiver.answer = lambda _request: mishaps.pop()() if mishaps else 204
 
     def _busy_worker(self):
         """One that has started on audio, so that the fault lands among jobs and not among imports."""

@@ -1,6 +1,5 @@
 """Faults at random, under traffic. TEST_FAULTS=200 gives the full run, and TEST_SEED another order."""
 
-import itertools
 import os
 import random
 import sys
@@ -21,16 +20,10 @@ from tests.tiny_network import write_network
 from voxseek import Archive, Client
 from voxseek.neural.segmentation import DEFAULT
 
-FAULTS = int(os.environ.get("TEST_FAULTS", 6))
+FAULTS = int(os.environ.get("TEST_FAULTS", 7))
 SEED = int(os.environ.get("TEST_SEED", 0))
-UPLOADS_A_FAULT = 3
+REQUESTS_A_FAULT = 3
 MOST_UNSETTLED = 9  # Otherwise the faults outrun the workers, and all work is done after the last.
-
-
-def bad_receiver():
-    """It refuses the second request, hangs up on the 42nd, and so on."""
-    answers = itertools.cycle([204, 500, *[204] * 39, None, *[204] * 38])
-    return lambda _request: next(answers)
 
 
 def unsettled(traffic, receiver):
@@ -55,9 +48,8 @@ def test_every_promise_holds_through_faults(kind, tmp_path, segmenter):
         if kind == "postgresql"
         else nullcontext() as cluster,
         receiving() as receiver,
-        Deployment(disk, cluster, tmp_path / "log", rng, neural=neural, webhook=receiver.url) as deployment,
+        Deployment(disk, cluster, tmp_path / "log", rng, neural=neural, receiver=receiver) as deployment,
     ):
-        receiver.answer = bad_receiver()
         with Archive(
             deployment.data, database=deployment.database, neural=neural, segmentation=DEFAULT
         ) as new:
@@ -72,7 +64,7 @@ def test_every_promise_holds_through_faults(kind, tmp_path, segmenter):
             for fault in faults:
                 eventually(lambda: deployment.revive() or unsettled(traffic, receiver) <= MOST_UNSETTLED)
                 accepted = len(traffic.accepted)
-                traffic.uploads_due.release(UPLOADS_A_FAULT)
+                traffic.allow(REQUESTS_A_FAULT)
                 eventually(lambda accepted=accepted: deployment.revive() or len(traffic.accepted) > accepted)
                 time.sleep(rng.uniform(0, 0.3))
                 fault()

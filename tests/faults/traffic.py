@@ -20,15 +20,20 @@ class Traffic:
         self.accepted, self.doomed, self.deleted = [], set(), set()
         self.attempted, self.corrected = set(), set()
         self.searches = 0
-        self.uploads_due = threading.Semaphore(0)  # So that a slow machine gets no more work than a fast one.
+        self._uploads_due, self._searches_due = threading.Semaphore(0), threading.Semaphore(0)
         self._numbers = itertools.count()
         self._stop = threading.Event()
         self._http = httpx.Client(trust_env=False, timeout=120)
 
+    def allow(self, count):
+        """This many more uploads and searches, so that a slow machine gets no more work than a fast one."""
+        self._uploads_due.release(count)
+        self._searches_due.release(count)
+
     @contextmanager
     def flowing(self):
         with self._http, ThreadPoolExecutor() as pool:
-            habits = {self._upload: 0.15, self._search: 0.5, self._correct: 0.15, self._delete: 0.4}
+            habits = {self._upload: 0.15, self._search: 0.3, self._correct: 0.15, self._delete: 0.4}
             users = [pool.submit(self._repeat, *habit) for habit in habits.items()]
             try:
                 yield
@@ -56,7 +61,7 @@ class Traffic:
         return reply
 
     def _upload(self, rng):
-        if not self.uploads_due.acquire(blocking=False):
+        if not self._uploads_due.acquire(blocking=False):
             return
         number = next(self._numbers)
         audio = clip(number % SPEAKERS, number % 7, seconds=6)
@@ -67,11 +72,15 @@ class Traffic:
             self._stop.wait(0.1)
 
     def _search(self, rng):
+        if not self._searches_due.acquire(blocking=False):
+            return
         gone = set(self.deleted)
         query = clip(rng.randrange(SPEAKERS), 9, seconds=6)
         if reply := self._ask(rng, "POST", "/v1/search?limit=100&fold=false", content=query):
             assert not gone & {hit["recording_id"] for hit in reply.json()["hits"]}
             self.searches += 1
+        else:
+            self._searches_due.release()
 
     def _correct(self, rng):
         """The oldest that is due, so that it is often waiting for its second pass, or in it."""

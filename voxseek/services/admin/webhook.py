@@ -112,8 +112,10 @@ def back_off(failures: int) -> float:
 
 def webhook_status(connection: Connection) -> WebhookStatus | None:
     lease, oldest = leases.find(connection, leases.WEBHOOK), events.oldest(connection)
-    if lease is None or oldest is None:
-        return lease and WebhookStatus(waiting=0, oldest_seconds=0, failures=0, error=None)
+    if lease is None:
+        return None
+    if oldest is None:
+        return WebhookStatus(waiting=0, oldest_seconds=0, failures=0, error=None)
     unattended = min(lease.overdue, oldest.age) > _UNATTENDED_SECONDS
     return WebhookStatus(
         waiting=events.count(connection),
