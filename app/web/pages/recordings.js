@@ -7,13 +7,14 @@ import { status } from "../lib/status.js";
 import { reworded } from "../lib/wording.js";
 import { editAll } from "../parts/bulk-edit.js";
 import { afterTyping, button, linkButton, select } from "../parts/controls.js";
+import { allTurnsButton } from "../parts/exports.js";
 import { filterControls, filterParameters, isFiltered, undatedNotice } from "../parts/filters.js";
 import { labelChips } from "../parts/metadata.js";
 import { folderOf, recordingLink } from "../parts/place.js";
 import { empty, facts, heading } from "../parts/states.js";
 import { report } from "../parts/toasts.js";
 import { uploadPanel } from "../parts/upload-panel.js";
-import { speakerChip } from "../parts/verdict.js";
+import { speakerChip, suggestedChip } from "../parts/verdict.js";
 
 const PAGE = 50;
 const CHIPS_SHOWN = 3;
@@ -35,7 +36,10 @@ function recordingRow(recording, linkFor) {
     isReady && count(voices.length, "voice"),
     folderOf(recording),
   );
-  const speakers = [...new Set(voices.map(({ speaker }) => speaker).filter(Boolean))].slice(0, CHIPS_SHOWN);
+  const names = (field) => new Set(voices.map((voice) => voice[field]).filter(Boolean));
+  const confirmed = names("speaker");
+  const suggested = [...names("suggested")].filter((speaker) => !confirmed.has(speaker));
+  const speakers = [...[...confirmed].map(speakerChip), ...suggested.map(suggestedChip)].slice(0, CHIPS_SHOWN);
   const remark = recording.error ?? notices[0];
   return h(
     "li.row",
@@ -47,7 +51,7 @@ function recordingRow(recording, linkFor) {
       h(".toolbar", null, about, labelChips(recording.metadata, linkFor, CHIPS_SHOWN)),
       remark && h("p.remark", null, reworded(remark)),
     ),
-    speakers.length > 0 && h(".toolbar.aside", null, speakers.map(speakerChip)),
+    speakers.length > 0 && h(".toolbar.aside", null, speakers),
     state === "ready" && recording.refining
       ? h("span.state.indexing", { title: "It can be searched. Its voices may still change." }, "Refining")
       : h(`span.state.${state}`, null, STATES[state]),
@@ -72,6 +76,7 @@ export async function recordingsPage({ query, signal }) {
     ...(query.status === "offline" ? { offline: true } : { status: query.status }),
   });
   const editButton = button("Edit all found", async () => (await editAll(selection())) && draw());
+  const exportButton = allTurnsButton(filterParameters(query));
   let shown;
 
   async function draw() {
@@ -79,6 +84,7 @@ export async function recordingsPage({ query, signal }) {
     const page = await api.get("recordings", { query: asked, signal });
     if (asked.name !== query.name) return; // The user has typed on.
     editButton.hidden = !(page.recordings.length && (isFiltered(query) || query.name || query.status));
+    exportButton.hidden = Boolean(!page.recordings.length || query.name || query.status);
     const totals = [
       count(status.count("ready"), "recording"),
       length(3600 * (status.latest?.audio_hours ?? 0)),
@@ -148,6 +154,7 @@ export async function recordingsPage({ query, signal }) {
       states,
       filterControls(query, (changed) => go(at(changed))),
       session.mayWrite && editButton,
+      exportButton,
     ),
     listing,
   ];

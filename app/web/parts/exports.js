@@ -44,6 +44,14 @@ export const turnsButton = ({ id, name }) =>
     fetchFile: (query) => api.blob(path`recordings/${id}/turns`, { query }),
   });
 
+export const allTurnsButton = (filter) =>
+  exportButton("Export turns", {
+    text: "Who speaks when in every recording that passes the filters.",
+    formats: ["csv", "edl", "rttm", "json"],
+    name: "turns",
+    fetchFile: (query) => api.blob("turns", { query: { ...filter, ...query } }),
+  });
+
 /** `chosen` holds the API's parameters: `speaker`, a list, and any filters. */
 export const appearancesButton = (chosen) =>
   exportButton("Export appearances", {

@@ -25,4 +25,7 @@ export function alertVerdict(falseADay) {
   return verdict(falseADay, chanceInFeed, weak);
 }
 
+export const suggestedChip = (name) =>
+  h("a.chip", { href: link("speaker", name) }, icon("person"), name, h("span.muted", null, " (suggested)"));
+
 export const speakerChip = (name) => h("a.chip.named", { href: link("speaker", name) }, icon("person"), name);

@@ -4,6 +4,7 @@ import zipfile
 from playwright.sync_api import expect
 
 from tests.app.web.steps import answer, press, saved
+from tests.clips import clip
 from tests.services.reports.conftest import fill, table
 
 MARKUP = "<img src=x onerror=alert(1)> & #"
@@ -41,7 +42,19 @@ def test_reports_and_downloads(client, page):
     name, content = export(page, "Export turns", "audacity")
     assert (name, content.splitlines()[0]) == ("second.txt", b"0.000\t5.000\thost")
 
+    client.add(clip(2, 4), name="new.wav")
+    page.goto("/#/recordings")
+    expect(page.locator("li.row .aside").first).to_have_text("critic (suggested)")
+    expect(page.locator("li.row .aside").nth(1)).to_have_text(MARKUP)
+    page.goto("/#/recordings?meta.show=night")
+    expect(page.locator("li.row")).to_have_count(1)
+    assert [row["speaker"] for row in table(export(page, "Export turns", "csv")[1])] == ["host", MARKUP]
+
     page.goto("/#/speaker/critic")
     name, content = export(page, "Export appearances", "clips")
     assert name == "appearances critic.zip"
-    assert zipfile.ZipFile(io.BytesIO(content)).namelist() == ["critic - second - 00h00m05s.wav", "clips.csv"]
+    assert zipfile.ZipFile(io.BytesIO(content)).namelist() == [
+        "critic - second - 00h00m05s.wav",
+        "critic - new - 00h00m00s.wav",
+        "clips.csv",
+    ]
