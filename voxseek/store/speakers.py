@@ -66,18 +66,10 @@ def remove(connection: sa.Connection, key: int) -> None:
 
 
 def merge(connection: sa.Connection, source: Row, target: Row) -> None:
-    """Give `target` all that was said of `source`. Where the two disagree on a voice, "yes" wins."""
+    """Give `target` all that was said of `source`."""
     for table in (labels, alerts):
         connection.execute(table.update().filter_by(speaker_key=source.key).values(speaker_key=target.key))
-    said = (
-        sa.select(labels).filter_by(speaker_key=target.key).order_by(labels.c.confirmed.desc(), labels.c.key)
-    )
-    seen = set()
-    for row in connection.execute(said).all():
-        if row.voice_id in seen:
-            unlabel(connection, row.key)
-        elif row.voice_id:
-            seen.add(row.voice_id)
+    _drop_repeats(connection, (labels.c.speaker_key == target.key) & labels.c.voice_id.is_not(None))
     firsts = (
         sa.select(sa.func.min(alerts.c.key)).filter_by(speaker_key=target.key).group_by(alerts.c.voice_id)
     )
@@ -134,6 +126,15 @@ def confirm(connection: sa.Connection, speaker_key: int, unnamed: Sequence[Row])
 
 def unlabel(connection: sa.Connection, key: int) -> None:
     _unlabel(connection, labels.c.key == key)
+
+
+def _drop_repeats(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
+    """Keep one label for each speaker and voice. Where two disagree, "yes" wins."""
+    said, seen = sa.select(labels).where(chosen).order_by(labels.c.confirmed.desc(), labels.c.key), set()
+    for row in connection.execute(said).all():
+        if (row.speaker_key, row.voice_id) in seen:
+            unlabel(connection, row.key)
+        seen.add((row.speaker_key, row.voice_id))
 
 
 def _unlabel(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
@@ -211,12 +212,8 @@ def follow(connection: sa.Connection, voice_ids: Sequence[str], heir: Row) -> No
         for row in connection.execute(sa.select(table).where(table.c.voice_id.in_(voice_ids))).all():
             left = without(row.segments, without(row.segments, heir.segments)) or heir.segments
             connection.execute(table.update().filter_by(key=row.key).values(voice_id=heir.id, segments=left))
-    said, seen = sa.select(labels).filter_by(voice_id=heir.id), set()
-    for row in connection.execute(said.order_by(labels.c.confirmed.desc(), labels.c.key)).all():
-        if row.speaker_key in seen:  # Where two disagree, "yes" wins.
-            unlabel(connection, row.key)
-        seen.add(row.speaker_key)
-    state.advance(connection, "speakers_revision")
+    _drop_repeats(connection, labels.c.voice_id == heir.id)
+    state.speakers_changed(connection)
 
 
 def detach(connection: sa.Connection, voice_id: str) -> None:
