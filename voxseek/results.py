@@ -112,6 +112,7 @@ class Turns(Result):
     recording_id: str
     name: str
     corrected: bool = Field(description="Users changed these turns, so no diarization replaces them.")
+    notices: list[str] = Field(default=[], description="Why the stated number of people was not reached.")
     turns: list[Turn] = Field(description="In time order.")
 
 

@@ -9,7 +9,7 @@ from voxseek.inputs import TurnChange, TurnExport
 
 from . import output
 from .arguments import CLIP, audio, fields_of, given
-from .output import clock, print_json, print_table
+from .output import clock, note, print_json, print_table
 from .reports import TURN_FORMATS, chosen_style, deliver, export_options
 
 if TYPE_CHECKING:
@@ -72,6 +72,8 @@ def change(archive: "Archive", id: str, join: tuple[str, ...], as_json: bool, **
 
 
 def _print(found: "Turns", as_json: bool) -> None:
+    for notice in found.notices:
+        note(notice)
     if as_json:
         print_json(found)
         return

@@ -26,17 +26,21 @@ def find_voices(
     segmenter: Segmenter | None = None,
     network: Network | None = None,
     people: int | None = None,
+    force: bool = False,
 ) -> list[DiarizedVoice]:
     """The voices in consecutive [channels, n] blocks that begin at `offset` seconds, most talk first.
 
     With a `segmenter` this is the second pass, which also uses a `network` and gives each voice its print.
     `people` is the number who talk, where it is known. The first pass can only merge down to it.
+    The second leaves fewer voices where they clearly are one person, unless it has to `force` the number.
     """
     channels: list[_FirstPass | SecondPass] = []
-    length, fewest = 0, people + _SPARE_VOICES if people else 1
+    length, fewest = 0, people + (0 if force else _SPARE_VOICES) if people else 1
     for block in distinct_channels(blocks):
         channels = channels or [
-            SecondPass(model, number, segmenter, network, fewest) if segmenter else _FirstPass(model, number)
+            SecondPass(model, number, segmenter, network, fewest, force=force)
+            if segmenter
+            else _FirstPass(model, number)
             for number in range(len(block))
         ]
         for channel, samples in zip(channels, block, strict=True):

@@ -36,13 +36,23 @@ _EMBEDDED_SHARE = 0.1  # of a voice's speech
 
 
 class SecondPass:
-    """One channel on its way from samples to voices. No close call leaves it less than `fewest` of them."""
+    """One channel on its way from samples to voices. No close call leaves it less than `fewest` of them.
+
+    With `force`, no clear call does either. That embeds every piece, and may split one person.
+    """
 
     def __init__(
-        self, model: Model, channel: int, segmenter: Segmenter, network: Network | None, fewest: int = 1
+        self,
+        model: Model,
+        channel: int,
+        segmenter: Segmenter,
+        network: Network | None,
+        fewest: int = 1,
+        *,
+        force: bool = False,
     ) -> None:
         self._model, self._channel, self._fewest = model, channel, fewest
-        self._segmenter, self._network = segmenter, network
+        self._segmenter, self._network, self._force = segmenter, network, force
         # The thresholds are for the default recipe's vectors. Another recipe only sums the statistics.
         self._guide = model if isinstance(model.scorer, AceScorer) else _packaged()
         self._waiting: list[Floats] = []
@@ -92,12 +102,13 @@ class SecondPass:
         near, far = _by_likeness(self._voices, new)
         links = np.pad(constraints(pieces, local), (len(near), 0))
         linkage = Linkage(near + new, links)
-        linkage.merge_sure()
+        if not self._force:
+            linkage.merge_sure()
         if len(linkage.at_least(thresholds.LEAST_VOICE)) > 1:
             for cluster in linkage.clusters.values():
                 if cluster.solo >= _LEAST_EMBEDDED and not cluster.embeddings:
                     self._embed(cluster, samples, thresholds.SAMPLE)
-            linkage.merge_voices(thresholds.CLEAR_MARGIN)
+            linkage.merge_voices(thresholds.CLEAR_MARGIN, self._fewest if self._force else 1)
             # The prints need more speech anyway, so the close calls can wait for it.
             self._complete_prints(linkage, samples)
             linkage.merge_voices(0, self._fewest)

@@ -177,4 +177,23 @@ def test_users_can_say_how_many_people_talk(archive, interview, segmentation):
     with reopened(archive, segmentation=segmentation) as told:
         added = told.add(interview)
         for people in (1, 2):
-            assert len({turn.voice_id for turn in told.change_turns(added.id, people=people).turns}) == people
+            found = told.change_turns(added.id, people=people)
+            assert (len({turn.voice_id for turn in found.turns}), found.notices) == (people, [])
+
+        for name, voice in zip("ab", told.recording(added.id).voices, strict=True):
+            told.enrol(name, voice=voice.id)
+        assert told.change_turns(added.id, people=1, wait=False).notices == []
+        told.work()
+        (notice,) = told.turns(added.id).notices
+        assert "given as 1, and that of voices is 2. Voices that were named" in notice
+        assert told.recording(added.id).notices == [notice]
+
+
+def test_one_voice_is_split_on_request_or_the_reason_is_given(archive, speech):
+    added = archive.add(speech(*MAN))
+    assert "Only the second pass splits" in archive.change_turns(added.id, people=2).notices[0]
+    with reopened(archive) as told:
+        for people, voices in [(1, 1), (2, 2)]:
+            assert told.change_turns(added.id, people=people).notices == []
+            assert len(told.recording(added.id).voices) == voices
+        assert "too little speech" in told.change_turns(added.id, people=50).notices[0]

@@ -75,6 +75,7 @@ def analyse(
     segmentation: NetworkSpec | None = None,
     embedding: NetworkSpec | None = None,
     people: int | None = None,
+    force: bool = False,
 ) -> Analysis:
     """Diarize a recording and make its prints: the first pass, or with `segmentation` the second."""
     model, meter = model_at(model_path), EnvelopeMeter()
@@ -87,11 +88,15 @@ def analyse(
             yield block
 
     with open_audio(source) as audio:
-        found = find_voices(reported(audio), model, segmenter=segmenter, network=network, people=people)
-        voices = [PrintedVoice.of(voice, model) for voice in found]
-        return Analysis(
-            audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices
+        found = find_voices(
+            reported(audio), model, segmenter=segmenter, network=network, people=people, force=force
         )
+    if segmenter and people and 0 < len(found) < people and not force:  # Forcing at once is less accurate.
+        return analyse(source, model_path, segmentation, embedding, people, force=True)
+    voices = [PrintedVoice.of(voice, model) for voice in found]
+    return Analysis(
+        audio.seconds, audio.channels, audio.damage, audio.recorded_at, bytes(meter.levels), voices
+    )
 
 
 def print_turns(

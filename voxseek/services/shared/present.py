@@ -82,7 +82,9 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
                 name: getattr(row, name)
                 for name in ("id", "name", "status", "error", "error_code", "metadata")
             },
-            notices=[] if row.replaced else _notices(row, voiceless.get(row.key)),
+            notices=[]
+            if row.replaced
+            else _notices(connection, row, voices[row.key], voiceless.get(row.key)),
             seconds=row.seconds,
             channels=row.channels,
             recorded_at=None if row.recorded_at is None else moment(row.recorded_at),
@@ -101,12 +103,35 @@ def recordings(connection: Connection, rows: Sequence[Row]) -> list[results.Reco
     ]
 
 
-def _notices(recording: Row, voiceless_envelope: bytes | None) -> list[str]:
+def _notices(
+    connection: Connection, recording: Row, voices: Sequence[Any], voiceless_envelope: bytes | None
+) -> list[str]:
     notices = [] if voiceless_envelope is None else [why_no_speech(voiceless_envelope)]
     if recording.damage:
         lost, first = duration(recording.damage), recording.damage[0][0]
         notices.append(f"The file is damaged: {lost:.1f} s could not be read, first at {first:.1f} s.")
-    return notices
+    return notices + count_notices(connection, recording, voices)
+
+
+def count_notices(connection: Connection, recording: Row, voices: Sequence[Any]) -> list[str]:
+    """Why a recording has another number of voices than users stated, once they have been found again."""
+    if recording.people in (None, len(voices)):
+        return []
+    if jobs.lanes_due(connection, recording.key) & {jobs.Lane.UPLOAD, jobs.Lane.UPLOAD_NEURAL}:
+        return []
+    if recording.error:
+        why = "The turns could not be found again."
+    elif len(voices) < recording.people:
+        why = "There is too little speech to tell more apart."
+        why = why if recording.segmentation_id else "Only the second pass splits a voice, and it is off."
+        why += " Give a stretch to a new voice instead."
+    elif len(voices) == len({voice.channel for voice in voices}):
+        why = "Voices on different channels are never joined."
+    else:
+        why = "Voices that were named or rejected are kept. Take back a wrong name first, or join voices."
+    return [
+        f"The number of people was given as {recording.people}, and that of voices is {len(voices)}. {why}"
+    ]
 
 
 def sample(label: Row) -> results.Sample:

@@ -12,11 +12,12 @@ from voxseek.inputs import (
     checked_name,
     whole_document,
 )
-from voxseek.results import Turns
+from voxseek.results import Turn, Turns
 from voxseek.services.jobs import analysis, outcomes
 from voxseek.services.jobs.naming import follow_names
 from voxseek.services.jobs.waiting import finish_here
 from voxseek.services.shared.core import Service
+from voxseek.services.shared.present_turns import in_time_order
 from voxseek.services.shared.sources import audio_of
 from voxseek.services.turns import editing
 from voxseek.services.turns.editing import EditedVoice
@@ -34,7 +35,7 @@ class TurnService(Service):
     ) -> Turns:
         recording, present_voices = self._read(recording_id)
         brought = read_turns(whole_document(turns), rttm_spellings(recording.id, recording.name))
-        brought = with_known_labels(brought, TurnListings(self._opener).turns(recording_id).turns)
+        brought = with_known_labels(brought, [Turn(**turn) for turn in in_time_order(present_voices, {})])
         self._store(
             recording, present_voices, editing.brought(present_voices, brought, recording, names=names)
         )
