@@ -33,15 +33,16 @@ services:
       VOXSEEK_AUTO_INDEX: ${VOXSEEK_FOLDER:+/archive}
       VOXSEEK_AUTO_INDEX_SCHEDULE: ${VOXSEEK_AUTO_INDEX_SCHEDULE:-10m}
       TZ: ${TZ:-UTC}
-      VOXSEEK_WEBHOOK: ${VOXSEEK_WEBHOOK:-}
-      VOXSEEK_WEBHOOK_SECRET: ${VOXSEEK_WEBHOOK_SECRET:-}
     ports:
       - "${VOXSEEK_PUBLISH:-127.0.0.1:8000}:8000"
 
   worker:
     <<: *voxseek
     command: ["worker", "--workers", "1"]
-    environment: *settings
+    environment:
+      <<: *settings
+      VOXSEEK_WEBHOOK: ${VOXSEEK_WEBHOOK:-}
+      VOXSEEK_WEBHOOK_SECRET: ${VOXSEEK_WEBHOOK_SECRET:-}
     healthcheck:
       disable: true
 

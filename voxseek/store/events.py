@@ -3,12 +3,14 @@
 Writers take turns, so keys rise in commit order and the lowest is always the next to send.
 """
 
+from collections.abc import Container
 from typing import Any
 
 import sqlalchemy as sa
 
 from voxseek.store import jobs, leases, recordings, state
 from voxseek.store.database import NOW, Row
+from voxseek.store.paging import every_row
 from voxseek.store.tables import events
 
 _ADD = events.insert().values(at=NOW)
@@ -40,6 +42,14 @@ def add_for_alert(connection: sa.Connection, key: int, speaker_key: int, voice: 
             "voice_id": voice.id,
         }
         _add(connection, "alert.raised", data, recording_key=voice.recording_key, alert_key=key)
+
+
+def note_refining(connection: sa.Connection, recording_keys: Container[int]) -> None:
+    """These recordings get a second pass after all, so events that still wait must not call them settled."""
+    for event in every_row(connection, sa.select(events).filter_by(type="recording.ready")):
+        if event.recording_key in recording_keys and not event.data["refining"]:
+            waiting = events.update().filter_by(key=event.key)
+            connection.execute(waiting.values(data=event.data | {"refining": True}))
 
 
 def oldest(connection: sa.Connection) -> Row | None:

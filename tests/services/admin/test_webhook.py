@@ -20,7 +20,8 @@ from tests.receiver import SECRET, receiving
 from tests.tiny_network import write_network
 from voxseek import Archive
 from voxseek.common.webhook_signing import signed_headers, signing_keys
-from voxseek.errors import InvalidInput, UnreadableAudio
+from voxseek.errors import InvalidInput, Unavailable, UnreadableAudio
+from voxseek.neural.source import load_network
 from voxseek.services.admin import webhook, webhook_receiver
 from voxseek.services.jobs import analysis
 from voxseek.store import events
@@ -138,6 +139,28 @@ def test_a_pipeline_learns_when_the_voices_are_settled_however_that_ends(
     assert told(expired) == [ready, refined]
     assert told(failed) == [ready, ("recording.failed", False)]
     assert receiver.events(failed.id)[-1]["data"]["status"] == "ready"
+
+
+@pytest.mark.parametrize("loads", [True, False])
+def test_a_recording_that_beat_the_first_download_is_not_called_settled_too_soon(
+    opened, receiver, tmp_path, monkeypatch, loads
+):
+    network, downloaded = write_network(tmp_path / "tiny.onnx"), threading.Event()
+
+    def download(*_, **__):
+        downloaded.wait()
+        if not loads:
+            raise Unavailable("There is no internet.")
+        return load_network(str(network), threads=1)
+
+    monkeypatch.setattr("voxseek.neural.source.load_network", download)
+    archive = opened(neural="auto", serving=True)
+    recording = opened(webhook=None).add(short(0))
+    archive.work()
+    assert not receiver.requests
+    downloaded.set()
+    eventually(lambda: archive.services.webhook.deliver_waiting() or receiver.requests)
+    assert receiver.events(recording.id)[0]["data"]["refining"] == loads
 
 
 def test_new_sound_in_a_file_is_ready_again_and_a_move_is_no_event(opened, receiver, tmp_path):

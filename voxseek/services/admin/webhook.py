@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from voxseek.errors import NotFound, Unavailable
 from voxseek.results import WebhookStatus
 from voxseek.runtime.background import in_background, logging_errors
+from voxseek.services.jobs.adoption import offer_networks
 from voxseek.services.shared.core import Service
 from voxseek.services.shared.leasing import renewing
 from voxseek.store import audit, events, leases
@@ -34,11 +35,9 @@ class Webhook(Service):
         if self.settings.webhook is None:
             yield
             return
-        with (
-            suppress(Unavailable),
-            self._core.database.write() as connection,
-        ):  # It starts on a full disk too.
-            leases.end_delay(connection, leases.WEBHOOK)  # Whoever restarts it has probably mended something.
+        # Whoever restarts it has probably mended something. A full disk must not stop the start.
+        with suppress(Unavailable), self._core.database.write() as connection:
+            leases.end_delay(connection, leases.WEBHOOK)
         with in_background(self._deliver_until):
             yield
 
@@ -79,13 +78,21 @@ class Webhook(Service):
                         stopping.wait(_POLL_SECONDS)
             stopping.wait(_OUTAGE_SECONDS)
 
+    def _awaits_first_networks(self) -> bool:
+        """Until an archive has its networks, nobody can say whether a second pass will follow."""
+        core = self._core
+        if core.networks.off or not self.settings.workers:
+            return False
+        was_loading, archive = core.networks.loading, offer_networks(core)
+        return (was_loading or core.networks.loading) and not (archive.neural_id or archive.segmentation_id)
+
     def _deliver_next(self, receiver: "Receiver") -> bool:
         """No transaction is open during the request. None is durable: undoing one only repeats an event."""
         core, name, seconds = self._core, leases.WEBHOOK, self.settings.lease
         with core.database.read() as connection:  # Looking takes no lock from those who write.
             if not (events.oldest(connection) and (lease := leases.find(connection, name))):
                 return False
-        if lease.overdue < 0:
+        if lease.overdue < 0 or self._awaits_first_networks():
             return False
         with core.database.write(durable=False) as connection:
             event = events.oldest(connection)

@@ -1,7 +1,7 @@
 """Making the networks that a process has loaded the archive's own."""
 
 from voxseek.services.shared.core import Core
-from voxseek.store import jobs, recordings, state
+from voxseek.store import events, jobs, recordings, state
 from voxseek.store.database import Row
 
 
@@ -25,6 +25,7 @@ def offer_networks(core: Core) -> Row:
                 if loader.adopted_id(archive) != network.id:
                     lacking = recordings.ids_without_network(connection, column, network.id)
                     jobs.enqueue(connection, jobs.Lane.BULK_NEURAL, list(lacking))
+                    events.note_refining(connection, lacking)
                 archive = state.read(connection)
         loader.offered = network.id
     return archive
