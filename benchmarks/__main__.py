@@ -124,9 +124,10 @@ class Suite:
         return workloads.write_plain(self._scratch / f"{seconds}.wav", samples, max(1, seconds // 3600))
 
     def _archive(self, data: Path) -> Archive:
-        return Archive(data, neural="off", threads=self._options.threads)
+        return Archive(data, neural=str(self._options.network), threads=self._options.threads)
 
-    def _flags(self, data: Path, neural: str = "off") -> list[str]:
+    def _flags(self, data: Path, neural: str | None = None) -> list[str]:
+        neural = neural or str(self._options.network)
         return ["--data", str(data), "--neural", neural, "--threads", str(self._options.threads)]
 
 

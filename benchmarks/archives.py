@@ -34,6 +34,11 @@ class Query:
     wanted: set[str]  # the names of the speaker's recordings from other sessions
     left_out: set[str]  # those from the query's own session
 
+    def fresh(self) -> bytes:
+        """With other last bits in its last samples: a server remembers a clip that it has just had."""
+        tail = np.frombuffer(self.wav[-64:], "<i2")
+        return self.wav[:-64] + (tail ^ np.random.default_rng().integers(2, size=32, dtype="<i2")).tobytes()
+
     def average_precision(self, names: Sequence[str]) -> float:
         counted = [name for name in dict.fromkeys(names) if name not in self.left_out]
         ranks = [rank for rank, name in enumerate(counted, 1) if name in self.wanted]
@@ -116,7 +121,7 @@ def _pad(data: Path, size: int, training: np.ndarray) -> None:
     count = size - archive.voices
     for prints, (one, other) in zip(distractors(scorer, count), parents(scorer, count), strict=True):
         own = rng.multivariate_normal(0 * mean, covariance, len(prints))
-        heard = (mean + _INHERITED * (traits[one] + traits[other]) + _OWN * own).astype(np.float32)
+        embeddings = (mean + _INHERITED * (traits[one] + traits[other]) + _OWN * own).astype(np.float32)
         with database.write() as connection:
             keys = recordings.add(
                 connection, [indexed | {"metadata": {"show": _show(n)}} for n in range(len(prints))]
@@ -124,7 +129,7 @@ def _pad(data: Path, size: int, training: np.ndarray) -> None:
             rows = [
                 voice_columns(key, PrintedVoice(0, talk, talk, content.tobytes()))
                 | {"neural_id": archive.neural_id, "neural_print": quantised(vector)}
-                for key, content, vector in zip(keys, prints, heard, strict=True)
+                for key, content, vector in zip(keys, prints, embeddings, strict=True)
             ]
             voices.add(connection, archive.model_id, rows)
     database.close()

@@ -27,6 +27,7 @@ from voxseek.common.tables import read_table
 from voxseek.common.units import RATE
 from voxseek.model.file import Model, load_model, packaged_model
 from voxseek.neural import segmentation, source
+from voxseek.neural.graph import as_trained, parsed
 from voxseek.services.turns.reading import read_rttm
 from voxseek.voices.find import find_voices
 
@@ -135,7 +136,7 @@ def peer(options: argparse.Namespace) -> System:
     with TemporaryDirectory() as folder:
         paths = [f"{folder}/segmentation.onnx", f"{folder}/embedding.onnx"]
         for path, (default, spec) in zip(paths, specs.items(), strict=True):
-            graph = onnx.load_from_string(source.read_model(default if spec == "auto" else spec)[1])
+            graph = as_trained(parsed(source.read_model(default if spec == "auto" else spec)[1], spec))
             onnx.helper.set_model_props(
                 graph, _PEER_METADATA | {p.key: p.value for p in graph.metadata_props}
             )

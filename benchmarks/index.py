@@ -25,11 +25,11 @@ import numpy as np
 import psutil
 
 from benchmarks import workloads
+from benchmarks.stock_network import StockNetwork
 from benchmarks.timing import lines
 from indexer.pool import WorkerPool
 from voxseek.archive import Archive
 from voxseek.common.units import RATE
-from voxseek.neural.source import load_network
 from voxseek.services.jobs.backlog import Progress
 
 CASES = ("long", "compressed", "cores", "short", "neural", "shows", "memory")
@@ -89,7 +89,7 @@ class Bench:
 
     def network_real_time(self) -> float:
         with on_cores(1):
-            network = load_network(str(self._options.network), threads=1)
+            network = StockNetwork(str(self._options.network), threads=1)
             samples = self._samples[: self._options.slice * RATE] * np.float32(2**-15)
             pieces = np.array_split(samples, max(1, len(samples) // (workloads.SHORT_SECONDS * RATE)))
             network.embed(pieces[0])

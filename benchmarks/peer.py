@@ -1,4 +1,4 @@
-"""What a user would assemble instead: the network on the clip, and FAISS on the archive's embeddings."""
+"""What a user would assemble instead: the network on the clip, FAISS on centred embeddings, and AS-norm."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +9,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from benchmarks.archives import Query
+from benchmarks.normalised_cosine import NormalisedCosine
+from benchmarks.stock_network import StockNetwork
 from benchmarks.timing import milliseconds
 from voxseek.audio.decode import read_audio
 from voxseek.common.arrays import Floats
 from voxseek.neural.prints import stacked
-from voxseek.neural.source import load_network
 from voxseek.store import tables
 from voxseek.store.database import Database, database_url
 
@@ -24,21 +25,22 @@ RECALL = 0.98
 class Peer:
     def __init__(self, data: Path, network: Path, queries: Sequence[Query], threads: int) -> None:
         faiss.omp_set_num_threads(threads)
-        self._network = load_network(str(network), threads=threads)
+        self._network = StockNetwork(str(network), threads)
         database = Database(database_url(None, data))
         with database.read() as connection:
             query = sa.select(tables.recordings.c.name, tables.voices.c.neural_print).join(tables.voices)
             self._names, prints = zip(*connection.execute(query), strict=True)
         database.close()
-        self.index_name, self._index = _fastest(
-            stacked(prints), np.concatenate([self._embedded(q.wav) for q in queries])
-        )
+        self._cosine = NormalisedCosine(stacked(prints))
+        asked = np.array([self._embedded(query.wav) for query in queries])
+        self.index_name, self._index = _fastest(self._cosine.vectors, asked)
 
     def search(self, wav: bytes, limit: int) -> list[str]:
-        return [self._names[at] for at in self._index.search(self._embedded(wav), limit)[1][0]]
+        (shortlist,) = self._index.search((query := self._embedded(wav))[None], TOP)[1]
+        return [self._names[at] for at in self._cosine.ranked(query, shortlist)[:limit]]
 
     def _embedded(self, wav: bytes) -> Floats:
-        return stacked([self._network.embed(read_audio(wav))])
+        return self._cosine.centred(self._network.embed(read_audio(wav)))
 
 
 def _fastest(vectors: Floats, queries: Floats) -> tuple[str, Any]:

@@ -1,4 +1,4 @@
-"""Search a million prints in two phases, beside FAISS on the same codes: python -m benchmarks.scan --json"""
+"""Search a million prints in two phases, beside FAISS: python -m benchmarks.scan --json"""
 
 import argparse
 import json
@@ -6,35 +6,37 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import faiss
 import numpy as np
 from numba import config
 from threadpoolctl import threadpool_limits
 
+from benchmarks import faiss_scans
 from benchmarks.distractors import distractors
+from benchmarks.faiss_scans import Shortlist
 from voxseek.common.arrays import Bytes, Floats, Ints
 from voxseek.common.selection import best_of
 from voxseek.evaluation.metrics import TrialMetrics
 from voxseek.evaluation.trials import Trials, list_trials
 from voxseek.model.ace import AceScorer, survivor_count
-from voxseek.model.codec import CENTROIDS, GROUP, Codec
 from voxseek.model.fast_scan import PATH
 from voxseek.model.file import Model, load_model, packaged_model
-from voxseek.model.prints import codes_of, head_of
+from voxseek.model.prints import head_of
 from voxseek.scan.index import ScanIndex
 from voxseek.scan.slots import ATTRIBUTES, RECORDED, Rows
 from voxseek.training.lists import read_list
 from voxseek.voices.find import whole_statistics
 
 TOP = 100
-FAISS_BLOCKS = (32, 64)  # Its default, and the size that is faster on some processors. The faster one counts.
 
-_BATCH = 32_768
-_WARM_UPS = 3
+Search = Callable[[Floats], Ints]
+
+_SHORTLISTS = (250, 1000, 4000, 16_000)
+_WARM_UPS, _TIMED = 3, 30
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Dev:
     prints: Bytes
 
 
-def hear(list_path: Path, model: Model, scorer: AceScorer) -> Dev:
+def dev_prints(list_path: Path, model: Model, scorer: AceScorer) -> Dev:
     clips = read_list(list_path)
     vectors, prints = [], []
     for clip in clips:
@@ -85,22 +87,6 @@ def fill(scan_index: ScanIndex, scorer: AceScorer, dev: Dev, count: int, rng: np
     return places
 
 
-def faiss_index(scan_index: ScanIndex, codec: Codec, *, block: int, threads: int) -> Any:
-    """FAISS gives one query one thread, so it gets a shard for each thread."""
-    groups = len(codec.layout)
-    shards = faiss.IndexShards(groups * GROUP, threads > 1, True)
-    shards.metric_type = faiss.METRIC_INNER_PRODUCT
-    for slots in np.array_split(np.arange(len(scan_index.attribute("role"))), threads):
-        plain = faiss.IndexPQ(groups * GROUP, groups, CENTROIDS.bit_length() - 1, faiss.METRIC_INNER_PRODUCT)
-        faiss.copy_array_to_vector(codec.centroids.transpose(0, 2, 1).ravel(), plain.pq.centroids)
-        plain.is_trained = True
-        for first in range(0, len(slots), _BATCH):
-            prints = scan_index.read(slots[first : first + _BATCH]).prints
-            plain.add_sa_codes(np.ascontiguousarray(codes_of(prints)))
-        shards.add_shard(faiss.IndexPQFastScan(plain, block))
-    return shards
-
-
 def two_phases(scan_index: ScanIndex, scorer: AceScorer, vector: Floats) -> Ints:
     """From a vector to the best slots: tables, cohort scores, phase 1 and phase 2."""
     query, allowed = scorer.query_of(vector), scan_index.attribute("role") == RECORDED
@@ -108,22 +94,30 @@ def two_phases(scan_index: ScanIndex, scorer: AceScorer, vector: Floats) -> Ints
     return survivors[best_of(scan_index.exact(query, survivors), TOP)]
 
 
-def recall(
-    scan_index: ScanIndex, scorer: AceScorer, dev: Dev, places: Ints, queries: Ints
-) -> dict[str, float]:
-    """A query's own print is no hit."""
-    trials, speakers, every = dev.trials, dev.trials.speakers, np.arange(len(scan_index.attribute("role")))
-    kept, elsewhere = [], []
-    for n in queries:
-        exhaustive = best_of(scan_index.exact(scorer.query_of(dev.vectors[n]), every), TOP)
-        hits = np.flatnonzero(np.isin(places, exhaustive) & (speakers == speakers[n]) & (places != places[n]))
-        kept += np.isin(places[hits], two_phases(scan_index, scorer, dev.vectors[n])).tolist()
-        elsewhere += np.isin(hits, trials.tested[trials.enrolled == n]).tolist()
-    return {
-        "true_hits": len(kept),
-        "recall": float(np.mean(kept)),
-        "recall_in_other_sessions": float(np.mean(np.compress(elsewhere, kept))),
-    }
+def exhaustive(scan_index: ScanIndex, scorer: AceScorer, vector: Floats) -> Ints:
+    return best_of(
+        scan_index.exact(scorer.query_of(vector), np.arange(len(scan_index.attribute("role")))), TOP
+    )
+
+
+def refined(
+    scan_index: ScanIndex, scorer: AceScorer, shortlist: Shortlist, count: int, vector: Floats
+) -> Ints:
+    """FAISS's shortlist gets our own second phase, whose scores define the recall."""
+    slots = np.sort(shortlist(vector, count))
+    return slots[best_of(scan_index.exact(scorer.query_of(vector), slots), TOP)]
+
+
+def true_hits(search: Search, dev: Dev, places: Ints, queries: Ints) -> list[Ints]:
+    """For each query, the slots of its speaker's other prints that `search` finds."""
+    speakers = dev.trials.speakers
+    own = (places[(speakers == speakers[n]) & (places != places[n])] for n in queries)
+    return [np.intersect1d(slots, search(dev.vectors[n])) for slots, n in zip(own, queries, strict=True)]
+
+
+def recall(search: Search, vectors: Floats, hits: list[Ints]) -> float:
+    kept = [np.isin(slots, search(vector)) for vector, slots in zip(vectors, hits, strict=True)]
+    return float(np.concatenate(kept).mean())
 
 
 def likeness(scorer: AceScorer, vectors: Floats) -> dict[str, float]:
@@ -138,7 +132,7 @@ def likeness(scorer: AceScorer, vectors: Floats) -> dict[str, float]:
     }
 
 
-def median_milliseconds(searches: list[Callable[[Floats], object]], vectors: Floats) -> Iterator[float]:
+def median_milliseconds(searches: list[Search], vectors: Floats) -> Iterator[float]:
     """The searches take turns: they meet the same load, and none finds its data in the processor's cache."""
     seconds: list[list[float]] = [[] for _ in searches]
     for vector in [vectors[0]] * _WARM_UPS + list(vectors):
@@ -149,14 +143,38 @@ def median_milliseconds(searches: list[Callable[[Floats], object]], vectors: Flo
     return (1000 * float(np.median(taken[_WARM_UPS:])) for taken in seconds)
 
 
-def speed(scan_index: ScanIndex, scorer: AceScorer, vectors: Floats, threads: int) -> dict[str, float]:
-    def through_faiss(block: int) -> Callable[[Floats], object]:
-        index = faiss_index(scan_index, scorer.codec, block=block, threads=threads)
-        return lambda vector: index.search(scorer.codec.grouped(vector).reshape(1, -1), TOP)
+def best_of_faiss(
+    scan_index: ScanIndex, scorer: AceScorer, vectors: Floats, hits: list[Ints], least: float, threads: int
+) -> dict[str, Any]:
+    """Its quickest index and shortlist with a recall of `least`, timed in turns with the two phases."""
+    ours, best = partial(two_phases, scan_index, scorer), {"faiss_refined_speedup": np.inf}
+    for name, shortlist in faiss_scans.pruning(scan_index, scorer.codec, threads):
+        for count in _SHORTLISTS:
+            theirs = partial(refined, scan_index, scorer, shortlist, count)
+            if (reached := recall(theirs, vectors, hits)) >= least:
+                own, other = median_milliseconds([ours, theirs], vectors[:_TIMED])
+                found = {
+                    "index": f"{name}, shortlist {count}",
+                    "recall": reached,
+                    "ms": other,
+                    "speedup": other / own,
+                }
+                if other / own < best["faiss_refined_speedup"]:
+                    best = {f"faiss_refined_{key}": value for key, value in found.items()}
+                break
+    return best
 
-    searches = [lambda vector: two_phases(scan_index, scorer, vector), *map(through_faiss, FAISS_BLOCKS)]
-    ours, *theirs = median_milliseconds(searches, vectors)
-    return {"two_phases_ms": ours, "faiss_ms": min(theirs), "speedup_over_faiss": min(theirs) / ours}
+
+def speed(scan_index: ScanIndex, scorer: AceScorer, vectors: Floats, threads: int) -> dict[str, float]:
+    def through_faiss(block: int) -> Search:
+        index = faiss_scans.on_codes(scan_index, scorer.codec, block=block, threads=threads)
+        return lambda vector: index(vector, TOP)
+
+    searches = [partial(search, scan_index, scorer) for search in (two_phases, exhaustive)]
+    pruned, whole, *theirs = median_milliseconds(
+        [*searches, *map(through_faiss, faiss_scans.BLOCKS)], vectors
+    )
+    return {"two_phases_ms": pruned, "exhaustive_ms": whole, "faiss_exhaustive_ms": min(theirs)}
 
 
 def measure(scorer: AceScorer, dev: Dev, *, prints: int, queries: int, threads: int) -> dict[str, Any]:
@@ -168,6 +186,11 @@ def measure(scorer: AceScorer, dev: Dev, *, prints: int, queries: int, threads: 
         closing(ScanIndex(Path(folder), **sizes, neural_bytes=0, threads=threads)) as scan_index,
     ):
         places = fill(scan_index, scorer, dev, prints, rng)
+        vectors, hits = (
+            dev.vectors[chosen],
+            true_hits(partial(exhaustive, scan_index, scorer), dev, places, chosen),
+        )
+        reached = recall(partial(two_phases, scan_index, scorer), vectors, hits)
         return {
             "prints": prints,
             "queries": len(chosen),
@@ -175,10 +198,12 @@ def measure(scorer: AceScorer, dev: Dev, *, prints: int, queries: int, threads: 
             "instructions": PATH,
             "print_bytes": scorer.print_bytes,
             "survivors": survivor_count(prints, TOP),
-            **speed(scan_index, scorer, dev.vectors[chosen], threads),
-            **recall(scan_index, scorer, dev, places, chosen),
+            **speed(scan_index, scorer, vectors[:_TIMED], threads),
+            "true_hits": sum(map(len, hits)),
+            "recall": reached,
+            **best_of_faiss(scan_index, scorer, vectors, hits, reached, threads),
             **compression(dev, scorer),
-            **likeness(scorer, dev.vectors[chosen]),
+            **likeness(scorer, vectors),
         }
 
 
@@ -201,7 +226,7 @@ def main() -> None:
     if min(args.queries, args.threads) < 1:
         parser.error("--queries and --threads must be at least 1")
     with threadpool_limits(1, "blas"):  # Its idle threads spin, and would take cores from both searches.
-        dev = hear(args.speech / "dev.csv", model, model.scorer)
+        dev = dev_prints(args.speech / "dev.csv", model, model.scorer)
         if args.prints < len(dev.prints):
             parser.error(f"--prints must leave room for the {len(dev.prints)} dev prints")
         figures = measure(model.scorer, dev, prints=args.prints, queries=args.queries, threads=args.threads)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
@@ -20,7 +21,7 @@ from voxseek.client import Client
 Figures = dict[str, Any]
 
 _HITS = 20
-_CLIENTS = 8
+_CLIENTS, _SEARCHES = 8, 120
 
 
 def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures:
@@ -29,16 +30,18 @@ def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures
     peer_found = [peer.search(query.wav, TOP) for query in queries]
     taken = [
         (
-            milliseconds(client.search, query.wav, limit=_HITS),
+            milliseconds(client.search, (wav := query.fresh()), limit=_HITS),
+            milliseconds(client.search, wav, limit=_HITS, metadata={"show": "news"}),
             milliseconds(client.search, speaker=SPEAKER, limit=_HITS),
             milliseconds(peer.search, query.wav, _HITS),
         )
         for query in queries
     ]
-    clip, name, theirs = map(median, zip(*taken, strict=True))
-    results = [client.search(query.wav, limit=_HITS) for query in queries]
+    clip, again, name, theirs = map(median, zip(*taken, strict=True))
+    results = [client.search(query.fresh(), limit=_HITS) for query in queries]
     return {
         "clip_ms": clip,
+        "clip_again_filtered_ms": again,
         "name_ms": name,
         "peer_ms": theirs,
         "clip_times_as_fast": theirs / clip,
@@ -53,11 +56,13 @@ def beside_peer(client: Client, peer: Peer, queries: Sequence[Query]) -> Figures
 
 
 def under_load(url: str, queries: Sequence[Query], long_file: Path) -> Figures:
-    clips = [query.wav for query in queries] * (400 // len(queries))
+    def clips() -> list[bytes]:
+        return [query.fresh() for query in islice(cycle(queries), _SEARCHES)]
+
     with Client(url) as client, ThreadPoolExecutor(_CLIENTS) as pool:
-        list(map(client.search, clips[: len(queries)]))
-        alone = milliseconds(lambda: list(map(client.search, clips)))
-        together = milliseconds(lambda: list(pool.map(client.search, clips)))
+        list(map(client.search, clips()[: len(queries)]))
+        alone = milliseconds(list, map(client.search, clips()))
+        together = milliseconds(lambda: list(pool.map(client.search, clips())))
         done = threading.Event()
         added: list[str] = []
 
@@ -69,14 +74,14 @@ def under_load(url: str, queries: Sequence[Query], long_file: Path) -> Figures:
 
         feeder = pool.submit(keep_indexing)
         done.wait(1)
-        taken = [milliseconds(client.search, clip) for clip in clips]
+        taken = [milliseconds(client.search, clip) for clip in clips()]
         done.set()
         feeder.result()
         for one in added:
             client.erase(one)
     return {
-        "one_client_per_second": 1000 * len(clips) / alone,
-        "eight_clients_per_second": 1000 * len(clips) / together,
+        "one_client_per_second": 1000 * _SEARCHES / alone,
+        "eight_clients_per_second": 1000 * _SEARCHES / together,
         "indexing_median_ms": median(taken),
         "indexing_p99_ms": float(np.quantile(taken, 0.99)),
         "recordings_indexed_meanwhile": len(added),

@@ -13,9 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.accuracy.archives import ARCHIVES, build
+from benchmarks.accuracy.peer import peer_map
 from benchmarks.accuracy.retrieval import FIGURES, index, measure
 from benchmarks.accuracy.speech import read_clips, sessions_of, write_list
 from benchmarks.accuracy.truth import read_truth, single_speaker
+from benchmarks.stock_network import StockNetwork
 from voxseek.archive import Archive
 from voxseek.errors import InvalidInput, VoxseekError
 
@@ -31,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--neural", help="as for voxseek: auto, off, an ONNX file or folder, or hf:REPO/FILE")
     parser.add_argument("--segmentation", help="the network that settles who speaks when, given likewise")
     parser.add_argument("--model", type=Path, help="a file from `voxseek train`")
+    parser.add_argument("--peer", action="store_true", help="add the mAP of the network alone on whole files")
     building = parser.add_argument_group("building archives")
     building.add_argument("--archive", action="append", choices=ARCHIVES, help="may repeat; default: all")
     building.add_argument("--speakers", type=int, help="use only the first so many")
@@ -86,6 +89,16 @@ def _rows(case: Case, data: Path, options: argparse.Namespace) -> Iterator[list[
             name = folder.name if source == folder else f"{folder.name}, {source.name} queries"
             cells = [f"{figures[figure]:.3f}" if figure in figures else "" for figure in FIGURES]
             yield [name, ", ".join(archive.status().engines), str(len(indexed)), str(len(files)), *cells]
+            if options.peer:
+                found = peer_map(StockNetwork(options.neural or "auto", 1), read_truth(folder), files)
+                yield [
+                    name,
+                    "the peer",
+                    str(len(indexed)),
+                    str(len(files)),
+                    f"{found:.3f}",
+                    *[""] * len(cells[1:]),
+                ]
 
 
 def _line(cells: Sequence[str]) -> str:

@@ -1,4 +1,5 @@
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ def test_distractors_are_new_and_spread_as_the_training_prints_are():
 
 def test_two_phases_and_faiss_both_find_the_voice_among_distractors(tmp_path):
     pytest.importorskip("faiss")
-    from benchmarks import scan
+    from benchmarks import faiss_scans, scan
 
     scorer, (vectors, speakers) = fitted_scorer(), clips(9, 10, 4, noise=1.0)
     listed = [Clip(Path(f"{n}.wav"), str(speaker), str(n)) for n, speaker in enumerate(speakers)]
@@ -34,8 +35,13 @@ def test_two_phases_and_faiss_both_find_the_voice_among_distractors(tmp_path):
     sizes = {"print_bytes": scorer.print_bytes, "scan_bytes": scorer.scan_bytes}
     with closing(ScanIndex(tmp_path, **sizes, neural_bytes=0, threads=2)) as scan_index:
         places = scan.fill(scan_index, scorer, dev, 40_000, np.random.default_rng(0))
-        figures = scan.recall(scan_index, scorer, dev, places, np.arange(0, 40, 4))
-        index = scan.faiss_index(scan_index, scorer.codec, block=32, threads=2)
-    assert figures == {"true_hits": 30, "recall": 1, "recall_in_other_sessions": 1}
-    assert set(index.search(scorer.codec.grouped(vectors[0]).reshape(1, -1), 4)[1][0]) == set(places[:4])
+        hits = scan.true_hits(partial(scan.exhaustive, scan_index, scorer), dev, places, np.arange(0, 40, 4))
+        index = faiss_scans.on_codes(scan_index, scorer.codec, threads=2)
+        for search in (
+            partial(scan.two_phases, scan_index, scorer),
+            partial(scan.refined, scan_index, scorer, index, 250),
+        ):
+            assert scan.recall(search, vectors[::4], hits) == 1
+    assert sum(map(len, hits)) == 30
+    assert set(index(vectors[0], 4)) == set(places[:4])
     assert abs(scan.compression(dev, scorer)["map_cost_of_compression"]) < 0.01
