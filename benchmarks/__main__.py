@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
@@ -93,7 +94,9 @@ class Suite:
                     taken[f"add, {name}"] = milliseconds(door.add, path, id="timed")
                     door.erase("timed")
                     if seconds <= limits.QUERY_SECONDS:
-                        taken[f"search, {name}"] = typical(door.search, [path] * 4)
+                        taken[f"search, {name}"] = median(
+                            milliseconds(door.search, path, start=n / 100) for n in range(3)
+                        )  # Each is a new clip.
                 command = [*VOXSEEK, "index", path, "--data", self._scratch / str(seconds), "--neural", "off"]
                 taken["index, command"] = milliseconds(
                     subprocess.run, command, check=True, capture_output=True

@@ -10,6 +10,7 @@ from tests.services.conftest import names, voice_of
 from voxseek import Archive
 from voxseek.audio.synthetic import utterance, wav_bytes
 from voxseek.errors import InvalidInput, InvalidModel, NotEnoughSpeech
+from voxseek.services.search import clips
 
 OWN = {"1-0", "1-1", "1-2"}
 
@@ -31,6 +32,22 @@ def test_every_kind_of_query_finds_the_speaker_first(filled):
         assert [hit.score for hit in result.hits] == sorted((hit.score for hit in result.hits), reverse=True)
         assert [hit.match for hit in result.hits] == [hit.expected_false <= 0.1 for hit in result.hits]
     assert results[2].hits == results[3].hits
+
+
+def test_a_clip_is_diarized_again_only_when_its_sound_or_part_changes(filled, tmp_path, monkeypatch):
+    calls, real, path = [], clips.find_voices, tmp_path / "clip.wav"
+    monkeypatch.setattr(clips, "find_voices", lambda *args, **more: calls.append(1) or real(*args, **more))
+    path.write_bytes(clip(1, 9))
+    first = filled.search(path)
+    assert names(filled.search(path, limit=1, metadata={"show": "news"})) == ["1-0"]
+    assert (filled.search(path).hits, len(calls)) == (first.hits, 1)
+    assert filled.search(path, end=4).speech_seconds < first.speech_seconds
+    path.write_bytes(clip(2, 9))
+    assert set(names(filled.search(path))[:3]) == {"2-0", "2-1", "2-2"}
+    for number in range(8):
+        filled.search(path, end=2 + number / 10)
+    filled.search(path)
+    assert len(calls) == 12
 
 
 def test_filters_apply_before_the_limit_and_follow_changes(filled):

@@ -1,9 +1,12 @@
 """Query clips, and the voices in them."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voxseek.audio.decode import open_audio, read_spans
@@ -27,6 +30,8 @@ if TYPE_CHECKING:  # The decoder's process imports this module, and needs no dat
     from voxseek.neural.segmentation import Segmenter
     from voxseek.services.shared.core import Core
     from voxseek.services.shared.scan_indexes import View
+
+_WORTH_HASHING = 2**25  # bytes
 
 
 def clip_source(audio: Audio) -> Source:
@@ -68,9 +73,19 @@ def clip_voices(
 
 
 def diarized(core: "Core", view: "View", source: Source, part: Part) -> list[DiarizedVoice]:
-    """A clip's voices, found as the archive's own are."""
+    """A clip's voices, found as the archive's own are. Another filter or page need not find them again."""
     networks = core.networks.for_clips(view.state), core.networks.for_prints_of(view.state)
-    return clip_voices(core.decoder, source, part, view.model, *networks)
+    find = partial(clip_voices, core.decoder, source, part, view.model, *networks)
+    if isinstance(source, bytes):
+        digest = hashlib.sha256(source).digest()
+    elif isinstance(source, Path) and os.access(source, os.R_OK) and source.stat().st_size <= _WORTH_HASHING:
+        digest = hashlib.sha256(
+            source.read_bytes() + os.fsencode(source.suffix)
+        ).digest()  # It may name the codec.
+    else:
+        return find()
+    models = view.model_id, *(network.id if network else None for network in networks)
+    return core.recent_clips.get((digest, part.channel, part.start, part.end, *models), find)
 
 
 def neural_print(decoder: Decoder, source: Source, voice: DiarizedVoice, network: "Network") -> bytes:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from voxseek.cluster import connection as cluster
 from voxseek.common.lazy import Lazy
+from voxseek.common.recent import Recent
 from voxseek.errors import NotFound
 from voxseek.files import s3
 from voxseek.runtime.sandbox import Decoder, InProcess, Sandbox
@@ -18,6 +19,7 @@ from voxseek.store.audit import ReadLog
 from voxseek.store.database import Database, database_url
 
 if TYPE_CHECKING:
+    from voxseek.model.interfaces import DiarizedVoice
     from voxseek.services.shared.compactor import Compactor
     from voxseek.services.shared.filters import Filters
     from voxseek.services.shared.first_model import FirstModel
@@ -47,6 +49,7 @@ class Core:
             raise
         reserve.leave_free(self.database.file, reserve.OPENING_BYTES)  # It may be new.
         self.audio = AudioStore(settings.data / "audio")
+        self.recent_clips: Recent[list[DiarizedVoice]] = Recent(8)
         self.read_log = ReadLog(self.database)
 
     def close(self) -> None:
