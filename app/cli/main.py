@@ -51,6 +51,12 @@ _COMMANDS = {
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        gc.set_threshold(50_000)  # The default walks every module again and again during imports.
+        atexit.register(gc.freeze)  # And once more as Python ends.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # It reads every package's metadata.
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -87,8 +93,6 @@ class _Commands(click.Group):
 @click.pass_context
 def main(context: click.Context) -> None:
     """Find where a person speaks in an audio archive."""
-    gc.set_threshold(50_000)  # The default walks every module again and again while they are imported.
-    atexit.register(gc.freeze)  # And once more as Python ends.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows redirects in a code page that few names fit.
             stream.reconfigure(
