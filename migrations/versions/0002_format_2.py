@@ -313,7 +313,7 @@ def _index_listings() -> None:
     while rows := op.get_bind().execute(names, {"last": last}).all():
         op.get_bind().execute(fold, [{"key": key, "name": _composed(name.casefold())} for key, name in rows])
         last = rows[-1].key
-    op.execute("CREATE INDEX date_search ON recordings ((key / 8192), recorded_at, key)")
+    op.execute("CREATE INDEX date_search ON recordings ((key / 8192), (recorded_at + 0))")
     if op.get_bind().dialect.name == "postgresql":
         # pg_trgm may be missing or forbidden, and it leaves out all but letters and digits.
         op.execute(

@@ -6,14 +6,18 @@ page reads only the blocks that it needs, however wide the range is.
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from math import inf
 from typing import Any
 
 import sqlalchemy as sa
 
+from voxseek.inputs import Filter
 from voxseek.store.tables import recordings
 
-_BLOCK_KEYS = 8192  # The index is on this very expression.
+_BLOCK_KEYS = 8192  # The index is on these very expressions.
 _BLOCK = recordings.c.key.op("/")(sa.literal_column(str(_BLOCK_KEYS)))
+# The + 0 keeps the planner off the plain index of dates, which reads a whole range for each page.
+_DATE = recordings.c.recorded_at + sa.literal_column("0")
 _GROWTH = 8
 _NAMES = sa.table("name_search", sa.column("rowid", sa.Integer), sa.column("name_search"))
 _OTHER_COLUMNS = [column for column in recordings.c if column.name != "key"]
@@ -21,7 +25,7 @@ _LAST_KEY = sa.select(sa.func.max(recordings.c.key)).correlate(None).scalar_subq
 _SAMPLE = 32  # names
 
 
-def _numbers(first: int, last: int | sa.ColumnElement[int]) -> sa.CTE:
+def _numbers(first: int | sa.ColumnElement[int], last: int | sa.ColumnElement[int]) -> sa.CTE:
     every = sa.select(sa.cast(first, sa.BigInteger).label("number")).cte("numbers", recursive=True)
     return every.union_all(sa.select(every.c.number + 1).where(every.c.number < last))
 
@@ -33,6 +37,16 @@ def _evenly_spaced_names() -> sa.Select[Any]:
         recordings.c.key >= _LAST_KEY * every.c.number // _SAMPLE
     )
     return sa.select(name.order_by(recordings.c.key).limit(1).scalar_subquery()).select_from(every)
+
+
+@cache
+def _blocks_holding(downwards: bool) -> sa.Select[Any]:
+    own = sa.bindparam("block", type_=sa.BigInteger)
+    every = _numbers(0, own) if downwards else _numbers(own, _LAST_KEY // _BLOCK_KEYS)
+    # Without the + 0, SQLite takes the two sides for different types, and passes the index over.
+    probe = sa.select(recordings.c.key).where(every.c.number + 0 == _BLOCK)
+    probe = probe.where(sa.bindparam("after") <= _DATE, sa.bindparam("before") > _DATE).order_by(_DATE)
+    return sa.select(every.c.number).where(probe.limit(1).scalar_subquery().is_not(None))
 
 
 def trigrams(folded: str) -> list[str]:
@@ -62,16 +76,21 @@ def with_trigrams(connection: sa.Connection, wanted: Sequence[str]) -> sa.Select
 
 
 def blocks_dated(
-    connection: sa.Connection, dated: Sequence[sa.ColumnElement[bool]], start: int, *, newest_first: bool
+    connection: sa.Connection, wanted: Filter, start: int, *, newest_first: bool
 ) -> Iterator[sa.ColumnElement[bool]]:
-    """Conditions that together find the `dated` recordings from a key on, in ever more blocks each."""
-    own = start // _BLOCK_KEYS
-    every = _numbers(0, own) if newest_first else _numbers(own, _LAST_KEY // _BLOCK_KEYS)
-    # Without the + 0, SQLite takes the two sides for different types, and passes the index over.
-    probe = sa.select(recordings.c.recorded_at).where(every.c.number + 0 == _BLOCK, *dated)
-    probe = probe.order_by(recordings.c.recorded_at).limit(1)
-    holding = sa.select(every.c.number).where(probe.scalar_subquery().is_not(None))
-    blocks, count = sorted(connection.scalars(holding), reverse=newest_first), 1
+    """Conditions that together find the recordings in a range of dates from a key on, in ever more blocks.
+
+    Call it in a transaction.
+    """
+    if connection.dialect.name == "postgresql":  # Starting them takes longer than reading the blocks.
+        connection.exec_driver_sql("SET LOCAL max_parallel_workers_per_gather = 0")
+    bounds = {
+        "after": wanted.after.timestamp() if wanted.after else -inf,
+        "before": wanted.before.timestamp() if wanted.before else inf,
+    }
+    holding = connection.scalars(_blocks_holding(newest_first), bounds | {"block": start // _BLOCK_KEYS})
+    blocks, count = sorted(holding, reverse=newest_first), 1
+    dated = (bounds["after"] <= _DATE, bounds["before"] > _DATE)
     while blocks:
         keys = sa.select(recordings.c.key).where(_BLOCK.in_(blocks[:count]), *dated)
         yield recordings.c.key.in_(keys)

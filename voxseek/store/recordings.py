@@ -120,8 +120,7 @@ def _parts(connection: sa.Connection, listing: Listing) -> Iterator[sa.Select[An
     if trigrams:
         yield listing_indexes.with_trigrams(connection, trigrams).where(chosen, far)
     else:
-        dated = list(_in_range(listing, recordings.c.recorded_at))
-        for blocks in listing_indexes.blocks_dated(connection, dated, edge, newest_first=newest_first):
+        for blocks in listing_indexes.blocks_dated(connection, listing, edge, newest_first=newest_first):
             yield query.where(blocks, far)
 
 
