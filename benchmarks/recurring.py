@@ -126,8 +126,9 @@ def _pages(archive: Archive) -> Actions:
         "people, 25 with 10 voices each (the web page's)": partial(archive.recurring, **_REGULARS_PAGE),
         "the same, of one show in 20": partial(archive.recurring, **_REGULARS_PAGE, metadata=_SHOW),
         "one person": partial(archive.person, host.id),
-        "turns of 100 recordings (the default)": archive.all_turns,
+        "turns of 25 recordings (the default)": archive.all_turns,
         "the same, of one show": partial(archive.all_turns, metadata=_SHOW),
+        "turns of 100 recordings": partial(archive.all_turns, limit=100),
         "turns of one recording": partial(archive.turns, recording.id),
     }
 

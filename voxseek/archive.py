@@ -207,7 +207,7 @@ class Archive:
         return self.services.turn_listings.turns(recording_id)
 
     def all_turns(
-        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+        self, *, cursor: str | None = None, limit: int = 25, **options: Unpack[FilterOptions]
     ) -> TurnPage:
         """The turns of a page of the recordings that a filter matches."""
         return self.services.turn_listings.all_turns(cursor=cursor, limit=limit, **options)

@@ -147,7 +147,7 @@ class Client:
         return self._ask(results.Turns, "GET", ["recordings", recording_id, "turns"])
 
     def all_turns(
-        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+        self, *, cursor: str | None = None, limit: int = 25, **options: Unpack[FilterOptions]
     ) -> results.TurnPage:
         return self._ask(results.TurnPage, "GET", ["turns"], {**options, "cursor": cursor, "limit": limit})
 

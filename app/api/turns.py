@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
+from voxseek.common import limits
 from voxseek.errors import InvalidInput
 from voxseek.inputs import Formatting, Input, Paging, TurnChange, TurnExport, TurnFormat
 from voxseek.results import TurnPage, Turns
@@ -21,7 +22,7 @@ router = APIRouter(prefix="/v1", tags=["Turns"])
 
 
 class TurnListing(TurnExport, Paging):
-    pass
+    limit: int = Field(default=25, ge=1, le=limits.HITS, description="Recordings to return.")
 
 
 class ChangeOptions(Input):

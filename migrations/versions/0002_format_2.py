@@ -183,6 +183,8 @@ def _keep_people() -> None:
     )
     for columns in (["successor_key"], ["recordings"], ["seconds", "key", "recordings"]):
         op.create_index(op.f(f"ix_people_{'_'.join(columns)}"), "people", columns)
+    named = sa.text("said IS NOT NULL")
+    op.create_index("ix_people_named", "people", ["key"], sqlite_where=named, postgresql_where=named)
     # Lane 2 now links uploads, and lane 7 all else, such as the voices that the archive has already.
     op.execute("UPDATE jobs SET lane = lane + 1 WHERE lane >= 2")
     op.execute(

@@ -64,9 +64,8 @@ def key_named(connection: sa.Connection, name: str | None) -> int | None:
     return connection.execute(sa.select(people.c.key).join(speakers).where(speakers.c.name == name)).scalar()
 
 
-def named_now_or_before(connection: sa.Connection, *, only_before: bool = False) -> list[Row]:
-    query = sa.select(people).where(people.c.said.is_not(None))
-    return list(connection.execute(query.where(people.c.speaker_key.is_(None)) if only_before else query))
+def named_now_or_before(connection: sa.Connection) -> list[Row]:
+    return list(connection.execute(sa.select(people).where(people.c.said.is_not(None))))
 
 
 def add(connection: sa.Connection) -> int:

@@ -293,6 +293,7 @@ people = sa.Table(
     _required("seconds", sa.Double, default=0),
     _required("recordings", sa.BigInteger, default=0, index=True),
     sa.Index(None, "seconds", "key", "recordings"),
+    sa.Index("ix_people_named", "key"),  # Partial: of those who have `said`.
 )
 
 

@@ -39,11 +39,15 @@ _PLACED = sa.select(
     *recordings.c["stored", "path", "offline", "replaced", "digest"],
 ).join_from(voices, recordings)
 _BY_ID = _PLACED.where(voices.c.id == sa.bindparam("id"))
-_IN_SLOTS = _PLACED.where(
+_HELD = sa.and_(
     voices.c.model_id == sa.bindparam("model"),
     voices.c.slot.in_(sa.bindparam("slots", expanding=True)),
     voices.c.since <= sa.bindparam("revision"),
 )
+_IN_SLOTS = _PLACED.where(_HELD)
+_NAMES_IN_SLOTS = sa.select(
+    *voices.c["key", "model_id", "slot", "suggested_speaker_key"], _SPEAKER.label("speaker")
+).where(_HELD)
 _BY_TALK = _PLACED.order_by(voices.c.seconds.desc(), voices.c.key)
 _OF_RECORDINGS = _BY_TALK.where(voices.c.recording_key.in_(sa.bindparam("keys", expanding=True)))
 _SAID = sa.select(labels.c.voice_id).filter_by(
@@ -138,6 +142,14 @@ def in_slots(
             _IN_SLOTS, {"model": model_id, "slots": batch, "revision": revision}
         ).all()
     }
+
+
+def names_in_slots(
+    connection: sa.Connection, model_id: str, wanted: Sequence[int], revision: int
+) -> list[Row]:
+    """The same voices, with little but their names."""
+    asked = ({"model": model_id, "slots": batch, "revision": revision} for batch in batches(sorted(wanted)))
+    return [row for some in asked for row in connection.execute(_NAMES_IN_SLOTS, some).all()]
 
 
 def add(connection: sa.Connection, model_id: str, new: Sequence[dict[str, Any]]) -> None:

@@ -46,17 +46,22 @@ def follow_names(core: Core) -> None:
             linking.store(links, connection)
 
 
-def matches(
-    core: Core, views: Sequence[View], wanted: SpeakerQuery, least: float
-) -> Iterator[tuple[float, Row]]:
-    """Every voice of a recording that scores at least so high."""
-    for view in (view for view in views if view.model_id in wanted.samples):
-        allowed, count = view.slots.attribute("role") == RECORDED, _FIRST_COUNT
-        while (near := (ranking := wanted.rank(view, allowed, count)).scores >= least).sum() == count:
-            count *= 8
-        scores = dict(zip(ranking.slots[near].tolist(), ranking.scores[near].tolist(), strict=True))
-        for slot, row in core.scan_indexes.voices_in(view, list(scores)).items():
-            yield scores[slot], row
+def matches(view: View, wanted: SpeakerQuery, least: float) -> dict[int, float]:
+    """By slot, the score of every voice of a recording that scores at least so high."""
+    if view.model_id not in wanted.samples:
+        return {}
+    allowed, count = view.slots.attribute("role") == RECORDED, _FIRST_COUNT
+    while (near := (ranking := wanted.rank(view, allowed, count)).scores >= least).sum() == count:
+        count *= 8
+    return dict(zip(ranking.slots[near].tolist(), ranking.scores[near].tolist(), strict=True))
+
+
+def _matching(core: Core, views: Sequence[View], wanted: SpeakerQuery) -> Iterator[tuple[float, Row]]:
+    for view in views:
+        scores = matches(view, wanted, linking.match_score(views))
+        with core.database.read() as connection:
+            rows = voices.names_in_slots(connection, view.model_id, list(scores), view.state.revision)
+        yield from ((scores[row.slot], row) for row in rows)
 
 
 def query_of(core: Core, views: Sequence[View], speaker_key: int) -> SpeakerQuery:
@@ -70,7 +75,7 @@ def _lost_a_sample(before: Said | None, now: Said) -> bool:
 def _gather(core: Core, speaker_key: int, said: Said) -> set[int]:
     """Make one person of the speaker's voices. Returns the recordings that have voices to link again."""
     views = core.scan_indexes.views()
-    found = list(matches(core, views, query_of(core, views, speaker_key), linking.match_score(views)))
+    found = list(_matching(core, views, query_of(core, views, speaker_key)))
     scores = {row.key: score for score, row in found}
     contested = defaultdict(list)
     for _, row in found:
@@ -126,8 +131,9 @@ def _absorbed(connection: Connection, said: Said, found: Sequence[Row]) -> list[
         Counter(voice.person_key for voice in found if voice.person_key),
     )
     holders = {voice.person_key for voice in found if voice.key in samples}
-    for former in people.named_now_or_before(connection, only_before=True):  # A clip is no person's voice.
-        holders |= {former.key} if samples.intersection(former.said["confirmed"]) else set()
+    for former in people.named_now_or_before(connection):  # A clip is no person's voice.
+        if not former.speaker_key and samples.intersection(former.said["confirmed"]):
+            holders.add(former.key)
     unnamed = [
         person
         for key in holders.union(matched) - {None}
@@ -146,9 +152,7 @@ def _disband(core: Core, person_key: int) -> set[int]:
     alike = None
     if longest and len(person.said["confirmed"]) > 1:  # Several samples may have joined several people.
         views = core.scan_indexes.views()
-        found = matches(
-            core, views, speaker_query.from_voices(core, views, longest), linking.match_score(views)
-        )
+        found = _matching(core, views, speaker_query.from_voices(core, views, longest))
         alike = {longest[0].key} | {row.key for _, row in found}
     with core.database.write() as connection:
         if people.find(connection, person_key) != person:

@@ -62,10 +62,11 @@ def _doubtful(core: Core, views: Sequence[View], speaker: Row, limit: int) -> li
     with core.database.read() as connection:
         suggested = voices.suggested_as(connection, speaker.key)
         rejected = people.rejected_airings(connection, speaker.key)
-    near = naming.matches(core, views, wanted, match_score(views, MAX_FALSE * DOUBT))
-    found = [(score, row) for score, row in near if not (row.speaker or row.suggested)]
-    sure = match_score(views, MAX_FALSE / DOUBT)
+    found, sure = list[tuple[float, Row]](), match_score(views, MAX_FALSE / DOUBT)
     for view in views:
+        near = naming.matches(view, wanted, match_score(views, MAX_FALSE * DOUBT))
+        others = core.scan_indexes.voices_in(view, list(near)).values()
+        found += [(near[row.slot], row) for row in others if not (row.speaker or row.suggested)]
         rows = {row.slot: row for row in suggested if row.model_id == view.model_id}
         scored = wanted.chances(view, list(rows)).items()
         found += [(score, rows[slot]) for slot, (score, _) in scored if score < sure]

@@ -19,7 +19,7 @@ class TurnListings(Service):
             return turns_of(connection, [recordings.get_indexed(connection, checked_name(recording_id))])[0]
 
     def all_turns(
-        self, *, cursor: str | None = None, limit: int = 100, **options: Unpack[FilterOptions]
+        self, *, cursor: str | None = None, limit: int = 25, **options: Unpack[FilterOptions]
     ) -> TurnPage:
         listing = Listing.checked(status="ready", cursor=cursor, limit=limit, **options)
         with self._core.database.snapshot() as connection:
