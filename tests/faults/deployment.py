@@ -44,10 +44,11 @@ class Deployment(ExitStack):
         worker = ["worker", "--workers", 1, "--segmentation", DEFAULT]
         self.commands += [worker, [*worker, "--webhook", webhook]]  # One records events without the flag.
         self.processes = [None] * len(self.commands)
-        self.faults = [
+        often = [
             *(self.kill_api, self.kill_worker, self.kill_decoder),
-            *(self.freeze_worker, self.restart_database, self.fill_disk, self.break_receiver),
+            *(self.freeze_worker, self.fill_disk, self.break_receiver),
         ]
+        self.faults = [*often, self.restart_database, *often]  # On SQLite it costs as much as all the rest.
 
     def revive(self):
         """Start what is not running, as a supervisor would."""
