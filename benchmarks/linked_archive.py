@@ -36,7 +36,7 @@ _VOICE_COLUMNS = (
 
 
 def build(data: Path, count: int) -> None:
-    """The largest person has no name, and the next ones are "speaker 1" and so on."""
+    """The likeliest person to talk has no name, and the next are "speaker 1" and so on."""
     rng = np.random.default_rng(0)
     with Archive(data, neural="off", segmentation="off") as archive:
         database = archive.create().services.opener.open().database

@@ -5,11 +5,11 @@ from voxseek import Archive
 def test_a_simulated_archive_is_one_that_the_product_could_have_made(tmp_path):
     linked_archive.build(tmp_path, 200)
     with Archive(tmp_path, serving=True, workers=0) as archive:
-        host, first, *_ = archive.recurring().people
-        totals = {row.speaker: (row.recordings, row.seconds) for row in archive.talk_time().rows}
-        assert totals[first.speaker or "speaker 1"] in [
-            (person.recordings, person.seconds) for person in (host, first)
-        ]
+        named = {
+            one.speaker: (one.recordings, one.seconds) for one in archive.recurring().people if one.speaker
+        }
+        assert named == {row.speaker: (row.recordings, row.seconds) for row in archive.talk_time().rows}
+        assert sorted(named) == ["speaker 1", "speaker 2"]
         hit = archive.search(speaker="speaker 1", text=linked_archive.COMMON_WORD).hits[0]
         assert hit.match and linked_archive.COMMON_WORD in hit.segments[0].text.split()
 
