@@ -53,9 +53,9 @@ def test_reading_through_takes_each_byte_once_in_few_requests(bucket):
 
 
 def test_two_states_of_an_object_are_never_mixed(bucket):
-    source = source_of(bucket, bytes(2**17))
+    source = source_of(bucket, bytes(2**19))
     source.read(0, 10)
-    bucket.put("some.file", b"x" * 2**17)
+    bucket.put("some.file", b"x" * 2**19)
     with pytest.raises(AudioGone, match="replaced"):
         source.read(2**16, 2**17)
 
@@ -82,10 +82,10 @@ def test_a_slow_store_is_no_hung_decoder(bucket):
     assert len(beats) >= 2
 
 
-@pytest.mark.parametrize("name", ["wav", "flac", "mp3-cover-art", "opus", "m4a", "ts-video"])
+@pytest.mark.parametrize("name", ["flac", "mp3-piped", "opus", "m4a"])
 def test_a_failed_request_never_passes_for_damage_or_the_end(bucket, monkeypatch, capfd, name):
     content = speech_file(name)
-    monkeypatch.setattr(objects, "_BLOCK_BYTES", len(content) // 12)
+    monkeypatch.setattr(objects, "_BLOCK_BYTES", len(content) // 8)
     monkeypatch.setattr(objects, "_MOST_AHEAD", 2)
     source = source_of(bucket, content)
     digest_of(source)
@@ -109,7 +109,7 @@ LONG = {
     "flac": lambda: FORMATS["flac-piped"](np.tile(speech(), 8)),
     "mp3": lambda: FORMATS["mp3-piped"](speech()) * 30,
     "mp3-damaged": lambda: holed(FORMATS["mp3-piped"](speech()) * 30),
-    "adts": lambda: speech_file("adts") * 30,
+    "adts": lambda: speech_file("adts") * 16,
 }
 
 

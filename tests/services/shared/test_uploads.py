@@ -123,10 +123,9 @@ def test_a_backup_moves_uploads_between_buckets_and_folders(alone, bucket, tmp_p
     assert not list(tmp_path.glob("0.zip*")), "An outage makes no backup without the audio."
     bucket.proxy.reset()
     alone.backup(tmp_path / "0.zip")
-    bucket.put("taken/something", b"1")
-    with Archive(tmp_path / "no", uploads=f"{bucket.url}/taken") as taken, pytest.raises(Conflict):
-        taken.restore(tmp_path / "0.zip")
-    bucket.remove("taken/something")
+    with Archive(tmp_path / "trial", uploads=alone.settings.uploads) as trial, pytest.raises(Conflict):
+        trial.restore(tmp_path / "0.zip")
+    assert bucket.listed() == [key], "A trial restore shares no object with the live archive."
     bucket.remove(key)
     with pytest.raises(AudioGone):
         alone.backup(tmp_path / "without.zip")

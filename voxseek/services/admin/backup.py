@@ -88,16 +88,13 @@ class Backups(Service):
         if not all(name.isalnum() for name in names):
             raise zipfile.BadZipFile("it names audio outside the archive")
         store, url = AudioStore(data / "audio"), database_url(self.settings.database, data)
-        present = {_file_name(one.url) for one in s3.listing(prefix, deep=False)} if prefix else store.names()
+        present = store.names()
         with closing(migrated(url)) as database, database.write(migrating=True) as target:
             if state.find(target):
                 raise Conflict(f"There is an archive at {database.location}. Restore into a new one.")
-            _refuse_leftovers(data, database, store.names() if prefix else present - names)
-            if prefix and present - names:
-                raise Conflict(
-                    f"{prefix} holds {len(present - names):,} objects that the backup does not know. Restore"
-                    " with another --uploads prefix, or move them away first."
-                )
+            _refuse_leftovers(data, database, present if prefix else present - names)
+            if prefix and next(s3.listing(prefix), None):  # An erasure here would take another's audio.
+                raise Conflict(f"{prefix} holds objects. Restore with an empty --uploads prefix.")
             shutil.rmtree(data / "cache", ignore_errors=True)
             try:
                 for name in names:
@@ -108,9 +105,12 @@ class Backups(Service):
                         _unpack_upload(bundle, store, name)
                 copy_tables(source, target)
             except BaseException:
-                with suppress(s3.BucketUnavailable):  # Restoring again takes them over.
+                with suppress(s3.BucketUnavailable):  # The next restore names what is left.
                     for name in names - present:
-                        s3.remove(prefix + name) if prefix else store.path(name).unlink(missing_ok=True)
+                        if prefix:
+                            s3.remove(prefix + name)
+                        else:
+                            store.path(name).unlink(missing_ok=True)
                 raise
             now = {key: prefix + _file_name(name) for key, name in stored.items()}
             move_uploads(target, {key: name for key, name in now.items() if name != stored[key]})
