@@ -53,6 +53,8 @@ def assert_whole(archive, stored):
     assert archive.recording(GONE).offline
     every = archive.recordings().recordings
     assert sum(status.recordings.values()) == len(every)
+    assert [one.id for one in archive.recordings(name="PROGRAMME 0-1").recordings] == ["0-1"]
+    assert archive.recordings(after="1990-01-01").undated == sum(one.recorded_at is None for one in every)
     takes = Counter(one.metadata["take"] for one in every if "take" in one.metadata)
     assert {one.text: one.recordings for one in archive.metadata_in_use("take").suggestions} == takes
     assert TALK in [one.id for one in archive.recordings(contains={"show": "AL"}).recordings]
