@@ -7,7 +7,7 @@ import numpy as np
 
 from voxseek.errors import NotFound
 from voxseek.inputs import Recurrence, RecurringOptions, checked_name
-from voxseek.results import Person, Recurring
+from voxseek.results import Person, Place, Recurring
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared import present
@@ -85,5 +85,5 @@ def _person(row: Row, seconds: float, recording_count: int, own: Sequence[Row]) 
         speaker=row.speaker,
         seconds=round(seconds, 2),
         recordings=recording_count,
-        voices=list(map(present.place, own)),
+        voices=[Place(**present.place(voice)) for voice in own],
     )

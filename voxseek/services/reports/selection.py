@@ -62,6 +62,6 @@ def recording_keys(voices: Iterable[Row]) -> list[int]:
 def record_export(core: Core, report: Report, subject: str) -> None:
     """Entries refer to speakers by key, so that forgetting one erases the name here too."""
     with core.database.read() as connection:
-        keys = set(speaker_keys(connection, report))
-    for key in keys or {None}:
+        keys = speaker_keys(connection, report)
+    for key in set[int | None](keys) or {None}:
         core.read_log.record("export", subject, speaker_key=key)
