@@ -37,7 +37,7 @@ class Query:
     def fresh(self) -> bytes:
         """With other last bits in its last samples: a server remembers a clip that it has just had."""
         tail = np.frombuffer(self.wav[-64:], "<i2")
-        return self.wav[:-64] + (tail ^ np.random.default_rng().integers(2, size=32, dtype="<i2")).tobytes()
+        return self.wav[:-64] + bytes(tail ^ np.random.default_rng().integers(2, size=32, dtype="<i2"))
 
     def average_precision(self, names: Sequence[str]) -> float:
         counted = [name for name in dict.fromkeys(names) if name not in self.left_out]

@@ -147,7 +147,8 @@ def best_of_faiss(
     scan_index: ScanIndex, scorer: AceScorer, vectors: Floats, hits: list[Ints], least: float, threads: int
 ) -> dict[str, Any]:
     """Its quickest index and shortlist with a recall of `least`, timed in turns with the two phases."""
-    ours, best = partial(two_phases, scan_index, scorer), {"faiss_refined_speedup": np.inf}
+    ours = partial(two_phases, scan_index, scorer)
+    best: dict[str, Any] = {"faiss_refined_speedup": np.inf}
     for name, shortlist in faiss_scans.pruning(scan_index, scorer.codec, threads):
         for count in _SHORTLISTS:
             theirs = partial(refined, scan_index, scorer, shortlist, count)

@@ -50,8 +50,8 @@ class CamPlusPlus:
                 dense.append(_Dense(bottleneck, local, _matrix(layers.popleft()), _matrix(layers.popleft())))
             norm = _norm(layers.popleft())
             self._blocks.append((dense, _convolution(layers.popleft(), norm, relu=layers[0].kind == "Conv")))
-        projection, norm = layers
-        self._projection, self._norm = _matrix(projection), _norm(norm)
+        projection, last = layers
+        self._projection, self._norm = _matrix(projection), _norm(last)
 
     def __call__(self, features: Floats) -> Floats:
         """[frames, bands] -> [dimension]"""
@@ -96,7 +96,7 @@ def _masked(hidden: Floats, local: Floats, squeeze: Floats, excite: Floats) -> F
         for at in range(channels):
             context[at] = means[at] + total[at] / (end - first)
         for at in range(len(squeeze)):
-            squeezed[at] = max(_dot(squeeze[at], context), 0)
+            squeezed[at] = max(float(_dot(squeeze[at], context)), 0.0)
         for at in range(len(gates)):
             gates[at] = 1 / (1 + np.exp(-_dot(excite[at], squeezed)))
         for frame in range(first, end):

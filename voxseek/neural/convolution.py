@@ -118,7 +118,7 @@ def _quantised(values: Floats, norm: Floats, floor: np.float32, padding: Pair) -
             value = run[at] * gains[at] + shifts[at]
             raised = (value if value > floor else floor) * scale + np.float32(_PEAK + 1.5)
             rounded[at] = np.int32(raised) - np.int32(_PEAK + 1)  # `rint` would not vectorise.
-    return codes, 1 / scale
+    return codes, float(1 / scale)
 
 
 @kernel

@@ -38,7 +38,7 @@ class SincNet:
         values = ((samples - samples.mean()) * (scale / np.sqrt(samples.var() + _EPSILON)) + shift)[:, None]
         for number, (convolution, norm) in enumerate(zip(self._convolutions, self._norms, strict=True)):
             values = _pooled(np.ascontiguousarray(convolution(values[None])[0]), number == 0, np.array(norm))
-        return values.T
+        return np.asarray(values.T)
 
 
 @kernel
