@@ -333,3 +333,14 @@ def test_a_server_sends_what_index_left_while_the_receiver_was_down(receiver, tm
         eventually(lambda: server.client.status().webhook.waiting == 0)
         ids = [recording.id for recording in server.client.recordings().recordings]
     assert [event["data"]["recording_id"] for event in receiver.events()] == ids
+
+
+def test_the_commands_show_skip_and_remove_what_waits(opened):
+    archive = opened()
+    for speaker in range(2):
+        archive.add(short(speaker))
+    data = ["--data", archive.settings.data]
+    assert "Dropped msg_" in run("webhook", "skip", *data).stderr
+    assert "1 to send" in run("status", *data).stdout
+    assert "dropped: 1" in run("webhook", "remove", *data).stderr
+    assert archive.status().webhook is None
