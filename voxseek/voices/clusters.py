@@ -4,18 +4,20 @@ from dataclasses import dataclass, field
 from functools import reduce
 from itertools import pairwise
 from operator import add
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from voxseek.common.arrays import Floats, Ints, Mask
-from voxseek.common.units import FRAMES_PER_SECOND
+from voxseek.common.units import FRAMES_PER_SECOND, RATE
 from voxseek.model.interfaces import Statistics
 from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.voices.thresholds import NETWORK_HALF_NOISE
 from voxseek.voices.turns import runs_of
 
 _LONGEST_STRETCH, _LONG_ENOUGH, _PAUSE = 400, 300, 30  # frames
+_NARROWBAND = 1e-3  # of the power at 2 to 3.4 kHz, that a telephone line leaves above 4.4 kHz at most
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ class Stretch(NamedTuple):
     end: int
 
 
+class Embedding(NamedTuple):
+    vector: Floats
+    seconds: float
+    narrowband: bool
+
+
 @dataclass
 class Cluster:
     ace: Estimate
@@ -55,7 +63,7 @@ class Cluster:
     speech: float  # the log-odds of being speech, summed over those seconds
     surest: list[Stretch]
     spare: list[Stretch]  # those whose samples are still at hand, and have not been embedded
-    embeddings: list[tuple[Floats, float]] = field(default_factory=list)  # each with its seconds
+    embeddings: list[Embedding] = field(default_factory=list)
 
     def absorb(self, other: "Cluster") -> None:
         self.ace += other.ace
@@ -70,7 +78,20 @@ class Cluster:
     @property
     def network(self) -> Estimate:
         """There must be an embedding."""
-        return reduce(add, (Estimate.of(*one, NETWORK_HALF_NOISE) for one in self.embeddings))
+        each = (Estimate.of(one.vector, one.seconds, NETWORK_HALF_NOISE) for one in self.embeddings)
+        return reduce(add, each)
+
+    @property
+    def narrowband(self) -> float:
+        """The share of its embeddings that are of telephone speech. There must be one."""
+        return fmean(one.narrowband for one in self.embeddings)
+
+
+def is_narrowband(speech: Floats) -> bool:
+    frames = np.resize(speech, (1 + len(speech) // 256, 256)) * np.hanning(256)
+    power, hertz = (np.abs(np.fft.rfft(frames)) ** 2).sum(axis=0), np.fft.rfftfreq(256, 1 / RATE)
+    inside, above = (power[slice(*hertz.searchsorted(band))].mean() for band in ((2000, 3400), (4400, 7000)))
+    return bool(above < _NARROWBAND * inside)
 
 
 def stretches_of(solo: Ints, anyone: Mask, first: int) -> list[Stretch]:

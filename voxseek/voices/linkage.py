@@ -8,9 +8,7 @@ from voxseek.voices.clusters import Cluster
 
 _ACE, _NETWORK, _MUST, _CANNOT = range(4)
 _SAME_SPEECH = 1.1  # a higher corrected cosine is no surer
-_MOST_ALIKE = 0.75  # impostors; above this the clusters may be one person
 _UNINFORMATIVE = 0.97  # a network that finds even ACE's impostors so alike gets no say
-_DOUBTFUL = -0.1  # a remark with a lower margin is credited to a voice, but kept out of its prints
 
 
 class Linkage:
@@ -32,7 +30,8 @@ class Linkage:
         return np.array([number for number, cluster in self.clusters.items() if cluster.solo >= seconds])
 
     def merge_sure(self) -> None:
-        """Merge by ACE alone what is surely one person, and never across a cannot-link."""
+        """Merge what is surely one person, never across a cannot-link. New pieces have only ACE to go by."""
+        self._take_embeddings()
         margin = thresholds.SURELY_ONE - thresholds.ACE_BAR
         self._merge_down(self.at_least(thresholds.LEAST_PIECE), margin, veto=True)
 
@@ -42,30 +41,36 @@ class Linkage:
         self._merge_down(self.at_least(thresholds.LEAST_VOICE), margin, fewest=fewest)
 
     def assign_remarks(self) -> None:
-        """Give each cluster that is too small to be a voice to the likeliest voice, the longest first."""
+        """Give each cluster that is too small to be a voice to the likeliest voice, the longest first.
+
+        A doubtful one stays out of that voice's prints, or is a voice after all if the network doubts it too.
+        """
         voices = self.at_least(thresholds.LEAST_VOICE)
         for remark in sorted(set(self.clusters) - set(voices.tolist()), key=lambda n: -self.clusters[n].solo):
             (margins,) = self._margins(np.array([remark]), voices)
-            self._merge(voices[margins.argmax()], remark, trusted=margins.max() > _DOUBTFUL)
+            trusted = margins.max() > thresholds.DOUBTFUL_MARGIN
+            if trusted or not self._weights[_NETWORK, remark]:
+                self._merge(voices[margins.argmax()], remark, trusted=trusted)
+            else:
+                voices = np.append(voices, remark)
 
     def _take_embeddings(self) -> None:
-        """Also move the network's bar: the people on one telephone line all sound alike to it."""
-        estimates = {number: one.network for number, one in self.clusters.items() if one.embeddings}
-        if len(estimates) < 2:
+        """Also raise the bar for a network, or a recording, in which even ACE's impostors are alike."""
+        embedded = {number: one for number, one in self.clusters.items() if one.embeddings}
+        if len(embedded) < 2:
             return
-        numbers, totals = np.array(list(estimates)), np.array([one.total for one in estimates.values()])
-        weights, products = np.array([one.weight for one in estimates.values()]), totals @ totals.T
-        cosines, pairs = products / np.outer(weights, weights), np.ix_(numbers, numbers)
+        numbers, estimates = np.array(list(embedded)), [one.network for one in embedded.values()]
+        totals, weights = np.array([one.total for one in estimates]), [one.weight for one in estimates]
+        narrowband = np.multiply(weights, [one.narrowband for one in embedded.values()])
+        products = totals @ totals.T - thresholds.NARROWBAND_RISE * np.outer(narrowband, narrowband)
         self._weights[_NETWORK] = 0
         unlike = np.triu(self._margins(numbers, numbers) < thresholds.SURELY_TWO - thresholds.ACE_BAR, 1)
-        if unlike.any() and np.median(cosines[unlike]) > _UNINFORMATIVE:
+        impostors = (products / np.outer(weights, weights))[unlike]
+        if len(impostors) and np.median(impostors) > _UNINFORMATIVE:
             return
-        self._weights[_NETWORK, numbers], self._sums[_NETWORK][pairs] = weights, products
-        if len(impostors := cosines[unlike | np.triu(self._margins(numbers, numbers) < 0, 1)]):
-            usual = min(float(np.median(impostors)), _MOST_ALIKE)
-            self._network_bar = thresholds.NETWORK_BAR + thresholds.ADAPTATION * (
-                usual - thresholds.USUAL_IMPOSTOR
-            )
+        self._weights[_NETWORK, numbers], self._sums[_NETWORK][np.ix_(numbers, numbers)] = weights, products
+        usual = impostors.sum() / (len(impostors) + 1)  # shrunk, since a single pair may be ACE's mistake
+        self._network_bar = max(thresholds.NETWORK_BAR, usual + thresholds.IMPOSTOR_GAP)
 
     def _merge_down(self, numbers: Ints, least: float, *, veto: bool = False, fewest: int = 1) -> None:
         while len(numbers) > fewest:
@@ -93,11 +98,10 @@ class Linkage:
         sums = self._sums[:, rows[:, None], columns]
         weights = self._weights[:, rows, None] * self._weights[:, None, columns]
         by_ace = sums[_ACE] / (weights[_ACE] + 0.01) - thresholds.ACE_BAR
-        by_network = np.minimum(sums[_NETWORK] / (weights[_NETWORK] + 1e-9), _SAME_SPEECH) - self._network_bar
-        acoustic = by_ace + thresholds.NETWORK_WEIGHT * (weights[_NETWORK] > 0) * (by_network - by_ace)
-
-        must, cannot = np.minimum(sums[_MUST:] / np.minimum.outer(self._talk[rows], self._talk[columns]), 1)
         solo = [[self.clusters[number].solo for number in some.tolist()] for some in (rows, columns)]
-        brief = thresholds.BRIEF_LINK / (np.minimum.outer(*solo) + 0.1)
-        links = (thresholds.MUST_LINK + brief) * must - (thresholds.CANNOT_LINK + brief) * cannot
-        return np.asarray(acoustic + links)
+        shorter = np.minimum.outer(*solo)
+        bar = self._network_bar + thresholds.LENGTH_RISE * shorter / (shorter + thresholds.HALF_RISE)
+        by_network = np.minimum(sums[_NETWORK] / (weights[_NETWORK] + 1e-9), _SAME_SPEECH) - bar
+        acoustic = by_ace + thresholds.NETWORK_WEIGHT * (weights[_NETWORK] > 0) * (by_network - by_ace)
+        must, cannot = np.minimum(sums[_MUST:] / np.minimum.outer(self._talk[rows], self._talk[columns]), 1)
+        return np.asarray(acoustic + thresholds.MUST_LINK * must - thresholds.CANNOT_LINK * cannot)

@@ -19,7 +19,7 @@ from voxseek.neural.segmentation import HOP, Segmenter
 from voxseek.runtime.sandbox import heartbeat
 from voxseek.voices import thresholds
 from voxseek.voices.blocks import concatenated
-from voxseek.voices.clusters import Cluster, Estimate, best_stretches, stretches_of
+from voxseek.voices.clusters import Cluster, Embedding, Estimate, best_stretches, is_narrowband, stretches_of
 from voxseek.voices.diarizer import WindowDiarizer
 from voxseek.voices.linkage import Linkage
 from voxseek.voices.local_speakers import LocalSpeakers, local_speakers
@@ -142,7 +142,7 @@ class SecondPass:
         numbers = linkage.at_least(thresholds.LEAST_VOICE)
         for voice in (linkage.clusters[number] for number in numbers):
             wanted = max(_LEAST_PRINT, _SHARED_SECONDS / len(numbers), _EMBEDDED_SHARE * voice.solo)
-            missing = min(wanted, EMBEDDED_SECONDS) - sum(seconds for _, seconds in voice.embeddings)
+            missing = min(wanted, EMBEDDED_SECONDS) - sum(one.seconds for one in voice.embeddings)
             if missing > _WORTH_ADDING:
                 self._embed(voice, samples, missing)
 
@@ -156,7 +156,8 @@ class SecondPass:
         )
         if len(speech) >= _LEAST_EMBEDDED * RATE or not cluster.embeddings:
             heartbeat(self._read / RATE)
-            cluster.embeddings.append((stacked([self._network.embed(speech)])[0], len(speech) / RATE))
+            (vector,) = stacked([self._network.embed(speech)])
+            cluster.embeddings.append(Embedding(vector, len(speech) / RATE, is_narrowband(speech)))
             rests = (one._replace(start=chosen.get(one.start, one.start)) for one in cluster.spare)
             cluster.spare = [rest for rest in rests if rest.start < rest.end]
 
@@ -195,5 +196,5 @@ def _without_music(voices: list[Cluster]) -> list[Cluster]:
 
 
 def _neural_print(voice: Cluster) -> bytes | None:
-    weighted = [vector * np.float32(seconds) for vector, seconds in voice.embeddings]
+    weighted = [one.vector * np.float32(one.seconds) for one in voice.embeddings]
     return quantised(np.sum(weighted, axis=0)) if weighted else None

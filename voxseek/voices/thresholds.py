@@ -18,18 +18,20 @@ NETWORK_HALF_NOISE = 1.2
 SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
 SURELY_TWO = 0.15  # by ACE; such clusters show how alike impostors are to the network
 ACE_BAR = 0.39
-NETWORK_BAR = 0.68
-NETWORK_WEIGHT = 0.65
-CLEAR_MARGIN = 0.15  # a closer call waits for more speech to be embedded
-USUAL_IMPOSTOR = 0.25  # by the network; where a recording's people are more or less alike than this,
-ADAPTATION = 0.5  # its bar moves by this share of the difference
+NETWORK_BAR = 0.5  # for the briefest clusters, which are seldom people of their own
+LENGTH_RISE = 0.25  # of that bar, towards the longest
+NARROWBAND_RISE = 0.2  # where both talk by telephone, which makes everyone sound alike to the network
+IMPOSTOR_GAP = 0.15  # the least by which the bar clears the recording's impostors
+NETWORK_WEIGHT = 0.8
+CLEAR_MARGIN = 0.05  # a closer call waits for more speech to be embedded
+DOUBTFUL_MARGIN = -0.15  # a remark with a lower one is probably by none of the voices
 
 # What the segmentation's constraints add to a margin
-MUST_LINK = 0.08
+MUST_LINK = 0.05
 CANNOT_LINK = 0.15
-BRIEF_LINK = 0.05  # more of either, over the smaller cluster's seconds: its cosines say little
 
 # Seconds of solo speech
 LEAST_PIECE = 0.6  # that is split off, clustered on its own, or reported as the only voice
-LEAST_VOICE = 1.5  # beside others; a smaller cluster goes to the likeliest voice
+LEAST_VOICE = 1.5  # beside others; a smaller cluster is a remark
+HALF_RISE = 4.0  # of the smaller cluster, at which the network's bar has made half of its rise
 SAMPLE = 3.0  # that is embedded to tell whose a cluster is
