@@ -11,11 +11,16 @@ import argparse
 import json
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import ModuleType
 from typing import Any
+from unittest.mock import patch
+
+from threadpoolctl import threadpool_limits
 
 from benchmarks import linked_archive
 from benchmarks.archives import all_recordings
@@ -26,6 +31,7 @@ from voxseek.common import limits
 from voxseek.common.spans import Span, overlap
 from voxseek.common.tables import read_table
 from voxseek.runtime.sandbox import InProcess
+from voxseek.services.jobs import linking
 from voxseek.services.jobs.worker import Worker
 from voxseek.store import jobs, recordings
 
@@ -63,13 +69,28 @@ def pairwise(truth: Truth, found: Mapping[str, Hashable]) -> dict[str, float]:
     }
 
 
-def linking_seconds(archive: Archive, count: int | None = None) -> float:
-    """The CPU time of linking the first recordings again, or all."""
+def linking_seconds(archive: Archive, count: int) -> float:
+    """The CPU time of linking the first recordings again."""
     with archive.services.opener.open().database.write() as connection:
         jobs.enqueue(connection, jobs.Lane.BULK_LINK, list(recordings.ids_where(connection))[:count])
     started = time.process_time()
     Worker(archive.services.opener.open(), InProcess()).link_all()
     return time.process_time() - started
+
+
+@contextmanager
+def _cpu_timer(module: ModuleType, name: str) -> Iterator[list[float]]:
+    """The seconds of each call to a module's function."""
+    function, seconds = getattr(module, name), []
+
+    def timed(*arguments: Any) -> Any:
+        started = time.process_time()
+        result = function(*arguments)
+        seconds.append(time.process_time() - started)
+        return result
+
+    with patch.object(module, name, timed):
+        yield seconds
 
 
 def measure_set(folder: Path, data: Path, neural: str) -> dict[str, Any]:
@@ -79,22 +100,26 @@ def measure_set(folder: Path, data: Path, neural: str) -> dict[str, Any]:
             Span(float(row.get("start")), float(row.get("end")))
         )
     with Archive(data, neural=neural, threads=1) as archive:
-        started = time.process_time()
-        archive.index(folder)
-        indexing, truth = time.process_time() - started, dict[str, tuple[Hashable, Hashable]]()
+        archive.create().services.imports.start_import(folder).register()
+        with _cpu_timer(linking, "find") as finding, _cpu_timer(linking, "store") as storing:
+            started, worker = time.process_time(), Worker(archive.services.opener.open(), InProcess())
+            while worker.work():
+                pass
+        indexing, linked = time.process_time() - started, sum(finding + storing)
+        truth = dict[str, tuple[Hashable, Hashable]]()
         for recording in all_recordings(archive):
             for voice in recording.voices:
                 spans = [Span(part.start, part.end) for part in voice.segments]
                 shares = {speaker: overlap(spans, own) for speaker, own in turns[recording.name].items()}
                 speaker = max(shares, key=shares.__getitem__)
                 truth[voice.id] = (speaker if shares[speaker] else voice.id, recording.id)
-        found, linking = grouped(archive), linking_seconds(archive)
+        found = grouped(archive)
     return pairwise(truth, found) | {
         "voices": len(truth),
         "true_voices": sum(map(len, turns.values())),
         "people": len(set(found.values())),
         "true_people": len({speaker for own in turns.values() for speaker in own}),
-        "linking_adds": linking / (indexing - linking),
+        "linking_adds": linked / (indexing - linked),
     }
 
 
@@ -178,6 +203,7 @@ def main() -> None:
     )
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
+    threadpool_limits(1, "blas")  # Its idle threads spin.
     figures = {}
     for folder in options.set:
         with TemporaryDirectory(prefix="voxseek-bench-") as scratch:
