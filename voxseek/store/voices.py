@@ -119,6 +119,11 @@ def places(connection: sa.Connection, keys: Sequence[int]) -> list[Row]:
     return [found[key] for key in keys]
 
 
+def count_embedded(connection: sa.Connection, neural_id: str | None, most: int) -> int:
+    some = sa.select(voices.c.key).where(voices.c.neural_id == (neural_id or "")).limit(most)
+    return connection.execute(sa.select(sa.func.count()).select_from(some.subquery())).scalar_one()
+
+
 def suggested_as(connection: sa.Connection, speaker_key: int) -> list[Row]:
     """The voices that match the speaker and have yet to be confirmed, most talk first."""
     chosen = (voices.c.suggested_speaker_key == speaker_key) & _SPEAKER.is_(None)

@@ -6,7 +6,7 @@ from tests.clips import clip, programme
 from voxseek.errors import NotFound
 from voxseek.runtime.sandbox import InProcess
 from voxseek.services.jobs import linking
-from voxseek.store import jobs, people, tables, voices
+from voxseek.store import jobs, people, recordings, state, tables, voices
 
 
 def talk(archive, **options):
@@ -178,3 +178,19 @@ def test_an_early_wrong_link_is_undone_when_the_archive_has_doubled(archive, mon
     assert talk(archive) == [(None, 4)]
     archive.add(clip(2))
     assert talk(archive) == [(None, 3), (None, 2)]
+
+
+def test_an_import_is_linked_again_as_the_network_reaches_its_voices(archive, monkeypatch):
+    monkeypatch.setattr(linking, "_FIRST_RELINKING", 2)
+    with archive.services.opener.open().database.write() as connection:
+        state.change(connection, neural_id="network")
+        (recording,) = recordings.add(connection, [{"name": "", "digest": ""}])
+        talk = {"recording_key": recording, "channel": 0, "seconds": 1, "segments": [], "surest": []}
+        own = [{"id": str(number), "print": b""} | talk for number in range(8)]
+        voices.add(connection, state.read(connection).model_id, own)
+        sizes = []
+        for voice in voices.of_recordings(connection, [recording]):
+            voices.update(connection, voice.key, neural_id="network")
+            linking.store(linking.Links(), connection)
+            sizes.append(state.read(connection).linked_at_size)
+    assert sizes == [0, 2, 2, 4, 4, 4, 4, 8]

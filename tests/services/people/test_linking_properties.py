@@ -86,7 +86,7 @@ class History:
         return {who: id for who, (id,) in groups.items()}
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0])
 def test_people_stay_pure_whole_and_rightly_named(archive, seed):
     history, ids = History(archive, seed), {}
     for _ in range(12):

@@ -166,7 +166,11 @@ def _link_again_if_grown(connection: Connection) -> None:
     """Scores grow surer until the archive fills its cohort, so until then each doubling checks every link."""
     in_use = state.models_in_use(connection)
     size, before = sum(model.voices for model in in_use), in_use[0].linked_at_size
-    if before < SAMPLE and size >= max(_FIRST_RELINKING, 2 * before):
+    if before >= SAMPLE:
+        return
+    # An import's voices are all there long before the network has seen them.
+    size = voices.count_embedded(connection, in_use[0].neural_id, 2 * SAMPLE) or size
+    if size >= max(_FIRST_RELINKING, 2 * before):
         state.change(connection, linked_at_size=size)
         jobs.enqueue(connection, jobs.Lane.BULK_LINK, people.linked_recordings(connection))
 
