@@ -5,20 +5,21 @@ python -m benchmarks.calibration check  --network FILE.onnx --sets FOLDER
 python -m benchmarks.calibration ablate --network FILE.onnx --sets FOLDER
 python -m benchmarks.calibration simulate --voices 1000000
 
-FOLDER holds the archives clean, rough and phone. Prints are kept in --cache: empty it for another model.
+FOLDER holds the archives clean, noisy and telephone, as `benchmarks.accuracy --keep FOLDER` writes them.
+Prints are kept in --cache: empty it for another model.
 """
 
 import argparse
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.archives import searchable_training_clips
 from benchmarks.cases import Case, Scored, cases_of, query_of, scored
 from benchmarks.embedded import Embedder
 from benchmarks.simulated import SimulatedScorer, World
@@ -30,42 +31,44 @@ from voxseek.model.interfaces import Scorer
 from voxseek.neural.source import load_network
 from voxseek.scoring import tuning as tuning_module
 from voxseek.scoring.ace_norm import AceNorm
+from voxseek.scoring.calibration import chance
 from voxseek.scoring.neural_norm import PACKAGED_COHORT, NeuralNorm, packaged_cohort
 from voxseek.scoring.sample import SAMPLE
 from voxseek.scoring.tuning import TUNING, Tuning
+from voxseek.scoring.verification import MATCH_CHANCE, pair_scores
 from voxseek.training.lists import read_list
 
 _CONDITIONS = ("plain", "telephone", "rough", "telephone", "mild")
-_COHORT_SIZE, _COHORT_SECONDS = 512, 7
+_COHORT_SIZE, _HELD_OUT, _COHORT_SECONDS = 512, 250, 7
+_READ_SPEECH = ("clean", "noisy", "telephone")
 _TAIL_PAIRS = 100
+_COMPARED = 700
 _BATCH = 50_000
 
 _ABLATIONS: dict[str, dict[str, float]] = {
     "The whole method": {},
-    "The packaged cohort's plain mean, not its nearest members'": {"packaged_temperature": 1e9},
+    "Calls lose the packaged cohort's plain mean, not its nearest members'": {"packaged_temperature": 1e9},
     "No centring on the archive": {"centring_prior": 1e9},
     "The archive's plain mean, not its nearest impostors'": {"archive_temperature": 1e9},
     "The usual spread, not the archive's": {"spread_prior": 1e9},
     "Every voice counts as an impostor": {"same_person": 2, "ace_same_person": 1e9},
     "No telephone shift": {"telephone_shift": 0},
-    "No ACE": {"ace_weight": 0},
+    "No session shift": {"session_shift": 0},
+    "No ACE": {"ace_weight": 0, "session_shift": 0},
 }
 
 
-def _on_telephone(count: int) -> np.ndarray:
-    return np.resize(np.array(_CONDITIONS) == "telephone", count)
-
-
-def write_cohort(embedder: Embedder, speech: Path) -> None:
-    """Common Voice has the most languages and microphones, and none of the speakers that are measured."""
+def write_cohort(embedder: Embedder, speech: Path) -> Voices:
+    """Readers of English, and Common Voice for its languages and microphones. Returns more of the latter."""
     rows = read_table(speech / "train.csv", required=[["speaker"], ["seconds"]])
     long = {row.get("speaker") for row in rows if float(row.get("seconds")) >= _COHORT_SECONDS}
-    clips = [
-        clip for clip in read_list(speech / "train.csv") if clip.speaker[:2] == "cv" and clip.speaker in long
-    ]
-    voices = embedder.clips("cohort", clips[:_COHORT_SIZE], _CONDITIONS)
-    np.savez(PACKAGED_COHORT, embeddings=voices.neural, on_telephone=_on_telephone(len(voices)))
+    clips = {clip.speaker: clip for clip in read_list(speech / "train.csv") if clip.speaker in long}
+    chosen = [clip for source in ("ls", "cv") for name, clip in clips.items() if name.startswith(source)]
+    voices = embedder.clips("training", chosen[: _COHORT_SIZE + _HELD_OUT], _CONDITIONS)
+    on_telephone = np.resize(np.array(_CONDITIONS) == "telephone", _COHORT_SIZE)
+    np.savez(PACKAGED_COHORT, embeddings=voices.neural[:_COHORT_SIZE], on_telephone=on_telephone)
     packaged_cohort.cache_clear()
+    return voices[_COHORT_SIZE:]
 
 
 def _upper_spread(scores: Doubles | Floats) -> float:
@@ -85,7 +88,7 @@ def with_neural_figures(tuning: Tuning, voices: Voices) -> Tuning:
     normalised = norm.normalise(embeddings)
     z_scores, vectors = norm.z_scores(normalised, normalised), unit(normalised.vectors)
     spread = _upper_spread((vectors @ vectors.T)[apart])
-    return replace(tuning, neural_spread=spread, neural_decade=_decade(z_scores[apart]))
+    return replace(tuning, neural_spread=spread, decade=_decade(z_scores[apart]))
 
 
 def with_ace_figures(tuning: Tuning, sets: list[Voices], scorer: Scorer) -> Tuning:
@@ -105,8 +108,8 @@ def with_ace_figures(tuning: Tuning, sets: list[Voices], scorer: Scorer) -> Tuni
     tuning, z_scores = replace(tuning, ace_median=median, ace_spread=_upper_spread(odds - median)), []
     for voices, asked, mask in trials:
         norm = AceNorm(scorer, voices.prints[:: len(voices) // SAMPLE + 1], tuning)
-        z_scores.append(np.array([norm.z_scores(one, voices.prints)[0] for one in asked])[mask])
-    return replace(tuning, ace_decade=_decade(np.concatenate(z_scores)))
+        z_scores.append(np.array([norm.z_scores(one, norm.odds(one, voices.prints)) for one in asked])[mask])
+    return replace(tuning, decade=max(tuning.decade, _decade(np.concatenate(z_scores))))
 
 
 def least_surplus(results: list[Scored], cases: list[Case], *, neural: bool) -> float:
@@ -122,8 +125,8 @@ def with_knees(tuning: Tuning, cases: list[Case], scorer: Scorer) -> Tuning:
     )
     return replace(
         tuning,
-        neural_knee=tuning.neural_knee + neural * tuning.neural_decade,
-        ace_knee=tuning.ace_knee + ace * tuning.ace_decade,
+        neural_knee=tuning.neural_knee + neural * tuning.decade,
+        ace_knee=tuning.ace_knee + ace * tuning.decade,
     )
 
 
@@ -141,6 +144,22 @@ def check(cases: list[Case], scorer: Scorer) -> None:
     for case in cases:
         cells = (scored(case, scorer, TUNING, neural=on).figures() for on in (True, False))
         print(f"| {case.name} |", *("{:.3f} / {:.2f} / {:.2f} |".format(*cell) for cell in cells), flush=True)
+
+
+def check_pairs(sets: Mapping[str, Voices], scorer: Scorer) -> None:
+    """What `compare` says of two clips: that they match, or that it cannot tell."""
+    print("\n| Speech | Engines | One person | Two people |\n|---|---|---|---|")
+    for (name, whole), neural in product(sets.items(), (True, False)):
+        voices = whole[:: 1 + len(whole) // _COMPARED]
+        embeddings = unit(voices.neural) if neural else None
+        asked = [query_of(scorer, row.tobytes()) for row in voices.prints]
+        apart, in_one_room = pair_scores(scorer, asked, voices.prints, embeddings)
+        matched = chance(in_one_room) <= MATCH_CHANCE
+        undecided = (chance(apart) <= MATCH_CHANCE) & ~matched
+        same = voices.people[:, None] == voices.people
+        masks = same & (voices.sessions[:, None] != voices.sessions), ~same
+        cells = (f"{matched[mask].mean():.1%} / {undecided[mask].mean():.1%} |" for mask in masks)
+        print(f"| {name} | {'Both' if neural else 'ACE'} |", *cells)
 
 
 def ablate(cases: list[Case], scorer: Scorer) -> None:
@@ -188,18 +207,16 @@ def main() -> None:
     model = load_model(packaged_model())
     embedder = Embedder(model, load_network(options.network, threads=1), options.cache)
     folders = [options.speech / name for name in ("web", "moods")]
-    folders += [options.sets / name for name in ("clean", "rough", "phone")]
+    folders += [options.sets / name for name in _READ_SPEECH]
     sets = {folder.name: embedder.archive(folder) for folder in folders}
     cases = list(cases_of(sets))
     if options.task == "fit":
-        write_cohort(embedder, options.speech)
-        clips = searchable_training_clips(options.speech)
-        training = embedder.clips("training", clips, _CONDITIONS)
-        tuning = with_neural_figures(TUNING, training[np.array([clip.speaker[:2] == "ls" for clip in clips])])
-        tuning = with_ace_figures(tuning, [sets[name] for name in ("clean", "rough", "phone")], model.scorer)
+        tuning = with_neural_figures(TUNING, write_cohort(embedder, options.speech))
+        tuning = with_ace_figures(tuning, [sets[name] for name in _READ_SPEECH], model.scorer)
         write_tuning(with_knees(tuning, cases, model.scorer))
     elif options.task == "check":
         check(cases, model.scorer)
+        check_pairs(sets, model.scorer)
     else:
         ablate([case for case in cases if case.ablated], model.scorer)
 

@@ -15,6 +15,8 @@ from voxseek.scoring.tuning import Tuning
 
 _DRAWS = 40
 _TOLERATED = 0.115  # The count over some hundred searches is noisy, and its worst case sets the threshold.
+_IN_ONE_STUDIO = (0.25, _TOLERATED)
+_APART = 2**20
 
 
 @dataclass(frozen=True)
@@ -81,22 +83,31 @@ def scored(case: Case, scorer: Scorer, tuning: Tuning, *, neural: bool, known_ne
 
 def cases_of(sets: Mapping[str, Voices]) -> Iterator[Case]:
     def present(voices: Voices) -> Voices:
-        return voices[~np.isin(voices.people, np.unique(voices.people)[7::8])]
+        return voices[voices.people % 8 != 7]  # as the accuracy benchmark chooses, whoever gave no voice
 
-    web, moods, clean, phone = (sets[name] for name in ("web", "moods", "clean", "phone"))
+    web, moods, clean, telephone = (sets[name] for name in ("web", "moods", "clean", "telephone"))
     yield Case("web", [(present(web), web)], ablated=True)
-    yield Case("moods", [(present(moods), moods)], (0.25, _TOLERATED), ablated=True)
-    for name in ("clean", "rough", "phone"):
-        yield Case(name, [(present(sets[name]), sets[name][::2])], ablated=name == "phone")
-    yield Case("phone, clean queries", [(present(phone), clean[::2])], ablated=True)
-    for name in ("clean", "phone", "web"):
+    yield Case("moods", [(present(moods), moods)], _IN_ONE_STUDIO, ablated=True)
+    for name in ("clean", "noisy", "telephone"):
+        yield Case(name, [(present(sets[name]), sets[name][::2])], ablated=name == "telephone")
+    yield Case("telephone, clean queries", [(present(telephone), clean[::2])], ablated=True)
+    for name in ("clean", "telephone", "web"):
         for people in (2, 5, 10, 20):
             yield Case(f"{people} people of {name}", list(_few(sets[name], people)), ablated=people == 5)
-    for name in ("phone", "web"):
+    for people in (2, 5):
+        yield Case(f"{people} people of moods", list(_few(moods, people)), _IN_ONE_STUDIO, binds=False)
+    for name in ("telephone", "web"):
         yield Case(f"Ten voices of {name}", list(_singles(sets[name], 10)))
     yield Case("One person of clean", list(_few(clean, 1)))
     yield Case("One person of clean is half", list(_hosted(clean)))
-    yield Case("Ten callers among web", list(_rare(web, phone, 10)), binds=False, ablated=True)
+    yield Case("Ten callers among web", list(_rare(web, telephone, 10)), ablated=True)
+    actors = _renumbered(moods)
+    yield Case("moods among web", [(Voices.of([web, present(actors)]), actors)], binds=False, ablated=True)
+
+
+def _renumbered(voices: Voices) -> Voices:
+    """Apart from the people of any other set."""
+    return replace(voices, people=_APART + voices.people, sessions=_APART + voices.sessions)
 
 
 def _regulars(voices: Voices, count: int, rng: np.random.Generator) -> Mask:
@@ -134,8 +145,7 @@ def _hosted(voices: Voices) -> Iterator[tuple[Voices, Voices]]:
 
 def _rare(most: Voices, calls: Voices, callers: int) -> Iterator[tuple[Voices, Voices]]:
     """Two clips a head of a few people on another channel, which all the queries share."""
-    calls = replace(calls, people=-1 - calls.people, sessions=-1 - calls.sessions)
-    for mixed, rng in _shuffles(calls, _DRAWS // 8):
+    for mixed, rng in _shuffles(_renumbered(calls), _DRAWS // 8):
         inside = _regulars(mixed, callers, rng)
         yield (
             Voices.of([most, mixed[inside][: 2 * callers]]),

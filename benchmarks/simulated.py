@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from benchmarks.trials import Voices
 from voxseek.common.arrays import Bytes, Doubles, Floats, Ints, unit
 from voxseek.model.interfaces import Scorer, Statistics
-from voxseek.neural.prints import direction, joined
+from voxseek.neural.prints import direction
 from voxseek.runtime.jit import kernel
 
 _TRAITS = 160
@@ -110,9 +110,6 @@ class SimulatedScorer(Scorer):
 
     def encode(self, statistics: Statistics) -> bytes:
         raise TypeError("Simulated prints come from `Engine.prints`.")
-
-    def joined(self, prints: Sequence[bytes]) -> bytes:
-        return joined(prints, [1.0] * len(prints))
 
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> SimulatedQuery:
         prints = [sample if isinstance(sample, bytes) else self.encode(sample) for sample in samples]

@@ -226,8 +226,11 @@ class SearchResult(Result):
 
 class Comparison(Result):
     score: float = Field(description="Of the two voices that are most alike, on the scale of a search.")
-    chance: float = Field(description="The share of clips of other people that would score as high.")
+    chance: float = Field(
+        description="The share of other people, on the same microphone, who would be as alike."
+    )
     match: bool
+    undecided: bool = Field(description="Alike enough for a match only if the clips were recorded apart.")
     speech_seconds: tuple[float, float]
     engines: list[str]
     notices: list[str]

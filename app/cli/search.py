@@ -128,6 +128,9 @@ def compare(archive: "Archive", first: str, second: str, as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
+    if result.undecided:
+        click.echo(f"Cannot tell: score {result.score:.1f}.")
+        return
     odds = float(f"{1 / max(result.chance, 1e-9):.2g}")
     others = f"1 in {odds:,.0f}" if odds >= 2 else "most"
     verdict = "Probably the same person" if result.match else "No match"

@@ -74,14 +74,6 @@ def test_a_longer_sample_counts_more_but_does_not_drown_the_others(scorer, archi
     assert longer > shorter > query.exact(prints[12:]).max()
 
 
-def test_a_joined_print_stands_for_both(scorer, archive):
-    _, _, prints = archive
-    joined = np.frombuffer(scorer.joined([prints[0].tobytes(), prints[1].tobytes()]), np.uint8)[None]
-    assert head_of(joined).seconds[0] == pytest.approx(16, rel=0.01)
-    assert (scorer.vectors(prints[:2]) @ scorer.vectors(joined)[0] > 0.7).all()
-    assert scorer.joined([prints[0].tobytes()]) == prints[0].tobytes()
-
-
 @pytest.mark.parametrize("samples", [1, 6])
 @pytest.mark.parametrize("channel", [None, 0])
 def test_chance_bounds_the_share_of_other_people_even_on_a_shared_channel(scorer, samples, channel):

@@ -86,11 +86,10 @@ def test_a_print_scores_as_zt_norm_written_out(speaker):
 def test_prints_stand_in_for_statistics():
     scorer = tiny_model().scorer
     other = scorer.encode(statistics(5, 2))
-    joined = scorer.joined([other, scorer.encode(statistics(5, 3))])
-    assert len(joined) == scorer.print_bytes
-    for samples in [other], [joined], [other, statistics(5, 3)]:
+    assert len(other) == scorer.print_bytes
+    for samples in [other], [other, statistics(5, 3)]:
         assert scorer.query(samples, "fused").exact(prints()).argmax() == 5
-    vectors = scorer.vectors(np.vstack([prints(), np.frombuffer(joined, np.uint8)]))
+    vectors = scorer.vectors(np.vstack([prints(), np.frombuffer(other, np.uint8)]))
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-4)
     assert (vectors[:-1] @ vectors[-1]).argmax() == 5
     assert scorer.vectors(prints()[:0]).shape == (0, vectors.shape[1])

@@ -87,7 +87,7 @@ def test_one_voice_throughout_is_not_claimed_without_the_default_network(neural)
 
 @given(st.floats(-50, 50), st.floats(0.01, 50))
 def test_a_higher_z_score_is_always_rarer(low, step):
-    first, second = log_odds(np.array([low, low + step]), TUNING.neural_knee, TUNING.neural_decade)
+    first, second = log_odds(np.array([low, low + step]), TUNING.neural_knee, TUNING.decade)
     assert first < second
     assert 1 >= chance(first) >= chance(second) > 0
 

@@ -5,8 +5,12 @@ import pytest
 
 from benchmarks.trials import Tally, Voices
 from voxseek.audio.decode import read_audio
+from voxseek.common.arrays import unit
 from voxseek.common.tables import read_table
+from voxseek.scoring.calibration import chance
 from voxseek.scoring.neural_norm import NeuralNorm, packaged_cohort
+from voxseek.scoring.tuning import TUNING
+from voxseek.scoring.verification import MATCH_CHANCE, pair_scores
 from voxseek.voices.find import whole_statistics
 
 
@@ -28,6 +32,28 @@ def test_ace_does_not_take_one_studio_for_one_person(studio, model):
     assert figures["wrong_matches"] <= 0.3
 
 
+def test_two_clips_from_one_studio_seldom_pass_for_one_person(studio, model):
+    queries = [model.scorer.query([row.tobytes()]) for row in studio.prints]
+    apart, together = (
+        np.mean(chance(scores[studio.people[:, None] != studio.people]) <= MATCH_CHANCE)
+        for scores in pair_scores(model.scorer, queries, studio.prints, None)
+    )
+    assert together <= MATCH_CHANCE < 0.1 < apart
+
+
+def test_what_a_room_adds_to_embeddings_makes_no_match():
+    whole = packaged_cohort()
+    cohort = type(whole)(whole.embeddings[:400], whole.on_telephone[:400])
+    people = whole.embeddings[400:][~whole.on_telephone[400:]]
+    room = 0.6 * unit(np.random.default_rng(0).standard_normal(people.shape[1]))
+    norm = NeuralNorm(people[:0], cohort)
+    side, others = norm.normalise(unit(people + room)), ~np.eye(len(people), dtype=bool)
+    apart, together = (norm.z_scores(side, side, one_room=known) for known in (False, True))
+    assert np.mean(together[others] > TUNING.neural_knee) <= MATCH_CHANCE
+    assert np.mean(apart[others] > TUNING.neural_knee) > 0.2
+    np.testing.assert_allclose(together.diagonal(), apart.diagonal(), rtol=1e-3)
+
+
 def test_the_packaged_cohort_knows_its_network_and_telephones():
     cohort = packaged_cohort()
     turned = cohort.embeddings @ np.linalg.qr(np.random.default_rng(0).standard_normal((192, 192)))[0]
@@ -38,8 +64,8 @@ def test_the_packaged_cohort_knows_its_network_and_telephones():
 
 def test_a_few_calls_among_wideband_voices_do_not_pass_for_one_caller():
     whole = packaged_cohort()
-    cohort = type(whole)(whole.embeddings[:255], whole.on_telephone[:255])
-    wide, calls = (whole.embeddings[255:][whole.on_telephone[255:] == line] for line in (False, True))
+    cohort = type(whole)(whole.embeddings[::2], whole.on_telephone[::2])
+    wide, calls = (whole.embeddings[1::2][whole.on_telephone[1::2] == line] for line in (False, True))
     norm = NeuralNorm(np.concatenate([wide, calls[:4]]), cohort)
 
     def tail(embeddings):

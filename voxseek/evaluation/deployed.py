@@ -13,7 +13,6 @@ from voxseek.model.interfaces import Scorer, Statistics
 from voxseek.neural.network import Network
 from voxseek.neural.prints import EMBEDDED_SECONDS, stacked
 from voxseek.scoring.fusion import Fusion
-from voxseek.scoring.neural_norm import Normalised
 from voxseek.scoring.sample import SAMPLE
 from voxseek.voices.find import find_voices
 
@@ -49,16 +48,13 @@ def search_scores(
     if norm := fusion.neural:
         wanted, stored = norm.normalise(stacked(queries.neural_prints)), norm.normalise(embeddings)
 
-    def some(side: Normalised, chosen: Ints) -> Normalised:
-        return Normalised(side.vectors[chosen], side.telephone[chosen])
-
     scores, seconds, order = np.empty(len(rows), np.float32), 0.0, np.argsort(rows, kind="stable")
     for number, trials in enumerate(np.split(order, np.flatnonzero(np.diff(rows[order])) + 1)):
         query, tested = scorer.query([queries.statistics[number]]), columns[trials]
         if not number:
-            fusion.scores(query, prints[:1], None)  # Compiling is not part of the time.
+            fusion.scores(query, prints[:1])  # Compiling is not part of the time.
         started = time.process_time()
-        z_scores = norm.z_scores(some(wanted, rows[trials[:1]]), some(stored, tested))[0] if norm else None
-        scores[trials] = fusion.scores(query, prints[tested], z_scores)
+        sides = (wanted[rows[trials[:1]]], stored[tested]) if norm else None
+        scores[trials] = fusion.scores(query, prints[tested], sides)
         seconds += time.process_time() - started
     return scores, seconds / len(scores)

@@ -84,11 +84,7 @@ class AceScorer(Scorer, kind="search/cohort-ace"):
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> AceQuery:
         if method not in self.methods:
             raise InvalidInput(f"This model scores by {', '.join(self.methods)}, not by {method!r}.")
-        return self.query_of(self._averaged(samples)[0])
-
-    def joined(self, prints: Sequence[bytes]) -> bytes:
-        vector, seconds = self._averaged(prints)
-        return prints[0] if len(prints) == 1 else self.print_of(vector, seconds)
+        return self.query_of(self._averaged(samples))
 
     def vectors(self, prints: Bytes) -> Floats:
         return unit(self.codec.decode(codes_of(prints)))
@@ -109,16 +105,15 @@ class AceScorer(Scorer, kind="search/cohort-ace"):
         rough_terms = Terms(_ROUGH_BOOST * lookup.step, _ROUGH_BOOST * lookup.biases[columns].sum(), *own)
         return AceQuery(lookup, terms, columns, rough_terms, as_norm(scores), self.cohort.tail)
 
-    def _averaged(self, samples: Sequence[Statistics | bytes]) -> tuple[Floats, float]:
+    def _averaged(self, samples: Sequence[Statistics | bytes]) -> Floats:
         """Average unit vectors, not statistics: each sample has a channel of its own, however long it is."""
         if not samples:
             raise InvalidInput("A query needs at least one sample of the voice.")
-        total, all_seconds = np.zeros(self.codec.dimension, np.float32), 0.0
+        total = np.zeros(self.codec.dimension, np.float32)
         for sample in samples:
             vector, seconds = self._vector_of(sample)
             total += vector * np.float32((seconds + 0.1) / (seconds + _HALF_WEIGHT_SECONDS))
-            all_seconds += seconds
-        return unit(total), all_seconds
+        return unit(total)
 
     def _vector_of(self, sample: Statistics | bytes) -> tuple[Floats, float]:
         if isinstance(sample, Statistics):

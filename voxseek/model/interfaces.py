@@ -115,9 +115,5 @@ class Scorer(Component):
         """Enrol one person from their samples, each statistics or a stored print."""
 
     @abstractmethod
-    def joined(self, prints: Sequence[bytes]) -> bytes:
-        """One print for several that turned out to be one voice."""
-
-    @abstractmethod
     def vectors(self, prints: Bytes) -> Floats:
         """[n, print_bytes] -> [n, V] unit vectors whose dot products compare prints with each other."""

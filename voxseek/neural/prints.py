@@ -21,8 +21,3 @@ def stacked(prints: Sequence[bytes]) -> Floats:
 def direction(prints: Sequence[bytes], seconds: Sequence[float]) -> Floats:
     """The unit vector of one person's prints, each weighed by the speech that was embedded."""
     return unit(np.clip(seconds, 0.1, EMBEDDED_SECONDS) @ stacked(prints))
-
-
-def joined(prints: Sequence[bytes], seconds: Sequence[float]) -> bytes:
-    """One print for several that turned out to be one voice."""
-    return quantised(direction(prints, seconds))

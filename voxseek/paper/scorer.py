@@ -65,9 +65,6 @@ class PaperScorer(Scorer, kind="paper/comparer"):
     def encode(self, statistics: Statistics) -> bytes:
         return self._print(*self._pooled([statistics]))
 
-    def joined(self, prints: Sequence[bytes]) -> bytes:
-        return self._print(*self._pooled(prints))
-
     def query(self, samples: Sequence[Statistics | bytes], method: str = "ace") -> PaperQuery:
         if method not in self.methods:
             raise InvalidInput(f'There is no method "{method}". This model has {", ".join(self.methods)}.')

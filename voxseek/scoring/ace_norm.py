@@ -28,14 +28,13 @@ class AceNorm:
         Half of all impostor pairs score below the median. Here, fewer than a quarter of the pairs do.
         """
         probes = [self.scorer.query([row.tobytes()]) for row in self.sample[:_PROBES]]
-        below = sum(np.count_nonzero(self._odds(probe, self.sample) < 0) for probe in probes)
+        below = sum(np.count_nonzero(self.odds(probe, self.sample) < 0) for probe in probes)
         prior = 2 * self.tuning.spread_prior
         return bool((below / max(1, len(probes)) + prior / 2) / (len(self.sample) + prior) < 1 / 4)
 
-    def z_scores(self, query: Query, prints: Bytes) -> tuple[Floats, float]:
-        """Also how sharp they are: 1, or less where this query's impostors spread wider than is usual."""
+    def z_scores(self, query: Query, odds: Floats) -> Floats:
         mean, spread, _ = self._impostors(query)
-        return (self._odds(query, prints) - mean) / spread, min(1.0, self.tuning.ace_spread / spread)
+        return (odds - mean) / spread
 
     def undecided(self, query: Query) -> bool:
         """Whether voices that seem the wanted person's had to count as impostors."""
@@ -43,22 +42,22 @@ class AceNorm:
 
     def _impostors(self, query: Query) -> tuple[float, float, float]:
         """The mean, spread and highest of their odds."""
-        sample, tuning = self._odds(query, self.sample), self.tuning
+        sample, tuning = self.odds(query, self.sample), self.tuning
         # The best voice is the one in question, and must not raise its own bar.
         impostors = sample < min(tuning.ace_same_person, sample.max(initial=0))
-        gap = tuning.ace_knee + (tuning.ace_same_person - KNEE_ODDS) * tuning.ace_decade
+        gap = tuning.ace_knee + (tuning.ace_same_person - KNEE_ODDS) * tuning.decade
         while True:
             weights = impostors.astype(np.float32)
             mean = float(weights @ sample / (weights.sum() + tuning.spread_prior))
             spread = float(upper_spread(sample - mean, weights, tuning.ace_spread, tuning))
-            spread = max(spread, 1 / tuning.ace_decade)  # The tail never falls faster than the model's own.
+            spread = max(spread, 1 / tuning.decade)  # The tail never falls faster than the model's own.
             # Where all sound alike, a high score is the wanted person's only if a gap sets it apart.
             near = sample < mean + spread * gap
             if not (near & ~impostors).any() or not self.homogeneous:
                 return mean, spread, float(sample.max(where=impostors, initial=0))
             impostors |= near
 
-    def _odds(self, query: Query, prints: Bytes) -> Floats:
+    def odds(self, query: Query, prints: Bytes) -> Floats:
         """Log10 odds by the model's cohort, which are on one scale for every recipe. The median is 0."""
         if not len(prints):
             return np.zeros(0, np.float32)

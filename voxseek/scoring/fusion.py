@@ -9,7 +9,7 @@ from voxseek.common.arrays import Bytes, Doubles, Floats
 from voxseek.model.interfaces import Query, Scorer
 from voxseek.scoring.ace_norm import AceNorm
 from voxseek.scoring.calibration import log_odds
-from voxseek.scoring.neural_norm import NeuralNorm, packaged_cohort
+from voxseek.scoring.neural_norm import NeuralNorm, Normalised, packaged_cohort
 from voxseek.scoring.tuning import TUNING, Tuning
 
 
@@ -20,6 +20,7 @@ class Fusion:
     ace: AceNorm
     neural: NeuralNorm | None
     tuning: Tuning = TUNING
+    one_room: bool = False  # whether impostors count as sharing the query's microphone
 
     @classmethod
     def fit(cls, scorer: Scorer, prints: Bytes, embeddings: Floats, tuning: Tuning = TUNING) -> "Fusion":
@@ -31,28 +32,39 @@ class Fusion:
         return cls(AceNorm(scorer, prints, tuning), neural, tuning)
 
     @classmethod
-    def without_archive(cls, scorer: Scorer, embeddings: Floats | None) -> "Fusion":
+    def without_archive(cls, scorer: Scorer, embeddings: Floats | None, tuning: Tuning = TUNING) -> "Fusion":
         """On the packaged cohorts alone. The network counts if these `embeddings` are the default one's."""
         known = embeddings is not None and packaged_cohort().fits(embeddings)
-        neural = NeuralNorm(packaged_cohort().embeddings[:0], packaged_cohort()) if known else None
-        return cls(AceNorm(scorer, np.zeros((0, scorer.print_bytes), np.uint8)), neural)
+        neural = NeuralNorm(packaged_cohort().embeddings[:0], packaged_cohort(), tuning) if known else None
+        return cls(AceNorm(scorer, np.zeros((0, scorer.print_bytes), np.uint8), tuning), neural, tuning)
 
     def all_pairs(
         self, queries: Sequence[Query], wanted: Floats | None, prints: Bytes, embeddings: Floats | None
     ) -> Doubles:
         """[queries, voices] scores. `wanted` are the queries' embeddings."""
-        z_scores: Sequence[Floats | None] = [None] * len(queries)
-        if (norm := self.neural) and wanted is not None and embeddings is not None:
-            z_scores = list(norm.z_scores(norm.normalise(wanted), norm.normalise(embeddings)))
-        return np.array([self.scores(query, prints, z) for query, z in zip(queries, z_scores, strict=True)])
+        if not self.neural or wanted is None or embeddings is None:
+            return np.array([self.scores(query, prints) for query in queries])
+        asked, voices = self.neural.normalise(wanted), self.neural.normalise(embeddings)
+        return np.array(
+            [self.scores(one, prints, (asked[n : n + 1], voices)) for n, one in enumerate(queries)]
+        )
 
-    def scores(self, query: Query | None, prints: Bytes, neural_z: Floats | None) -> Doubles:
-        """For some voices, by their `prints`, by their z-scores from `neural`, or by both."""
-        tuning, nothing = self.tuning, (np.zeros(len(prints), np.float32), 0.0)
-        ace_z, sharpness = self.ace.z_scores(query, prints) if query else nothing
-        by_ace = log_odds(ace_z, tuning.ace_knee, tuning.ace_decade)
-        if neural_z is None or self.neural is None:
+    def scores(
+        self, query: Query | None, prints: Bytes, embeddings: tuple[Normalised, Normalised] | None = None
+    ) -> Doubles:
+        """For some voices, by their `prints`, by the query's and their `embeddings`, or by both."""
+        tuning, sure = self.tuning, self.tuning.ace_same_person
+        odds = ace_z = np.zeros(len(prints), np.float32)
+        if query:
+            odds = self.ace.odds(query, prints)
+            # Without the network, only odds beyond all that a session can add tell of the person.
+            ace_z = self.ace.z_scores(query, odds - 2 * sure if self.one_room and not self.neural else odds)
+        by_ace = log_odds(ace_z, tuning.ace_knee, tuning.decade)
+        if embeddings is None or self.neural is None:
             return by_ace
-        fused_z = neural_z + tuning.ace_weight * sharpness**2 * ace_z
-        fused = log_odds(fused_z, tuning.neural_knee, tuning.neural_decade)
-        return by_ace + self.neural.trust * (fused - by_ace)
+        # Odds beyond those of one person come from one room and the same words, which impostors share too.
+        # Calls are exempt, and only the packaged cohort tells them.
+        one_session = np.clip(odds / sure - 1, 0, 1) if self.neural.packaged else 0
+        (neural_z,) = self.neural.z_scores(*embeddings, one_session, self.one_room)
+        fused_z = neural_z + tuning.ace_weight * np.minimum(ace_z, sure / tuning.ace_spread)
+        return by_ace + self.neural.trust * (log_odds(fused_z, tuning.neural_knee, tuning.decade) - by_ace)

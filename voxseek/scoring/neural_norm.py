@@ -1,7 +1,7 @@
 """Adaptive data normalisation (AD-norm) and S-norm of speaker embeddings.
 
-Each embedding loses the mean of the impostors nearest to it, which holds its sex, language and channel:
-first in the packaged cohort, then in the archive's. Cosines are then divided by how widely impostors score.
+An embedding loses the mean of the impostors nearest to it, which holds its channel: a call's in the packaged
+cohort, then everyone's in the archive's. Cosines are then divided by how widely impostors score.
 """
 
 from dataclasses import dataclass
@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from voxseek.common.arrays import Floats, Mask, unit
+from voxseek.common.arrays import Floats, Ints, Mask, unit
 from voxseek.scoring.tuning import TUNING, Tuning
 
 PACKAGED_COHORT = Path(__file__).with_name("cohort.npz")
 
 _AT_ONCE = 1024
-# A network's embeddings lie at a cosine of about 0.6 to their own mean, and of about 0 to another's.
-_SAME_NETWORK = 0.3
+# A network's own embeddings have about 5% of their energy along its weakest axes, and another's have 25%.
+_SAME_NETWORK = 0.125
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,15 @@ class NeuralCohort:
 
     def fits(self, embeddings: Floats) -> bool:
         """Whether these come from the same network. Exports of one network differ in every hash."""
-        same_size = embeddings.shape[1] == len(self.mean)
-        return same_size and float(np.mean(embeddings @ self.mean)) > _SAME_NETWORK
+        if embeddings.shape[1] != len(self._weakest_axes):
+            return False
+        return float(np.sum((embeddings @ self._weakest_axes) ** 2)) < _SAME_NETWORK * len(embeddings)
+
+    @cached_property
+    def _weakest_axes(self) -> Floats:
+        """[D, D / 4]: the quarter of the principal axes along which the cohort varies least."""
+        axes = np.linalg.eigh(self.embeddings.T @ self.embeddings).eigenvectors
+        return np.ascontiguousarray(axes[:, : len(axes) // 4])
 
     def telephone(self, embeddings: Floats) -> Floats:
         """From 0 for wideband speech to 1 for a telephone line, by the nearer of their two means."""
@@ -57,6 +64,9 @@ def packaged_cohort() -> NeuralCohort:
 class Normalised:
     vectors: Floats  # [n, D], whose products are z-scores
     telephone: Floats  # [n]
+
+    def __getitem__(self, chosen: Ints | slice) -> "Normalised":
+        return Normalised(self.vectors[chosen], self.telephone[chosen])
 
 
 class NeuralNorm:
@@ -87,15 +97,25 @@ class NeuralNorm:
         blocks = np.split(embeddings, range(_AT_ONCE, len(embeddings), _AT_ONCE))
         return Normalised(np.concatenate([self._scaled(one) for one in blocks]), self._telephone(embeddings))
 
-    def z_scores(self, queries: Normalised, voices: Normalised) -> Floats:
-        """[queries, voices]. The order of the two does not matter."""
+    def z_scores(
+        self, queries: Normalised, voices: Normalised, one_session: Floats | float = 0, one_room: bool = False
+    ) -> Floats:
+        """[queries, voices]. The order of the two does not matter.
+
+        `one_session` is how surely each pair was recorded together, from 0 to 1. With `one_room`, any pair
+        may share a microphone, unless only one of the two is a call.
+        """
         one, other, share = queries.telephone[:, None], voices.telephone, self._telephone_share
+        first, second = (np.linalg.norm(side.vectors, axis=1) for side in (queries, voices))
+        mixed, ratios = (one - other) ** 2, first[:, None] / second
+        # A call's spread among calls says little of a wideband voice, whose own narrower spread then counts.
+        scale = np.maximum(ratios, 1 / ratios) ** (mixed * share)
         # A line lifts a pair that shares it, unless the archive's impostors do too, and lowers a mixed pair.
-        mixed = (one - other) ** 2
-        shift = self._tuning.telephone_shift * ((one - share) * (other - share) - mixed / 2)
-        if not self.people:  # Nothing shows what else the two may share, such as a room.
-            shift += self._tuning.neural_decade * (1 - mixed)
-        return np.asarray(queries.vectors @ voices.vectors.T - shift)
+        scale *= 1 - self._tuning.telephone_shift * ((one - share) * (other - share) - mixed / 2)
+        # What a session adds to both embeddings lifts a low cosine most, and a perfect one not at all.
+        shared = self._tuning.session_shift * (one_session * (1 - one) * (1 - other) + one_room * (1 - mixed))
+        products = queries.vectors @ voices.vectors.T
+        return np.asarray(scale * (products - shared * (np.outer(first, second) - products)))
 
     def scan_direction(self, query: Normalised) -> Floats:
         """The vector whose cosines with raw embeddings order them nearly as their z-scores do."""
@@ -108,9 +128,11 @@ class NeuralNorm:
     def _residuals_of(self, embeddings: Floats) -> Floats:
         if not self.packaged:
             return unit(embeddings - self._mean)
-        cohort = self.packaged.embeddings
-        nearness = np.exp(embeddings / self._tuning.packaged_temperature @ cohort.T)
-        return unit(embeddings - nearness @ cohort / nearness.sum(axis=1, keepdims=True))
+        cohort, telephone = self.packaged.embeddings, self.packaged.telephone(embeddings)
+        residuals, calls = embeddings.copy(), telephone > 0
+        nearness = np.exp(embeddings[calls] / self._tuning.packaged_temperature @ cohort.T)
+        residuals[calls] -= nearness @ cohort * (telephone[calls] / nearness.sum(axis=1))[:, None]
+        return unit(residuals)
 
     def _centred_on_impostors(self, residuals: Floats) -> tuple[Floats, Floats]:
         """Also returns [n, sample] weights, which are zero for the voices of each one's own person."""

@@ -88,14 +88,13 @@ def rank(
         left, cosine = allowed & ~embedded, CosineQuery(norm.scan_direction(wanted))
         watch.lap("calibrate")
         chosen, rows = _held(slots, shortlist(cosine, embedded, count + _SPARE, ("neural_scan",) * 2))
-        (z_scores,) = norm.z_scores(wanted, norm.normalise(unit(rows.neural)))
-        found.append((chosen, fusion.scores(query, rows.prints, z_scores)))
+        found.append((chosen, fusion.scores(query, rows.prints, (wanted, norm.normalise(unit(rows.neural))))))
         engines += ["neural"] * bool(len(chosen))
     watch.lap("calibrate")
     chosen = np.zeros(0, np.int64)
     if query:  # The voices that the network has not reached yet.
         chosen, rows = _held(slots, shortlist(query, left, count, ("scan", "rescore")))
-    found.append((chosen, fusion.scores(query, rows.prints, None) if len(chosen) else np.zeros(0)))
+    found.append((chosen, fusion.scores(query, rows.prints) if len(chosen) else np.zeros(0)))
     known_network = "neural" in engines and fusion.neural and fusion.neural.packaged
     undecided = query is not None and not known_network and fusion.ace.undecided(query)
 

@@ -13,7 +13,8 @@ from voxseek.neural.prints import stacked
 from voxseek.results import Comparison
 from voxseek.runtime.sandbox import Decoder
 from voxseek.scoring.calibration import chance
-from voxseek.scoring.fusion import Fusion
+from voxseek.scoring.neural_norm import packaged_cohort
+from voxseek.scoring.verification import MATCH_CHANCE, pair_scores
 from voxseek.services.search.clips import clip_voices, neural_print
 from voxseek.services.search.resolve import audio_source
 
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
     from voxseek.neural.network import Network
     from voxseek.neural.segmentation import Segmenter
 
-# Two clips match when at most this share of impostors would score as high.
-_MATCH_CHANCE = 0.01
 _ORDINALS = ("first", "second")
 
 
@@ -44,26 +43,35 @@ def compare_clips(
             raise error_from(error.code, f"The {which} clip: {error}") from error
     statistics, first = [voice.statistics for side in sides for voice in side], len(sides[0])
     embeddings = stacked(neural_prints) if network else None
-    fusion = Fusion.without_archive(model.scorer, embeddings)
+    if embeddings is not None and not packaged_cohort().fits(embeddings):
+        embeddings = None
     prints = np.array([np.frombuffer(model.scorer.encode(one), np.uint8) for one in statistics])
-    scores = fusion.all_pairs(
-        [model.scorer.query([one]) for one in statistics], embeddings, prints, embeddings
+    queries = [model.scorer.query([one]) for one in statistics]
+    apart, together = (
+        pairs[:first, first:] for pairs in pair_scores(model.scorer, queries, prints, embeddings)
     )
-    scores = (scores + scores.T)[:first, first:] / 2  # Both ways, so that the order does not matter.
-    one, other = (side[at] for side, at in zip(sides, np.argwhere(scores == scores.max())[0], strict=True))
-    any_pair = min(1.0, scores.size * float(chance(scores).min()))
+    chance_apart, any_pair = (min(1.0, one.size * float(chance(one).min())) for one in (apart, together))
+    match = any_pair <= MATCH_CHANCE
+    best = np.unravel_index((together if match else apart).argmax(), apart.shape)
+    one, other = (side[at] for side, at in zip(sides, best, strict=True))
 
     notices = [
         _which_voice(*side) for side in zip(_ORDINALS, sides, (one, other), strict=True) if side[1][1:]
     ]
-    if network and not fusion.neural:
+    if network and embeddings is None:
         notices.append("Only an archive shows how this network scores other people, so ACE alone was used.")
+    if undecided := chance_apart <= MATCH_CHANCE < any_pair:
+        notices.append(
+            "The voices are alike, but two people on one microphone can be as alike. If the clips were"
+            " recorded in different places, this is probably one person."
+        )
     return Comparison(
-        score=round(float(scores.max()), 3),
+        score=round(float(apart[best]), 3),
         chance=any_pair,
-        match=any_pair <= _MATCH_CHANCE,
+        match=match,
+        undecided=undecided,
         speech_seconds=(round(one.statistics.seconds, 2), round(other.statistics.seconds, 2)),
-        engines=["ace", "neural"] if fusion.neural else ["ace"],
+        engines=["ace"] if embeddings is None else ["ace", "neural"],
         notices=notices,
     )
 
