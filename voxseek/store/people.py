@@ -27,6 +27,12 @@ _RECOUNT = (
         recordings=sa.select(sa.func.count(voices.c.recording_key.distinct())).where(_OWN).scalar_subquery(),
     )
 )
+_DROP_EMPTY = (
+    people.delete()
+    .where(people.c.key.in_(sa.bindparam("keys", expanding=True)))
+    .filter_by(recordings=0, speaker_key=None, successor_key=None)
+    .returning(people.c.key)
+)
 _NAME = sa.select(people.c.speaker_key).where(people.c.key == _KEY).scalar_subquery()
 _ASSIGN = voices.update().values(person_key=_KEY, suggested_speaker_key=_NAME)
 _ASSIGN_VOICES = _ASSIGN.where(voices.c.key.in_(sa.bindparam("keys", expanding=True)))
@@ -102,10 +108,8 @@ def recount(connection: sa.Connection, keys: Collection[int | None]) -> None:
 
 def drop_empty(connection: sa.Connection, keys: Collection[int | None]) -> None:
     """Delete those of these people who have neither voice nor name, with their earlier ids."""
-    empty = (people.c.recordings == 0) & people.c.speaker_key.is_(None) & people.c.successor_key.is_(None)
     for batch in batches([key for key in set(keys) if key]):
-        dropped = people.delete().where(people.c.key.in_(batch), empty).returning(people.c.key)
-        if gone := list(connection.scalars(dropped)):
+        if gone := list(connection.scalars(_DROP_EMPTY, {"keys": batch})):
             connection.execute(people.delete().where(people.c.successor_key.in_(gone)))
 
 

@@ -194,3 +194,20 @@ def test_an_import_is_linked_again_as_the_network_reaches_its_voices(archive, mo
             linking.store(linking.Links(), connection)
             sizes.append(state.read(connection).linked_at_size)
     assert sizes == [0, 2, 2, 4, 4, 4, 4, 8]
+
+
+def test_a_persons_query_is_built_again_only_once_their_voices_change(archive, monkeypatch):
+    added, core = [archive.add(clip(0, take)) for take in range(4)], archive.services.opener.open()
+    with core.database.read() as connection:
+        key = recordings.get(connection, added[0].id).key
+    scorer, built = type(core.scan_indexes.views()[0].model.scorer), []
+    build = scorer.query
+    monkeypatch.setattr(scorer, "query", lambda *args: built.append(len(args[1])) or build(*args))
+    linking._query_of.cache_clear()
+
+    first = linking.find(core, key)
+    assert linking.find(core, key) == first
+    assert built.count(3) == 1
+    archive.erase(added[3].id)
+    assert linking.find(core, key).options[0].score != first.options[0].score
+    assert built.count(2) == 1

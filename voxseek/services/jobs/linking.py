@@ -6,7 +6,8 @@ voices together, and it joins the one who matches it best. Two who match it and 
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from voxseek.inputs import Tolerance
 from voxseek.scan.slots import EMPTY
 from voxseek.scoring.sample import SAMPLE
 from voxseek.services.search import speaker_query
+from voxseek.services.search.speaker_query import SpeakerQuery
 from voxseek.services.shared.airings import fold
 from voxseek.services.shared.core import Core
 from voxseek.services.shared.scan_indexes import View
@@ -28,6 +30,7 @@ DOUBT = 10
 _HITS = 32
 _CANDIDATES = 3
 _QUERY_VOICES = 16
+_KEPT_QUERIES = 64
 _FIRST_RELINKING = 32  # voices
 
 
@@ -134,8 +137,15 @@ def _query_voices(connection: Connection, person_key: int, voice: Row) -> list[R
 
 
 def _scores(core: Core, view: View, samples: Sequence[Row], scored: Sequence[Row]) -> Iterator[float]:
-    found = speaker_query.from_voices(core, [view], samples).chances(view, [row.slot for row in scored])
-    return (score for score, _ in found.values())
+    by_prints = _query_of(view.model_id, *(row.print for row in samples))
+    wanted = replace(by_prints, direction=speaker_query.direction_of(core, view, samples))
+    return (score for score, _ in wanted.chances(view, [row.slot for row in scored]).values())
+
+
+@lru_cache(maxsize=_KEPT_QUERIES)
+def _query_of(model_id: str, *prints: bytes) -> SpeakerQuery:
+    """A regular's longest voices seldom change. Copies by `replace` share the ACE query, once it is built."""
+    return SpeakerQuery(0, {model_id: list(prints)})
 
 
 def store(links: Links, connection: Connection) -> None:
@@ -148,8 +158,11 @@ def store(links: Links, connection: Connection) -> None:
     people.assign(connection, list(free), None)
     changed = {voice.person_key for voice in before} | {_merge(connection, *pair) for pair in links.mergers}
     taken = {(voice.person_key, voice.channel) for voice in before if voice.key not in free}
+    peers = people.as_members(connection, [option.peer_key for option in links.options if option.peer_key])
+    joined: dict[int | None, int] = {peer.key: peer.person_key for peer in peers}
     for option in sorted(links.options, key=lambda option: -option.score):
-        if (wanting := free.get(option.voice_key)) and (person := _person(connection, option)):
+        wanting, person_key = free.get(option.voice_key), joined.get(option.peer_key, option.person_key)
+        if wanting and person_key and (person := people.find(connection, person_key)):
             rejected = links.airings[wanting.key] in people.rejected_airings(connection, person.speaker_key)
             named_otherwise = wanting.confirmed_as not in (None, person.speaker_key)
             if not (rejected or named_otherwise or (person.key, wanting.channel) in taken):
@@ -173,12 +186,6 @@ def _link_again_if_grown(connection: Connection) -> None:
     if size >= max(_FIRST_RELINKING, 2 * before):
         state.change(connection, linked_at_size=size)
         jobs.enqueue(connection, jobs.Lane.BULK_LINK, people.linked_recordings(connection))
-
-
-def _person(connection: Connection, option: _Candidate) -> Row | None:
-    peers = people.as_members(connection, [option.peer_key]) if option.peer_key else []
-    key = peers[0].person_key if peers else option.person_key
-    return people.find(connection, key) if key else None
 
 
 def _merge(connection: Connection, one_key: int, other_key: int) -> int | None:

@@ -73,11 +73,17 @@ def from_voices(core: Core, views: Sequence[View], rows: Sequence[Row]) -> Speak
             with suppress(AudioGone, UnreadableAudio):  # The search then says what it could not cover.
                 sample = row.print if row.model_id == view.model_id else _statistics_again(core, view, row)
                 query.samples.setdefault(view.model_id, []).append(sample)
-    neural_id = views[0].state.neural_id
-    embedded = [row for row in rows if neural_id and row.neural_id == neural_id]
-    if embedded and core.settings.neural != "off":
-        query.direction = direction([row.neural_print for row in embedded], [row.seconds for row in embedded])
+    query.direction = direction_of(core, views[0], rows)
     return query
+
+
+def direction_of(core: Core, view: View, rows: Sequence[Row]) -> Floats | None:
+    """The mean embedding of those voices that the archive's network has reached."""
+    neural_id = view.state.neural_id
+    embedded = [row for row in rows if neural_id and row.neural_id == neural_id]
+    if not embedded or core.settings.neural == "off":
+        return None
+    return direction([row.neural_print for row in embedded], [row.seconds for row in embedded])
 
 
 def samples_of(core: Core, speaker_key: int) -> list[Row]:
