@@ -405,6 +405,9 @@ class Status(Result):
     engines: list[str]
     neural: Neural
     segmentation: Segmentation
+    device: str | None = Field(
+        default=None, description="cpu, cuda or rocm: where the worker that started last runs the networks."
+    )
     models: list[ModelUse]
     webhook: WebhookStatus | None = Field(default=None, description="Null if the archive has none.")
     auto_index: list[AutoIndexed] = []

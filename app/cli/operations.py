@@ -43,6 +43,7 @@ def status(archive: "Archive", as_json: bool, load_networks: bool) -> None:
         "Engines": ", ".join(found.engines),
         "Neural model": f"{neural.model or 'none'} ({neural.state}), {neural.voices:,} voices",
         "Segmentation": f"{found.segmentation.model or 'none'} ({found.segmentation.state})",
+        "Networks run on": found.device or "nothing yet",
         "Models": ", ".join(f"{one.id} ({one.recipe}, {one.voices:,} prints)" for one in found.models),
     }
     if webhook := found.webhook:

@@ -111,6 +111,7 @@ def _keep_refusals() -> None:
 def _add_the_second_pass() -> None:
     op.add_column("archive", sa.Column("segmentation_id", sa.Text))
     op.add_column("archive", sa.Column("segmentation_source", sa.Text))
+    op.add_column("archive", sa.Column("network_device", sa.Text))
     op.add_column("recordings", sa.Column("segmentation_id", sa.Text))
     op.add_column("recordings", sa.Column("corrected", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("recordings", sa.Column("people", sa.Integer))

@@ -58,6 +58,7 @@ archive = sa.Table(
     _required("neural_bytes", sa.Integer, default=0),
     sa.Column("segmentation_id", sa.Text),
     sa.Column("segmentation_source", sa.Text),
+    sa.Column("network_device", sa.Text),
 )
 
 models = sa.Table(

@@ -85,6 +85,7 @@ def test_an_existing_archive_gets_it_and_keeps_ids_and_names(archive, interview,
         assert (host.samples[0].voice_id, host.rejections[0].voice_id) == (man.id, woman.id)
         assert [voice.speaker for voice in refining.identify(speech(WOMAN[1])).voices] == ["guest"]
         assert (refining.work(), refining.status().segmentation.state, second.refining) == (0, "ready", False)
+    assert archive.status().device == "cpu"  # It has loaded no network itself.
 
 
 def test_a_recording_is_searchable_before_it(archive, interview, speech):

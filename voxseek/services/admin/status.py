@@ -53,6 +53,7 @@ class Statuses(Service):
             segmentation=Segmentation(
                 state=core.networks.segmentation.describe(archive), model=archive.segmentation_id
             ),
+            device=archive.network_device,
             models=[
                 ModelUse(id=row.model, recipe=row.recipe, voices=row.voices, active=row.model == row.model_id)
                 for row in in_use

@@ -20,6 +20,7 @@ def offer_networks(core: Core) -> Row:
             if loader.wanted_source(archive) == loader.source:
                 column = f"{loader.setting}_id"
                 state.change(connection, **{column: network.id, f"{loader.setting}_source": loader.source})
+                state.change(connection, network_device=network.device)
                 if embedding := networks.embedding.loaded if loader is networks.embedding else None:
                     state.change(connection, neural_bytes=embedding.dimension)
                 if loader.adopted_id(archive) != network.id:
