@@ -14,7 +14,7 @@ from voxseek.scoring.sample import SAMPLE
 from voxseek.scoring.tuning import Tuning
 
 _DRAWS = 40
-_TOLERATED = 0.115  # The count over some hundred searches is noisy, and its worst case sets the threshold.
+_TOLERATED = 0.07  # Settings were chosen on these archives, so the worst must leave room for other speech.
 _IN_ONE_STUDIO = (0.25, _TOLERATED)
 _APART = 2**20
 

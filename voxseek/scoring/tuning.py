@@ -11,7 +11,7 @@ class Tuning:
     same_person: float = 0.53  # the cosine from which a voice does not count as an impostor
     centring_prior: float = 17.0  # in people: the fewer the archive has, the less of their mean is taken off
     spread_prior: float = 4.0  # in people: what the usual spread counts against the archive's own
-    telephone_shift: float = 0.27  # the share of a z-score that comes from sharing a rare telephone line
+    telephone_shift: float = 0.24  # the share of a z-score that comes from sharing a rare telephone line
     session_shift: float = 0.7  # taken off a cosine of 0 where two voices share a session; nothing off 1
     ace_weight: float = 0.2  # beside the network's 1
     ace_same_person: float = 4.0  # log10 odds above the median impostor's
@@ -23,8 +23,8 @@ class Tuning:
     decade: float = 0.974  # z-score over which the tail falls tenfold: the slower engine's
 
     # The z-score that counts as one impostor in a hundred: the lowest that holds in every checked archive.
-    neural_knee: float = 3.17
-    ace_knee: float = 2.235
+    neural_knee: float = 3.21
+    ace_knee: float = 2.255
 
 
 TUNING = Tuning()
