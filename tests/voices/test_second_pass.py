@@ -6,18 +6,20 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import soxr
 
 from tests.paper.tiny import tiny_model
 from tests.tiny_network import write_network
 from tests.voices.recordings import accuracy, assert_found, programme, voices_of
 from voxseek.audio.decode import read_audio
-from voxseek.common.spans import Span, duration, overlap
+from voxseek.common.spans import Span, duration, merged, overlap
 from voxseek.common.units import RATE
 from voxseek.neural.prints import quantised, stacked
 from voxseek.neural.source import load_network
 from voxseek.training import sounds
 from voxseek.training.lists import read_list
 from voxseek.voices import second_pass
+from voxseek.voices.clusters import is_narrowband
 from voxseek.voices.find import find_voices
 
 
@@ -67,6 +69,20 @@ def test_room_noise_is_nobodys_talk_in_either_pass(diarize, model, speech_folder
     for voices in diarize(samples), voices_of(samples, model):
         assert sum(overlap(voice.segments, [Span(0, 13.5)]) for voice in voices) < 2
         assert sum(overlap(voice.segments, [Span(14, 30)]) for voice in voices) > 10
+
+
+def test_a_mumble_amid_talk_is_not_dropped_as_music(diarize, speech_folder):
+    samples, truth = meeting(speech_folder, "trn05")
+    talk = max(truth.values(), key=duration)
+    found = merged(span for voice in diarize(samples) for span in voice.segments)
+    assert overlap(found, talk) > 0.95 * duration(talk)
+
+
+def test_telephone_speech_is_told_from_wideband_speech(readers, speech_folder):
+    for samples in *readers, meeting(speech_folder, "dev00")[0]:
+        speech = samples[2 * RATE : 5 * RATE]
+        assert not is_narrowband(speech)
+        assert is_narrowband(soxr.resample(soxr.resample(speech, RATE, 8000), 8000, RATE))
 
 
 def test_the_first_pass_keeps_a_quiet_talker(model, readers):

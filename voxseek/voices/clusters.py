@@ -14,9 +14,9 @@ from voxseek.common.units import FRAMES_PER_SECOND, RATE
 from voxseek.model.interfaces import Statistics
 from voxseek.neural.prints import EMBEDDED_SECONDS
 from voxseek.voices.thresholds import NETWORK_HALF_NOISE
-from voxseek.voices.turns import runs_of
+from voxseek.voices.turns import BRIDGED, runs_of
 
-_LONGEST_STRETCH, _LONG_ENOUGH, _PAUSE = 400, 300, 30  # frames
+_LONGEST_STRETCH, _LONG_ENOUGH = 400, 300  # frames
 _NARROWBAND = 1e-3  # of the power at 2 to 3.4 kHz, that a telephone line leaves above 4.4 kHz at most
 
 
@@ -98,7 +98,7 @@ def stretches_of(solo: Ints, anyone: Mask, first: int) -> list[Stretch]:
     """Cut up a piece's `solo` frames, in a chunk that begins at frame `first`. `anyone` marks all talk."""
     phrases: list[list[int]] = []
     for start, end in runs_of(solo).tolist():
-        if phrases and start - phrases[-1][1] <= _PAUSE and not anyone[phrases[-1][1] : start].any():
+        if phrases and start - phrases[-1][1] <= BRIDGED and not anyone[phrases[-1][1] : start].any():
             phrases[-1][1] = end
         else:
             phrases.append([start, end])

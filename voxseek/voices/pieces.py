@@ -14,7 +14,7 @@ from voxseek.voices.blocks import Blocks, cut, sliced
 from voxseek.voices.clustering import cluster_blocks
 from voxseek.voices.diarizer import WindowDiarizer, described
 from voxseek.voices.local_speakers import LocalSpeakers
-from voxseek.voices.thresholds import LEAST_PIECE, MUSIC
+from voxseek.voices.thresholds import LEAST_PIECE, LEAST_VOICE, MUSIC
 from voxseek.voices.vad import classify_speech
 
 _LONG_PAUSE = 100  # frames; where the local speaker changes, a change of voice costs as little as after this
@@ -61,6 +61,9 @@ def find_pieces(
             its, its_blocks = talk[parts == part], own[kept == part]
             if (odds := float(np.average(solo.odds[its_blocks], weights=blocks.sizes[its_blocks]))) > MUSIC:
                 pieces.append(Piece(speaker, its, its[alone[its] >= 0], odds))
+            elif len(its) < LEAST_VOICE * FRAMES_PER_SECOND and len(its) < len(talk):
+                # A mumble amid someone's talk looks like music too. It counts as talk, but in no print.
+                pieces.append(Piece(speaker, its, its[:0]))
     return pieces
 
 
