@@ -43,6 +43,16 @@ def is_expected(connection: sa.Connection, url: str) -> bool:
     return connection.scalar(sa.select(erased_uploads.c.due).filter_by(name=url)) is not None
 
 
+def uploads_among(connection: sa.Connection, urls: Sequence[str]) -> set[str]:
+    """The objects that hold uploads, from before they are written until after they are removed."""
+    found: set[str] = set()
+    for batch in batches(urls):
+        kept = sa.select(recordings.c.stored).where(recordings.c.stored.in_(batch))
+        passing = sa.select(erased_uploads.c.name).where(erased_uploads.c.name.in_(batch))
+        found.update(connection.scalars(sa.union_all(kept, passing)))
+    return found
+
+
 def overdue_uploads(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(erased_uploads.c.name).where(erased_uploads.c.due < NOW)))
 

@@ -32,8 +32,9 @@ def test_processes_share_only_the_database_and_the_bucket(front, database, bucke
     assert len(bucket.listed()) == 2 and not any(
         one.is_file() for one in (tmp_path / "data/audio").rglob("*")
     )
-    assert front.index(bucket.url, wait=False).new == 0, "Uploads are not indexed again."
     with Archive(tmp_path / "other", database=database) as other:
+        report = other.index(bucket.url, wait=False)
+        assert (report.new, report.copies) == (0, 0), "Uploads are not indexed again."
         other.work()
         assert other.excerpt(recording.id) == front.excerpt(recording.id)
         other.erase(recording.id)
@@ -41,6 +42,17 @@ def test_processes_share_only_the_database_and_the_bucket(front, database, bucke
     with Archive(tmp_path / "other", database=database, keep_audio=0) as other:
         other.expire()
     assert bucket.listed() == []
+
+
+def test_audio_beside_the_uploads_is_indexed_and_an_erased_upload_is_not(alone, bucket):
+    bucket.put("up/radio/a.wav", clip(0, seconds=4))
+    recording = alone.add(clip(1, seconds=4), wait=False)
+    bucket.proxy.fail("away")
+    with pytest.raises(Unavailable):
+        alone.erase(recording.id)
+    bucket.proxy.reset()
+    alone.index(bucket.url, wait=False)
+    assert [one.name for one in alone.recordings().recordings] == ["a.wav"]
 
 
 def test_a_server_plays_from_the_bucket_and_fetches_nothing_that_a_caller_names(bucket, tmp_path):

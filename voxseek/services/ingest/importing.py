@@ -8,7 +8,7 @@ from functools import partial
 from pydantic import Field
 
 from voxseek.errors import NotFound
-from voxseek.files.paths import File, exists, real_path
+from voxseek.files.paths import File, exists, is_object, real_path
 from voxseek.results import Result
 from voxseek.runtime.background import mapped
 from voxseek.runtime.sandbox import InProcess, Sandbox
@@ -25,7 +25,7 @@ from voxseek.services.jobs.backlog import Backlog, Progress
 from voxseek.services.jobs.worker import Worker
 from voxseek.services.shared.core import Core, Service
 from voxseek.services.shared.present import path_text
-from voxseek.store import files, jobs, state
+from voxseek.store import files, jobs, retention, state
 from voxseek.store.database import Row, batches
 
 _BATCH_FILES, _BATCH_BYTES, _BATCH_SECONDS = 256, 2**26, 1.0
@@ -87,9 +87,8 @@ class Import:
         decoder = self._core.decoder
         children = 1 + self._core.settings.workers // _WORKERS_A_CHILD if isinstance(decoder, Sandbox) else 1
         found = steady.among(self._files_to_open()) if steady else self._files_to_open()
-        for verdicts in mapped(
-            partial(examine, decoder), map(placer.without_erased, found), threads=children
-        ):
+        due = map(placer.without_erased, map(self._without_uploads, found))
+        for verdicts in mapped(partial(examine, decoder), due, threads=children):
             refusals.left_out += [verdict for verdict in verdicts if isinstance(verdict, LeftOut)]
             refusals.save()
             sounds = [verdict for verdict in verdicts if isinstance(verdict, Sound)]
@@ -135,7 +134,7 @@ class Import:
     def _files_to_open(self) -> Iterator[list[File]]:
         """The first batches are small, to get the workers going."""
         data, database = self._core.settings.data, self._core.database.file
-        own = [str(data / "audio"), str(data / "cache"), *filter(None, [self._core.settings.uploads])]
+        own = [str(data / "audio"), str(data / "cache")]
         own += [
             f"{database}{suffix}"
             for suffix in ("", "-wal", "-shm", "-journal", ".lock", ".reserve")
@@ -156,6 +155,14 @@ class Import:
                 yield batch
                 batch, most, since = [], min(2 * most, _BATCH_FILES), time.monotonic()
         yield batch
+
+    def _without_uploads(self, found: list[File]) -> list[File]:
+        """An upload that was indexed in place would outlive its erasure. Any process may have stored it."""
+        if not (urls := [file.path.decode() for file in found if is_object(file.path)]):
+            return found
+        with self._core.database.read() as connection:
+            uploads = {url.encode() for url in retention.uploads_among(connection, urls)}
+        return [file for file in found if file.path not in uploads]
 
     def _settle(self, sounds: Sequence[Sound], *, only_known: bool = False) -> list[Sound]:
         found, left = self._placer.found, []
