@@ -22,12 +22,16 @@ from .metrics import Metrics
 P = ParamSpec("P")
 R = TypeVar("R")
 
+_STORAGE_THREADS = 40
+
 
 class ApiContext:
     def __init__(self, archive: Archive) -> None:
         self.archive, self.metrics = archive, Metrics()
         self._computing = CapacityLimiter(archive.settings.threads + 1)
         self._reporting = CapacityLimiter(archive.settings.threads)
+        self._transferring = CapacityLimiter(archive.settings.threads + 1)
+        self._waiting = CapacityLimiter(_STORAGE_THREADS)
         self.admit = Admission(archive.settings.max_requests).admit
 
     async def compute(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
@@ -37,6 +41,14 @@ class ApiContext:
     async def report(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """The same for reports and exports, which can take long enough to hold up every search."""
         return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._reporting)
+
+    async def transfer(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """The same for work that also reads or stores audio, on a bucket or share that may hang."""
+        return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._transferring)
+
+    async def on_storage(self, function: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run light work on such storage, outside the threads that every request needs."""
+        return await to_thread.run_sync(partial(function, *args, **kwargs), limiter=self._waiting)
 
     def caller(self, secret: str | None) -> tuple[str, Scope]:
         if not is_exposed(self.archive.settings) and not self.archive.services.access.has_keys():

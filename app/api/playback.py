@@ -37,7 +37,7 @@ class Playback(Response):
         # Returning early closes the connection, and the client asks for the rest by range.
         with self._service.admit("playback") as transfer, suppress(TooSlow):
             while position < self._end and not await request.is_disconnected():
-                block = await self._service.compute(self._excerpt.read, position, self._end)
+                block = await self._service.transfer(self._excerpt.read, position, self._end)
                 if position == self._first:  # Only now, so that bad audio gets an error.
                     head = {"status": self.status_code, "headers": self.raw_headers}
                     await send({"type": "http.response.start", **head})

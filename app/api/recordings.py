@@ -52,7 +52,7 @@ async def add(request: Request, response: Response, service: Served) -> Recordin
                 name = options.get("name") or upload.filename
                 await run_in_threadpool(archive.services.refusals.note, name, error)
                 raise
-            recording = await service.compute(archive.services.recordings.add, upload, wait=False, **options)
+            recording = await service.transfer(archive.services.recordings.add, upload, wait=False, **options)
     if wait and await settled(request, archive, recording.id):
         response.status_code = 200
         return await run_in_threadpool(archive.recording, recording.id)
@@ -77,9 +77,9 @@ async def update(id: str, request: Request, service: Served) -> Recording:
 
 
 @router.delete("/recordings/{id}", status_code=204, dependencies=WRITE)
-def erase(id: str, service: Served) -> None:
+async def erase(id: str, service: Served) -> None:
     """Erase a recording with its uploaded audio, prints and metadata."""
-    service.archive.erase(id)
+    await service.on_storage(service.archive.erase, id)
 
 
 @router.get(
@@ -89,10 +89,10 @@ def erase(id: str, service: Served) -> None:
     response_class=Response,
     responses={200: {"content": {"audio/wav": {}}}, 206: {"content": {"audio/wav": {}}}},
 )
-def excerpt(id: str, request: Request, service: Served) -> Response:
+async def excerpt(id: str, request: Request, service: Served) -> Response:
     """Audio that a browser can play."""
-    part = service.archive.services.recordings.stream_excerpt(id, **query(request, Part))
-    return Playback(service, request, part)
+    stream = service.archive.services.recordings.stream_excerpt
+    return Playback(service, request, await service.on_storage(stream, id, **query(request, Part)))
 
 
 @router.get("/recordings/{id}/waveform", dependencies=SEARCH, openapi_extra=documented(WaveformOptions))
@@ -107,6 +107,6 @@ def retry(request: Request, service: Served) -> Affected:
 
 
 @router.post("/erasures", dependencies=ADMIN, openapi_extra=documented(Erasure))
-def erase_matching(request: Request, service: Served) -> Affected:
+async def erase_matching(request: Request, service: Served) -> Affected:
     """Erase every recording that a filter matches."""
-    return service.archive.erase_matching(**query(request, Erasure))
+    return await service.on_storage(service.archive.erase_matching, **query(request, Erasure))

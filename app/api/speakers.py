@@ -89,7 +89,7 @@ async def enrol(name: str, request: Request, service: Served, if_match: IfMatch 
     options = query(request, EnrolmentRequest)
     async with clips(request, "file", name=options.pop("name", options.get("title"))) as (audio,):
         await run_in_threadpool(_check_speaker, name, service, if_match)  # The upload may have taken long.
-        return await service.compute(service.archive.enrol, name, audio or None, **options)
+        return await service.transfer(service.archive.enrol, name, audio or None, **options)
 
 
 @router.delete("/speakers/{name}/samples/{id}", dependencies=CHANGE)
@@ -104,9 +104,10 @@ def remove_sample(name: str, id: str, service: Served) -> Speaker:
     response_class=Response,
     responses={status: {"content": {"audio/wav": {}}} for status in (200, 206)},
 )
-def sample_audio(name: str, id: str, request: Request, service: Served) -> Response:
+async def sample_audio(name: str, id: str, request: Request, service: Served) -> Response:
     """The speech that was kept of an enrolled clip."""
-    return Playback(service, request, service.archive.services.speakers.stream_sample_audio(name, id))
+    stream = service.archive.services.speakers.stream_sample_audio
+    return Playback(service, request, await service.on_storage(stream, name, id))
 
 
 @router.post("/speakers/{name}/rejections", dependencies=CHANGE, openapi_extra=documented(Rejection))

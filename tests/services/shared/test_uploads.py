@@ -1,12 +1,14 @@
 """Uploaded audio in a bucket."""
 
 import io
+import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.clips import clip
-from tests.processes import serving
+from tests.processes import eventually, serving
 from voxseek import Archive
 from voxseek.errors import AudioGone, Conflict, InvalidInput, Unavailable
 from voxseek.store import retention
@@ -72,6 +74,27 @@ def test_a_server_plays_from_the_bucket_and_fetches_nothing_that_a_caller_names(
         for kind in ("LIST", "GET"):
             bucket.proxy.fail("SlowDown", kind=kind)
             assert server.http.get(route).status_code == 503
+
+
+def test_a_store_that_hangs_holds_up_no_search(bucket, tmp_path):
+    released, sound = threading.Event(), clip(1, seconds=2)
+    with serving(tmp_path / "data", f"--uploads={bucket.url}/up", "--threads=1") as server:
+        recording, http = server.client.add(clip(0, seconds=4)), server.http
+        bucket.proxy.reset()
+        bucket.proxy.fault = lambda kind: released.wait() and "away"
+        with ThreadPoolExecutor(42) as pool:
+            try:
+                stuck = [pool.submit(http.post, "/v1/recordings", content=sound) for _ in range(2)]
+                eventually(lambda: len(bucket.proxy.requests) == 2)
+                for count in range(3, 43):
+                    stuck.append(pool.submit(http.get, f"/v1/recordings/{recording.id}/audio"))
+                    eventually(lambda count=count: len(bucket.proxy.requests) >= count)
+                assert http.get("/healthz").is_success
+                assert server.client.search(voice=recording.voices[0].id)
+                assert not any(one.done() for one in stuck)
+            finally:
+                released.set()
+        assert {one.result().status_code for one in stuck} == {503}
 
 
 def test_an_erasure_is_not_done_until_every_version_is_gone(alone, bucket):
