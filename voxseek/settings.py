@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from voxseek.common.schedule import seconds_until_next
 from voxseek.common.webhook_signing import signing_keys
 from voxseek.files import s3
-from voxseek.inputs import Input
+from voxseek.inputs import URL_START, Input, local_path
 from voxseek.runtime.machine import core_count
 
-_Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+_Location = Annotated[Path, AfterValidator(lambda path: local_path(path).expanduser().absolute())]
 
 
 def _not_a_file(folder: Path) -> Path:
@@ -44,7 +44,7 @@ def _path_or_url(given: Any) -> Any:
     text = os.fspath(given) if isinstance(given, os.PathLike) else given
     if not isinstance(text, str) or not text.strip() or "\n" in text or "\0" in text:
         raise ValueError("it must name a folder, or a bucket as s3://BUCKET/PREFIX")
-    return text if "://" in text else str(Path(text).expanduser().absolute())
+    return text if URL_START.match(text) else str(Path(text).expanduser().absolute())
 
 
 def _one_a_line(given: Any) -> Any:

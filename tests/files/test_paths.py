@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from voxseek import Archive
 from voxseek.errors import InvalidInput
 from voxseek.files.paths import inside, real_path
 
@@ -31,6 +32,17 @@ def test_other_urls_are_refused_and_not_repeated(url):
     with pytest.raises(InvalidInput, match="s3://BUCKET/PREFIX") as refusal:
         real_path(url)
     assert "hush" not in str(refusal.value)
+
+
+def test_a_url_is_never_taken_for_a_folder(tmp_path):
+    local = Archive(tmp_path).create()
+    for attempt in (Archive, local.backup, local.restore, local.search, local.add):
+        with pytest.raises(InvalidInput, match="not a URL") as refusal:
+            attempt("s3://id:hush@radio/a")
+        assert "hush" not in str(refusal.value)
+    for attempt in (local.index, lambda path: Archive(tmp_path, auto_index=path).services.auto_index.check()):
+        with pytest.raises(InvalidInput, match="s3://BUCKET/PREFIX"):
+            attempt("s3:/radio/a")
 
 
 def test_boto3_is_not_imported_for_folders(tmp_path):

@@ -3,7 +3,6 @@
 # ruff: noqa: PTH111, PTH116, PTH208
 
 import os
-import re
 import stat
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -12,11 +11,11 @@ from typing import NamedTuple
 from voxseek.errors import InvalidInput
 from voxseek.files import s3
 from voxseek.files.objects import S3Object, SeekIndex
+from voxseek.inputs import URL_START
 
 Readable = Path | S3Object
 
 _SCHEME, _SEPARATOR = s3.SCHEME.encode(), os.fsencode(os.sep)
-_ANY_URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 
 
 class File(NamedTuple):
@@ -32,9 +31,9 @@ def is_object(path: bytes) -> bool:
 def real_path(given: str | os.PathLike[str]) -> bytes:
     """One spelling for each path, so that a file has the same one however it was asked for."""
     text = os.fspath(given)
-    if not (url := _ANY_URL.match(text)):
+    if not (url := URL_START.match(text)):
         return os.fsencode(os.path.realpath(os.path.expanduser(text)))
-    if url[1].lower() != "s3":
+    if url[0].lower() != s3.SCHEME:
         raise InvalidInput(f"{url[0]} cannot be read. Name a folder, or a bucket as s3://BUCKET/PREFIX.")
     bucket, key = s3.split(s3.SCHEME + text[url.end() :])
     return f"{s3.SCHEME}{bucket}/{key}".encode()

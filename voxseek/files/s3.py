@@ -37,6 +37,7 @@ _HINTS = {
         "Check the credentials, and what they and the bucket allow.",
     ),
     **dict.fromkeys(("SlowDown", "503", "429"), "The store is throttling requests. Try again later."),
+    "ValueError": "Check the AWS_* settings. AWS_ENDPOINT_URL starts with http:// or https://.",
     "ProfileNotFound": "Check AWS_PROFILE.",
 }
 _creating = threading.Lock()

@@ -10,6 +10,7 @@ from pathlib import Path
 from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.files import s3
 from voxseek.files.paths import file_at, readable
+from voxseek.inputs import local_path
 from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
 from voxseek.store import audit, jobs, keys, leases, recordings, retention, state, transcripts
@@ -23,7 +24,7 @@ _DATABASE = "voxseek.db"
 
 class Backups(Service):
     def backup(self, destination: str | os.PathLike[str]) -> None:
-        core, destination = self._core, Path(destination)
+        core, destination = self._core, local_path(destination)
         if destination.exists():
             raise Conflict(f"{destination} exists. Choose another name, or remove it first.")
         if not destination.parent.is_dir():
@@ -50,7 +51,7 @@ class Backups(Service):
 
     def restore(self, backup: str | os.PathLike[str]) -> None:
         try:
-            with zipfile.ZipFile(backup) as bundle, scratch_folder(self.settings.data) as folder:
+            with zipfile.ZipFile(local_path(backup)) as bundle, scratch_folder(self.settings.data) as folder:
                 bundle.extract(_DATABASE, folder)
                 with closing(migrated(database_url(None, folder))) as copy, copy.read() as source:
                     self._unpack(source, bundle, folder)

@@ -14,6 +14,7 @@ from voxseek.common.schedule import seconds_until_next
 from voxseek.errors import VoxseekError
 from voxseek.files import s3
 from voxseek.files.paths import is_object, names_in, real_path
+from voxseek.inputs import URL_START
 from voxseek.runtime.background import in_background, logging_errors
 from voxseek.services.ingest.importing import Imports
 from voxseek.services.ingest.steady_files import SteadyFiles, Stopped
@@ -35,7 +36,7 @@ class AutoIndex(Service):
     def check(self) -> None:
         """Refuse what can never be indexed. A path that is not there may yet be mounted."""
         for path in self.settings.auto_index:
-            if "://" in path and is_object(real_path(path)):
+            if URL_START.match(path) and is_object(real_path(path)):
                 s3.check_installed()
 
     @contextmanager
