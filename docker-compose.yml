@@ -22,6 +22,14 @@ x-settings: &settings
   PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD to a secret of your own}
   VOXSEEK_NEURAL: ${VOXSEEK_NEURAL:-auto}
   VOXSEEK_SEGMENTATION: ${VOXSEEK_SEGMENTATION:-auto}
+  # Without a value, each is passed on only if it is set. boto3 does not take an empty one for unset.
+  VOXSEEK_UPLOADS:
+  AWS_ACCESS_KEY_ID:
+  AWS_SECRET_ACCESS_KEY:
+  AWS_SESSION_TOKEN:
+  AWS_ENDPOINT_URL:
+  AWS_DEFAULT_REGION:
+  AWS_MAX_ATTEMPTS:
 
 services:
   api:
@@ -30,7 +38,7 @@ services:
     environment:
       <<: *settings
       VOXSEEK_API_KEY: ${VOXSEEK_API_KEY:?set VOXSEEK_API_KEY to a secret of 16 characters or more}
-      VOXSEEK_AUTO_INDEX: ${VOXSEEK_FOLDER:+/archive}
+      VOXSEEK_AUTO_INDEX: ${VOXSEEK_AUTO_INDEX:-${VOXSEEK_FOLDER:+/archive}}
       VOXSEEK_AUTO_INDEX_SCHEDULE: ${VOXSEEK_AUTO_INDEX_SCHEDULE:-10m}
       TZ: ${TZ:-UTC}
     ports:

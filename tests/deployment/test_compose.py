@@ -27,14 +27,19 @@ def instruction(name):
 
 
 def interpolated(environment, variables):
-    """Compose's ${NAME:-default}, ${NAME:+if_set} and ${NAME:?message}."""
+    """Compose's ${NAME:-default}, ${NAME:+if_set}, ${NAME:?message}, and a name without a value."""
 
     def value(found):
         if found[2] == "+":
             return found[3] if found[1] in variables else ""
         return variables[found[1]] if found[2] == "?" else variables.get(found[1], found[3])
 
-    return {name: re.sub(r"\$\{(\w+):([-+?])(.*?)}", value, text) for name, text in environment.items()}
+    def expanded(text):
+        text, count = re.subn(r"\$\{(\w+):([-+?])([^{}]*)}", value, text)
+        return expanded(text) if count else text
+
+    passed = {name: variables[name] for name, text in environment.items() if not text and name in variables}
+    return passed | {name: expanded(text) for name, text in environment.items() if text}
 
 
 def test_no_secret_has_a_default_and_nothing_runs_as_root():
@@ -52,6 +57,17 @@ def test_a_folder_is_mounted_read_only_and_indexed_only_if_it_is_named():
     indexed = interpolated(api["environment"], variables)["VOXSEEK_AUTO_INDEX"]
     assert f"/mnt/radio:{indexed}:ro" in interpolated(dict(enumerate(api["volumes"])), variables).values()
     assert not interpolated(api["environment"], secrets)["VOXSEEK_AUTO_INDEX"]
+
+
+def test_the_settings_of_a_bucket_are_passed_on_only_if_they_are_set():
+    secrets = {"POSTGRES_PASSWORD": "given", "VOXSEEK_API_KEY": "given"}
+    names = ("VOXSEEK_UPLOADS", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL")
+    given = {name: name.lower() for name in names}
+    for environment in (SERVICES[name]["environment"] for name in ("api", "worker")):
+        assert given.items() <= interpolated(environment, secrets | given).items()
+        assert not given.keys() & interpolated(environment, secrets).keys()
+    watched = {"VOXSEEK_AUTO_INDEX": "s3://radio/news"}
+    assert watched.items() <= interpolated(SERVICES["api"]["environment"], secrets | watched).items()
 
 
 def test_the_api_and_two_workers_index_and_search(tmp_path, postgres_url):
