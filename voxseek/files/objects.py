@@ -3,9 +3,7 @@
 import os
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
 from concurrent.futures import Future, wait
-from functools import partial
 from typing import Any, Literal, Self
 
 from voxseek.errors import VoxseekError
@@ -17,6 +15,7 @@ SeekIndex = dict[str, Any]
 
 _BLOCK_BYTES = 2**16
 _READ_WHOLE, _MOST_AHEAD, _MOST_KEPT = 4, 128, 1024  # blocks
+_PREFETCHED_BYTES = 2**20
 _TICK_SECONDS = 0.1
 
 
@@ -27,6 +26,7 @@ class S3Object:
         self.listed, self.seek_index = listed, seek_index or {}
         self.name = listed.url.rpartition("/")[2]
         self._blocks: OrderedDict[int, bytes] = OrderedDict()
+        self._whole: Future[bytes] | None = None
         self._next, self._in_a_row = 0, _READ_WHOLE if listed.size <= _READ_WHOLE * _BLOCK_BYTES else 0
 
     def __eq__(self, other: object) -> bool:
@@ -41,7 +41,14 @@ class S3Object:
     def open(self, mode: Literal["rb"]) -> "ObjectReader":
         return ObjectReader(self)
 
+    def prefetch(self) -> None:
+        """Start to fetch a small object whole. If that fails, reading it does."""
+        if 0 < self.listed.size <= _PREFETCHED_BYTES:
+            self._whole = _requested(self.listed, 0, self.listed.size)
+
     def read(self, start: int, end: int) -> bytes:
+        if self._whole:
+            return _awaited(self._whole)[start:end]
         first, last = start // _BLOCK_BYTES, -(-end // _BLOCK_BYTES)
         blocks = [self._block(number, last) for number in range(first, last)]
         return b"".join(blocks)[start - first * _BLOCK_BYTES : end - first * _BLOCK_BYTES]
@@ -53,7 +60,7 @@ class S3Object:
             self._next = next((one for one in ahead if one in self._blocks), ahead.stop)
             self._in_a_row += self._next - number
             end = min(self._next * _BLOCK_BYTES, self.listed.size)
-            content = _awaited(partial(s3.read, self.listed, number * _BLOCK_BYTES, end))
+            content = _awaited(_requested(self.listed, number * _BLOCK_BYTES, end))
             for one, at in enumerate(range(0, len(content), _BLOCK_BYTES), number):
                 self._blocks[one] = content[at : at + _BLOCK_BYTES]
             while len(self._blocks) > _MOST_KEPT:
@@ -96,17 +103,21 @@ class ObjectReader:
             raise self._failure
 
 
-def _awaited(request: Callable[[], bytes]) -> bytes:
-    """With heartbeats, since a slow store must not count as a hung decoder. Requests time out anyway."""
+def _requested(listed: s3.Listed, start: int, end: int) -> Future[bytes]:
     reply: Future[bytes] = Future()
 
     def ask() -> None:
         try:
-            reply.set_result(request())
+            reply.set_result(s3.read(listed, start, end))
         except Exception as error:
             reply.set_exception(error)
 
     threading.Thread(target=ask, daemon=True).start()
+    return reply
+
+
+def _awaited(reply: Future[bytes]) -> bytes:
+    """With heartbeats, since a slow store must not count as a hung decoder. Requests time out anyway."""
     while not wait([reply], _TICK_SECONDS).done:
         heartbeat(0)
     return reply.result()

@@ -114,6 +114,18 @@ def test_a_run_that_meets_an_outage_at_any_request_harms_nothing(local, bucket, 
     assert [one.status for one in local.recordings().recordings] == ["ready"] * 3
 
 
+def test_small_objects_are_fetched_together_and_once(local, bucket, radio):
+    both = threading.Barrier(2, timeout=60)
+
+    def answer_both_or_neither(kind):
+        if kind == "GET":
+            both.wait()
+
+    bucket.proxy.fault = answer_both_or_neither
+    assert counts(local.index(radio, wait=False)) == {"new": 2}
+    assert bucket.proxy.requests.count("GET") == 2
+
+
 def test_throttling_is_outwaited(local, bucket, radio, monkeypatch):
     monkeypatch.delenv("AWS_MAX_ATTEMPTS")
     bucket.proxy.fail("SlowDown", kind="GET", times=2)
@@ -166,7 +178,8 @@ def test_a_folder_is_indexed_and_played_while_its_copy_is_away(local, bucket, ra
 def test_an_object_that_cannot_be_read_is_tried_again_next_time(local, bucket, radio):
     bucket.proxy.fail("InvalidObjectState", kind="GET", times=1)
     report = local.index(radio)
-    assert counts(report) == {"new": 1} and "archive tier" in reasons(report.failed)["a.wav"]
+    [refused] = report.failed
+    assert counts(report) == {"new": 1} and "archive tier" in refused.reason
     assert counts(local.index(radio)) == {"new": 1, "unchanged": 1}
 
 

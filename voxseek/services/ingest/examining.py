@@ -4,6 +4,7 @@ This runs in a child process, so it imports nothing of the store.
 """
 
 import json
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -16,11 +17,13 @@ from voxseek.audio.source import NotAudio
 from voxseek.errors import AudioGone, UnreadableAudio, VoxseekError
 from voxseek.features.envelope import EnvelopeMeter
 from voxseek.files.objects import S3Object
-from voxseek.files.paths import File, base_name, readable
+from voxseek.files.paths import File, Readable, base_name, readable
 from voxseek.files.s3 import BucketUnavailable
 from voxseek.runtime.sandbox import Decoder, heartbeat
 from voxseek.services.ingest.name_dates import date_in_name
 from voxseek.services.ingest.walking import LeftOut, unreadable
+
+_FETCHED_AT_ONCE = 8
 
 
 class Sound(NamedTuple):
@@ -71,9 +74,9 @@ def with_same_envelope(file: File, envelopes: dict[int, bytes]) -> list[int]:
 
 
 def _look_into(files: Sequence[File]) -> Iterator[Sound | LeftOut]:
-    for file in files:
+    for file, source in zip(files, _prefetched(files), strict=True):
         try:
-            yield _sound_in(file)
+            yield _sound_in(file, source)
         except OSError as error:
             yield unreadable(file.path, error)
         except BucketUnavailable:  # It says nothing of the file, so the run ends here.
@@ -85,8 +88,19 @@ def _look_into(files: Sequence[File]) -> Iterator[Sound | LeftOut]:
             yield LeftOut(file.path, f"It met a fault in Voxseek ({type(error).__name__}: {error}).", True)
 
 
-def _sound_in(file: File) -> Sound:
-    source = readable(file)
+def _prefetched(files: Sequence[File]) -> Iterator[Readable]:
+    """A distant store takes longer to answer than a small file takes to examine."""
+    ahead: deque[Readable] = deque()
+    for source in map(readable, files):
+        if isinstance(source, S3Object):
+            source.prefetch()
+        ahead.append(source)
+        if len(ahead) == _FETCHED_AT_ONCE:
+            yield ahead.popleft()
+    yield from ahead
+
+
+def _sound_in(file: File, source: Readable) -> Sound:
     source.open("rb").close()  # The system's refusal is told apart from a decoder's.
     with open_audio(source) as audio:
         if audio.declared_seconds is None:
