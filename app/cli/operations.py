@@ -149,7 +149,7 @@ def backup(archive: "Archive", file: str) -> None:
 
 @click.command()
 @click.argument("file")
-@with_archive(*_LOCATION)
+@with_archive(*_LOCATION, "uploads")
 def restore(archive: "Archive", file: str) -> None:
     """Make a new archive, on SQLite or PostgreSQL, from a backup FILE."""
     archive.restore(file)

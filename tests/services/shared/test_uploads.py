@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.clips import clip
-from tests.processes import eventually, serving
+from tests.processes import eventually, run, serving
 from voxseek import Archive
 from voxseek.errors import AudioGone, Conflict, InvalidInput, Unavailable
 from voxseek.store import retention
@@ -167,8 +167,9 @@ def test_a_backup_moves_uploads_between_buckets_and_folders(alone, bucket, tmp_p
     assert zipfile.ZipFile(tmp_path / "without.zip").namelist() == ["voxseek.db"]
 
     for number, uploads in enumerate([None, f"{bucket.url}/new"]):
-        with Archive(tmp_path / f"restored-{number}", uploads=uploads) as restored:
-            restored.restore(tmp_path / f"{number}.zip")
+        data, flags = tmp_path / f"restored-{number}", [f"--uploads={uploads}"] * number
+        run("restore", tmp_path / f"{number}.zip", f"--data={data}", *flags)
+        with Archive(data) as restored:
             assert restored.excerpt(recording.id) == sound
             assert bucket.listed() == [key.replace("up/", "new/")] * number
             restored.backup(tmp_path / f"{number + 1}.zip")
