@@ -27,6 +27,26 @@ _RECOUNT = (
         recordings=sa.select(sa.func.count(voices.c.recording_key.distinct())).where(_OWN).scalar_subquery(),
     )
 )
+_TALK = sa.bindparam("talk", type_=sa.Double)
+_COUNTED_TALK = (
+    sa.select(
+        sa.func.coalesce(sa.func.max(sa.case((voices.c.seconds < _TALK, voices.c.seconds), else_=_TALK)), 0)
+    )
+    .where(_OWN, sa.bindparam("airing") == AIRING)
+    .scalar_subquery()
+)
+# Adding 0 keeps the planner on the recording's few voices, and off the person's many.
+_PRESENT = sa.exists().where(
+    voices.c.recording_key == sa.bindparam("recording"), voices.c.person_key + 0 == _KEY
+)
+_COUNT_IN = (
+    people.update()
+    .where(people.c.key == _KEY)
+    .values(
+        seconds=people.c.seconds + (_TALK - _COUNTED_TALK),
+        recordings=people.c.recordings + sa.case((_PRESENT, 0), else_=1),
+    )
+)
 _DROP_EMPTY = (
     people.delete()
     .where(people.c.key.in_(sa.bindparam("keys", expanding=True)))
@@ -44,7 +64,7 @@ _CONFIRMED_AS = (
     .scalar_subquery()
 )
 _MEMBERS = sa.select(
-    *voices.c["key", "person_key", "recording_key", "channel"],
+    *voices.c["key", "person_key", "recording_key", "channel", "seconds"],
     AIRING.label("airing"),
     _CONFIRMED_AS.label("confirmed_as"),
 )
@@ -92,6 +112,13 @@ def assign(connection: sa.Connection, voice_keys: Sequence[int], key: int | None
     """Give voices to a person, or to nobody. `recount` those who gain and lose them."""
     for batch in batches(voice_keys):
         connection.execute(_ASSIGN_VOICES, {"person": key, "keys": batch})
+
+
+def join(connection: sa.Connection, member: Row, airing: int, key: int) -> None:
+    """Give the person a voice that has none, and add it to their totals: `recount` sorts all their voices."""
+    added = {"talk": member.seconds, "airing": airing, "recording": member.recording_key}
+    connection.execute(_COUNT_IN, added | {"person": key})
+    assign(connection, [member.key], key)
 
 
 def merge(connection: sa.Connection, source: int, target: int) -> None:

@@ -10,7 +10,7 @@ import pytest
 from benchmarks.distractors import distractors
 from voxseek.model.file import load_model, packaged_model
 from voxseek.model.prints import HEAD_BYTES
-from voxseek.store import jobs, recordings, state, voices
+from voxseek.store import jobs, people, recordings, state, voices
 
 PEOPLE = 6
 
@@ -62,14 +62,14 @@ class History:
             self.archive.erase(self.rng.choice(listed).id)
 
     def check(self):
-        people = self.archive.recurring(min_recordings=1, limit=1000).people
+        everyone = self.archive.recurring(min_recordings=1, limit=1000).people
         present = {voice.id for one in self.archive.recordings().recordings for voice in one.voices}
-        assert sorted(voice.voice_id for one in people for voice in one.voices) == sorted(present)
+        assert sorted(voice.voice_id for one in everyone for voice in one.voices) == sorted(present)
         speakers = self.archive.speakers().speakers
         named = {speaker.name for speaker in speakers if speaker.samples}
         refused = {label.voice_id for speaker in speakers for label in speaker.rejections}
         groups = defaultdict(set)
-        for person in people:
+        for person in everyone:
             (who,) = {self.whose[voice.voice_id] for voice in person.voices}
             assert person.seconds == sum(voice.seconds for voice in person.voices)
             assert person.recordings == len({voice.recording_id for voice in person.voices})
@@ -81,7 +81,7 @@ class History:
                     assert person.speaker == (who if who in named else None)
                     groups[who].add(person.id)
         assert all(len(ids) == 1 for ids in groups.values()), "Nobody is listed twice."
-        for one, other in combinations(people, 2):
+        for one, other in combinations(everyone, 2):
             assert one.seconds >= other.seconds and not (one.speaker and one.speaker == other.speaker)
         return {who: id for who, (id,) in groups.items()}
 
@@ -96,3 +96,24 @@ def test_people_stay_pure_whole_and_rightly_named(archive, seed):
         assert all(archive.person(id).id == after[who] for who, id in ids.items() if who in after)
         history.change()
         ids = history.check()
+
+
+def test_totals_kept_voice_by_voice_equal_a_recount(archive):
+    """With repeats that are longer or shorter than the first airing, and several voices in a recording."""
+    rng = random.Random(0)
+    with archive.services.opener.open().database.write() as connection:
+        keys = recordings.add(connection, [{"name": "", "digest": str(number)} for number in range(12)])
+        blank = {"channel": 0, "segments": [], "surest": [], "print": b""}
+        talks = [{"recording_key": rng.choice(keys), "seconds": rng.uniform(1, 99)} for _ in range(40)]
+        rows = [{"id": state.new_id()} | blank | talk for talk in talks]
+        voices.add(connection, state.read(connection).model_id, rows)
+        voice_keys = [voice.key for voice in voices.of_recordings(connection, keys)]
+        members, two = people.as_members(connection, voice_keys), [people.add(connection) for _ in range(2)]
+        for member in members:
+            airing, key = rng.choice([member.key, *voice_keys[:3]]), rng.choice(two)
+            voices.update(connection, member.key, airing_key=airing)
+            people.join(connection, member, airing, key)
+            kept = people.find(connection, key)
+            people.recount(connection, [key])
+            counted = people.find(connection, key)
+            assert (kept.recordings, kept.seconds) == (counted.recordings, pytest.approx(counted.seconds))

@@ -166,12 +166,11 @@ def store(links: Links, connection: Connection) -> None:
             rejected = links.airings[wanting.key] in people.rejected_airings(connection, person.speaker_key)
             named_otherwise = wanting.confirmed_as not in (None, person.speaker_key)
             if not (rejected or named_otherwise or (person.key, wanting.channel) in taken):
-                people.assign(connection, [free.pop(wanting.key).key], person.key)
+                people.join(connection, free.pop(wanting.key), links.airings[wanting.key], person.key)
                 taken.add((person.key, wanting.channel))
-    for voice_key in free:
-        people.assign(connection, [voice_key], key := people.add(connection))
-        changed.add(key)
-    people.recount(connection, changed | {key for key, _ in taken})
+    for voice in free.values():
+        people.join(connection, voice, links.airings[voice.key], people.add(connection))
+    people.recount(connection, changed)
     people.drop_empty(connection, {voice.person_key for voice in before})
 
 
