@@ -67,9 +67,5 @@ def test_a_few_calls_among_wideband_voices_do_not_pass_for_one_caller():
     cohort = type(whole)(whole.embeddings[::2], whole.on_telephone[::2])
     wide, calls = (whole.embeddings[1::2][whole.on_telephone[1::2] == line] for line in (False, True))
     norm = NeuralNorm(np.concatenate([wide, calls[:4]]), cohort)
-
-    def tail(embeddings):
-        side = norm.normalise(embeddings)
-        return np.quantile(norm.z_scores(side, side)[~np.eye(len(embeddings), dtype=bool)], 0.99)
-
-    assert tail(calls) < tail(wide) + 0.5
+    side = norm.normalise(calls)
+    assert np.quantile(norm.z_scores(side, side)[~np.eye(len(calls), dtype=bool)], 0.99) < TUNING.neural_knee
