@@ -116,6 +116,10 @@ def test_music_and_tones_between_turns_are_nobodys(diarize, readers, speech_fold
     assert_found(diarize(samples), truth, least=0.8)
 
 
+def test_music_alone_is_no_voice(diarize, speech_folder):
+    assert diarize(read_audio(speech_folder / "music" / "hungarian-dance.opus")) == []
+
+
 def test_two_people_can_talk_at_once_and_that_is_in_no_print(diarize, readers):
     first, second = (samples[: 18 * RATE] for samples in readers[:2])
     voices = diarize(np.pad(first, (0, 14 * RATE)) + np.pad(second, (14 * RATE, 0)))

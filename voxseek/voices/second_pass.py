@@ -191,7 +191,7 @@ def _by_likeness(voices: list[Cluster], pieces: list[Cluster]) -> tuple[list[Clu
 def _without_music(voices: list[Cluster]) -> list[Cluster]:
     """A jingle would otherwise be a regular of every programme. A distant voice passes one of the bars."""
     odds = [voice.speech / voice.solo for voice in voices]
-    least = min(thresholds.LEAST_SPEECH, max(odds, default=0) - thresholds.SPEECH_SHORTFALL)
+    least = np.clip(max(odds, default=0) - thresholds.SPEECH_SHORTFALL, 0, thresholds.LEAST_SPEECH)
     return [voice for voice, own in zip(voices, odds, strict=True) if own >= least]
 
 
