@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime
-from os import PathLike, fsencode, fspath
+from os import PathLike, fsencode
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, NamedTuple, Self, TypedDict
 
@@ -24,9 +24,8 @@ from pydantic import (
 from voxseek.common import dates, limits
 from voxseek.common.metadata import Values, packed, values_of
 from voxseek.common.tokens import tokens
+from voxseek.common.urls import local_path
 from voxseek.errors import InvalidInput, NotFound
-
-URL_START = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://?")  # A `Path`, or a typo, leaves one slash.
 
 Audio = str | PathLike[str] | bytes | BinaryIO
 Document = Audio  # a text file, given in the same ways
@@ -484,13 +483,6 @@ class _Named(Input):
 
 def checked_name(name: str) -> str:
     return _Named.checked(name=name).name
-
-
-def local_path(given: str | PathLike[str]) -> Path:
-    """A URL would be taken for a folder named like its scheme. It is not repeated: it may hold a password."""
-    if url := URL_START.match(fspath(given)):
-        raise InvalidInput(f"A path on this machine is needed here, not a URL ({url[1]}://).")
-    return Path(given)
 
 
 def existing_file(audio: str | PathLike[str]) -> Path:

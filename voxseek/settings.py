@@ -10,9 +10,10 @@ import platformdirs
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from voxseek.common.schedule import seconds_until_next
+from voxseek.common.urls import URL_START, local_path
 from voxseek.common.webhook_signing import signing_keys
 from voxseek.files import s3
-from voxseek.inputs import URL_START, Input, local_path
+from voxseek.inputs import Input
 from voxseek.runtime.machine import core_count
 
 _Location = Annotated[Path, AfterValidator(lambda path: local_path(path).expanduser().absolute())]

@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
+from voxseek.common.urls import URL_START
 from voxseek.errors import InvalidInput
 from voxseek.files import s3
 from voxseek.files.objects import S3Object, SeekIndex
-from voxseek.inputs import URL_START
 
 Readable = Path | S3Object
 

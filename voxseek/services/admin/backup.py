@@ -7,10 +7,10 @@ import zlib
 from contextlib import closing, suppress
 from pathlib import Path
 
+from voxseek.common.urls import local_path
 from voxseek.errors import AudioGone, Conflict, InvalidInput
 from voxseek.files import s3
 from voxseek.files.paths import file_at, readable
-from voxseek.inputs import local_path
 from voxseek.runtime.durable import sync_file
 from voxseek.services.shared.core import Service
 from voxseek.store import audit, jobs, keys, leases, recordings, retention, state, transcripts

@@ -11,10 +11,10 @@ from functools import partial
 from typing import Any
 
 from voxseek.common.schedule import seconds_until_next
+from voxseek.common.urls import URL_START
 from voxseek.errors import VoxseekError
 from voxseek.files import s3
 from voxseek.files.paths import is_object, names_in, real_path
-from voxseek.inputs import URL_START
 from voxseek.runtime.background import in_background, logging_errors
 from voxseek.services.ingest.importing import Imports
 from voxseek.services.ingest.steady_files import SteadyFiles, Stopped
