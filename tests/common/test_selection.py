@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from voxseek.common.selection import best_of
-from voxseek.scan.threads import Pool
+from voxseek.runtime.threads import Pool
 
 
 def by_sorting(scores, count, allowed):

@@ -83,13 +83,14 @@ def write_campplus(path, *, last="Identity", spread="Sqrt"):
     return write_graph(path, make.nodes, make.weights, metadata=THREE_D_SPEAKER)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("frames", [98, 199, 200, 201, 650])
-def test_it_gives_what_onnxruntime_gives(tmp_path, frames):
+def test_it_gives_what_onnxruntime_gives(tmp_path, frames, threads):
     content = write_campplus(tmp_path / "model.onnx").read_bytes()
     features = np.random.default_rng(frames).standard_normal((frames, 80), np.float32)
     features += np.linspace(-2, 2, frames, dtype=np.float32)[:, None]  # Each segment has its own context.
     (expected,) = onnxruntime.InferenceSession(content).run(None, {"feats": features[None]})[0]
-    found = CamPlusPlus(parsed(content, "model").graph)(features)
+    found = CamPlusPlus(parsed(content, "model").graph, threads)(features)
     assert np.linalg.norm(found - expected) < 0.002 * np.linalg.norm(expected)
 
 

@@ -1,5 +1,6 @@
 """CAM++ (Wang et al., 2023) on our integer convolutions, with the weights of its ONNX file."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ from voxseek.common.arrays import Floats
 from voxseek.neural.convolution import Convolution
 from voxseek.neural.graph import Layer, layers_of
 from voxseek.runtime.jit import kernel
+from voxseek.runtime.threads import Pool
 
 _SEGMENT = 100  # frames that share a context
+_WORTH_A_THREAD = 100  # frames
 
 
 class _Residual(NamedTuple):
@@ -29,7 +32,8 @@ class _Dense(NamedTuple):
 class CamPlusPlus:
     """Raises `LookupError` or `ValueError` for a graph of another shape."""
 
-    def __init__(self, graph: onnx.GraphProto) -> None:
+    def __init__(self, graph: onnx.GraphProto, threads: int = 1) -> None:
+        self._threads, self._pool = threads, Pool(threads)
         layers = layers_of(graph, "Conv", "BatchNormalization")
         self._stem, self._residuals = _convolution(layers.popleft()), []
         while layers[1].weights[0].ndim == 4:
@@ -55,21 +59,39 @@ class CamPlusPlus:
 
     def __call__(self, features: Floats) -> Floats:
         """[frames, bands] -> [dimension]"""
-        values = self._stem(features[..., None])
-        for first, second, shortcut in self._residuals:
-            values = second(first(values), onto=shortcut(values) if shortcut else values)
-        values = self._tdnn(self._pooling(values))
+        values = self._tdnn(self._shared(self._head, features[..., None], reach=2 + 2 * len(self._residuals)))
         for dense, transition in self._blocks:
             values = np.pad(values, [(0, 0), (0, 0), (0, transition.inputs - values.shape[2])])
             for bottleneck, local, squeeze, excite in dense:
-                hidden = bottleneck(values)
+                hidden = self._shared(bottleneck, values)
                 masked = _masked(hidden[:, 0], local(hidden)[:, 0], squeeze, excite)
                 values[:, 0, bottleneck.inputs : bottleneck.inputs + local.outputs] = masked
-            values = transition(values)
+            values = self._shared(transition, values)
         pooled = np.concatenate(
             [values[:, 0].mean(axis=0), values[:, 0].std(axis=0, ddof=1), np.ones(1, np.float32)]
         )
         return np.asarray(self._projection @ pooled * self._norm[0] + self._norm[1])
+
+    def _head(self, values: Floats) -> Floats:
+        values = self._stem(values)
+        for first, second, shortcut in self._residuals:
+            values = second(first(values), onto=shortcut(values) if shortcut else values)
+        return self._pooling(values)
+
+    def _shared(self, layers: Callable[[Floats], Floats], values: Floats, reach: int = 0) -> Floats:
+        """Each thread takes a stretch of time, and the `reach` frames on either side that bear on it."""
+        count = min(self._threads, len(values) // _WORTH_A_THREAD)
+        if count < 2:
+            return layers(values)
+        edges, parts = [len(values) * n // count for n in range(count + 1)], {}
+
+        def run(number: int) -> None:
+            start, end = edges[number : number + 2]
+            before = min(start, reach)
+            parts[number] = layers(values[start - before : end + reach])[before : before + end - start]
+
+        self._pool.each(run, range(count))
+        return np.concatenate([parts[number] for number in range(count)])
 
 
 @kernel

@@ -40,7 +40,7 @@ class Network:
         self._run: Callable[[Floats], Floats] = self._by_session
         if PAYS_OFF and self.device == "cpu":
             with suppress(LookupError, ValueError):  # It is another network.
-                own = CamPlusPlus(model.graph)
+                own = CamPlusPlus(model.graph, threads)
                 if np.vecdot(unit([own(probe) for probe in probes]), unit(expected)).min() > _SAME:
                     self._run, self._session = own, None
 

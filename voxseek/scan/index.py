@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from voxseek.common.arrays import Bytes, Floats, Ints, Mask
 from voxseek.common.selection import best_of
+from voxseek.runtime.threads import Pool
 from voxseek.scan.contents import HEADER_FILE, LOCK_FILE, WIDTH, Contents, Header
 from voxseek.scan.cosine import CosineQuery
 from voxseek.scan.mapped_files import Extent
 from voxseek.scan.slots import ATTRIBUTES, Rows, Scanned
-from voxseek.scan.threads import Pool
 from voxseek.scan.writer import Writer
 
 # The work that a thread takes at a time: enough to dwarf a Python call, little enough to stay in its cache.

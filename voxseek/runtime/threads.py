@@ -1,4 +1,4 @@
-"""The threads that share a scan."""
+"""The threads that share the work of one search."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -18,7 +18,7 @@ class Pool:
 
     def __init__(self, threads: int | None = None) -> None:
         self._others = (threads or config.NUMBA_NUM_THREADS) - 1
-        self._executor = ThreadPoolExecutor(max(1, self._others), thread_name_prefix="voxseek-scan")
+        self._executor = ThreadPoolExecutor(max(1, self._others), thread_name_prefix="voxseek-search")
 
     def each(self, work: Callable[[T], None], items: Iterable[T]) -> None:
         waiting = deque(items)
