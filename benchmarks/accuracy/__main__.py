@@ -33,7 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--neural", help="as for voxseek: auto, off, an ONNX file or folder, or hf:REPO/FILE")
     parser.add_argument("--segmentation", help="the network that settles who speaks when, given likewise")
     parser.add_argument("--model", type=Path, help="a file from `voxseek train`")
-    parser.add_argument("--peer", action="store_true", help="add the mAP of the network alone on whole files")
+    parser.add_argument(
+        "--peer", action="store_true", help="add the mAP of the network alone, on files of one speaker"
+    )
     building = parser.add_argument_group("building archives")
     building.add_argument("--archive", action="append", choices=ARCHIVES, help="may repeat; default: all")
     building.add_argument("--speakers", type=int, help="use only the first so many")
@@ -83,14 +85,14 @@ def _rows(case: Case, data: Path, options: argparse.Namespace) -> Iterator[list[
     database = f"sqlite:///{data / 'voxseek.db'}"
     engines = {name: getattr(options, name) for name in ("neural", "segmentation", "model")}
     with Archive(data, database=database, **engines) as archive:
-        indexed = index(archive, read_truth(folder))
+        indexed = index(archive, truth := read_truth(folder))
         for source, files in queries.items():
             figures = measure(archive, indexed, files)
             name = folder.name if source == folder else f"{folder.name}, {source.name} queries"
             cells = [f"{figures[figure]:.3f}" if figure in figures else "" for figure in FIGURES]
             yield [name, ", ".join(archive.status().engines), str(len(indexed)), str(len(files)), *cells]
-            if options.peer:
-                found = peer_map(StockNetwork(options.neural or "auto", 1), read_truth(folder), files)
+            if options.peer and len(single_speaker(truth)) == len(truth):
+                found = peer_map(StockNetwork(options.neural or "auto", 1), truth, files)
                 yield [
                     name,
                     "the peer",

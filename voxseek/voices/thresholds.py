@@ -15,7 +15,7 @@ ACE_HALF_NOISE = 4.2
 NETWORK_HALF_NOISE = 1.2
 
 # Corrected cosines. The margin of two clusters is a weighted mean of how far theirs pass the bars.
-SURELY_ONE = 0.55  # by ACE; such pieces are embedded as one
+SURELY_ONE = 0.7  # by ACE; such pieces are embedded as one
 SURELY_TWO = 0.15  # by ACE; such clusters show how alike impostors are to the network
 ACE_BAR = 0.38
 NETWORK_BAR = 0.5  # for the briefest clusters, which are seldom people of their own
