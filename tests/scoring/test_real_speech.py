@@ -7,7 +7,6 @@ from benchmarks.trials import Tally, Voices
 from voxseek.audio.decode import read_audio
 from voxseek.common.arrays import unit
 from voxseek.common.tables import read_table
-from voxseek.scoring.calibration import chance
 from voxseek.scoring.neural_norm import NeuralNorm, packaged_cohort
 from voxseek.scoring.tuning import TUNING
 from voxseek.scoring.verification import MATCH_CHANCE, pair_scores
@@ -32,13 +31,16 @@ def test_ace_does_not_take_one_studio_for_one_person(studio, model):
     assert figures["wrong_matches"] <= 0.3
 
 
-def test_two_clips_from_one_studio_seldom_pass_for_one_person(studio, model):
-    queries = [model.scorer.query([row.tobytes()]) for row in studio.prints]
-    apart, together = (
-        np.mean(chance(scores[studio.people[:, None] != studio.people]) <= MATCH_CHANCE)
-        for scores in pair_scores(model.scorer, queries, studio.prints, None)
-    )
-    assert together <= MATCH_CHANCE < 0.1 < apart
+def test_two_clips_allow_for_one_microphone_unless_only_one_is_a_call(studio, model):
+    cohort, prints = packaged_cohort(), studio.prints[:6]
+    calls = np.arange(6) >= 4
+    order = np.argsort(cohort.telephone(cohort.embeddings), kind="stable")
+    embeddings = cohort.embeddings[[*order[:4], *order[-2:]]]
+    queries = [model.scorer.query([row.tobytes()]) for row in prints]
+    apart, together = pair_scores(model.scorer, queries, prints, embeddings)
+    mixed = calls[:, None] != calls
+    assert together[mixed] == pytest.approx(apart[mixed])
+    assert (together < apart)[~mixed & ~np.eye(6, dtype=bool)].all()
 
 
 def test_what_a_room_adds_to_embeddings_makes_no_match():

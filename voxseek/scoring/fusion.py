@@ -20,7 +20,7 @@ class Fusion:
     ace: AceNorm
     neural: NeuralNorm | None
     tuning: Tuning = TUNING
-    one_room: bool = False  # whether impostors count as sharing the query's microphone
+    one_room: float = 0  # how much of a session any impostor counts as sharing with the query
 
     @classmethod
     def fit(cls, scorer: Scorer, prints: Bytes, embeddings: Floats, tuning: Tuning = TUNING) -> "Fusion":
@@ -57,8 +57,7 @@ class Fusion:
         odds = ace_z = np.zeros(len(prints), np.float32)
         if query:
             odds = self.ace.odds(query, prints)
-            # Without the network, only odds beyond all that a session can add tell of the person.
-            ace_z = self.ace.z_scores(query, odds - 2 * sure if self.one_room and not self.neural else odds)
+            ace_z = self.ace.z_scores(query, odds)
         by_ace = log_odds(ace_z, tuning.ace_knee, tuning.decade)
         if embeddings is None or self.neural is None:
             return by_ace

@@ -98,12 +98,12 @@ class NeuralNorm:
         return Normalised(np.concatenate([self._scaled(one) for one in blocks]), self._telephone(embeddings))
 
     def z_scores(
-        self, queries: Normalised, voices: Normalised, one_session: Floats | float = 0, one_room: bool = False
+        self, queries: Normalised, voices: Normalised, one_session: Floats | float = 0, one_room: float = 0
     ) -> Floats:
         """[queries, voices]. The order of the two does not matter.
 
-        `one_session` is how surely each pair was recorded together, from 0 to 1. With `one_room`, any pair
-        may share a microphone, unless only one of the two is a call.
+        `one_session` is how surely each pair was recorded together, from 0 to 1. `one_room` is the like for
+        every pair that may share a microphone, which a call and a wideband voice cannot.
         """
         one, other, share = queries.telephone[:, None], voices.telephone, self._telephone_share
         first, second = (np.linalg.norm(side.vectors, axis=1) for side in (queries, voices))

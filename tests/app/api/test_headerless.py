@@ -43,7 +43,7 @@ def test_in_python(door, paths):
     assert (named.seconds, unnamed.seconds) == (10, 10)
     with paths[1].open("rb") as file:
         assert door.search(file).hits[0].recording_id in (named.id, unnamed.id)
-    assert door.compare(*paths).score > 2
+    assert door.compare(*paths).match
     assert door.enrol("caller", paths[1], title="Her call").speaker.name == "caller"
     assert len(door.identify(paths[0]).voices) == 1
     with pytest.raises(UnreadableAudio):
@@ -83,4 +83,4 @@ def test_an_upload_is_still_read_after_a_rename_and_a_restore(paths, tmp_path):
 
 
 def test_on_the_command_line(paths):
-    assert json.loads(run("compare", *paths, "--json").stdout)["score"] > 2
+    assert json.loads(run("compare", *paths, "--json").stdout)["match"]

@@ -31,8 +31,8 @@ def test_a_voice_confirmed_as_someone_else_never_matches(filled):
 def test_compare_finds_the_person_who_talks_less(tmp_path):
     archive, call = Archive(tmp_path / "none"), programme((3, 25), (1, 10))
     found = archive.compare(clip(1, 9), call)
-    assert found.undecided and "second clip holds 2 voices" in found.notices[0]
-    assert found.speech_seconds[1] < 12
+    assert found.match and "second clip holds 2 voices" in found.notices[0]
+    assert found.speech_seconds[1] < 12 and "one microphone" in found.notices[1]
     assert archive.compare(call, clip(1, 9)).score == found.score
     other = archive.compare(clip(2, 9), call)
     assert not other.match and not other.undecided

@@ -60,6 +60,8 @@ def compare_clips(
     ]
     if network and embeddings is None:
         notices.append("Only an archive shows how this network scores other people, so ACE alone was used.")
+    if match and embeddings is None:
+        notices.append("ACE alone can take two people on one microphone for one.")
     if undecided := chance_apart <= MATCH_CHANCE < any_pair:
         notices.append(
             "The voices are alike, but two people on one microphone can be as alike. If the clips were"
