@@ -14,6 +14,8 @@ COPY voxseek voxseek
 COPY app app
 COPY indexer indexer
 COPY migrations migrations
+# It installs this folder, which has no version to pin.
+# hadolint ignore=DL3013
 RUN pip install --no-cache-dir '.[s3]' \
     && rm -rf build \
     && useradd --uid 10001 --create-home voxseek \
