@@ -91,9 +91,11 @@ def pgbouncer(url):
         )
         if user:
             shutil.chown(folder, user)
+            shutil.chown(settings, user)  # A command run in this process may have left its umask.
         with subprocess.Popen([pgbouncer_program(), settings], user=user, stderr=subprocess.PIPE) as process:
             try:
-                assert any(b"process up" in line for line in process.stderr), "PgBouncer did not start."
+                log = []
+                assert any(log.append(line) or b"process up" in line for line in process.stderr), log
                 yield f"postgresql://any@127.0.0.1:{port}/{server.database}"
             finally:
                 process.kill()

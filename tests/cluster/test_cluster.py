@@ -118,7 +118,7 @@ def doing_instead(archive, *call, patience=600):
         def call(self, function, *_, **__):
             return None if function is analysis.start else super().call(*call)
 
-    tasks, stopping = Sabotaged(patience=patience), threading.Event()
+    tasks, stopping = Sabotaged(patience=patience, cache=archive.settings.data / "cache"), threading.Event()
     return archive.services.operations.worker(tasks, stopping), lambda: (stopping.set(), tasks.close())
 
 

@@ -43,7 +43,7 @@ class Segmenter:
         if self.id == _DEFAULT_ID:  # Only its accuracy after quantisation is known.
             self.name = "pyannote-segmentation-3.0"
             if self.device == "cpu":
-                self._quantise(content, threads)
+                self._quantise(content)
         self._batch = 1 if self._session.get_inputs()[0].shape[:1] == [1] else _BATCH
         self.activity([np.zeros(RATE // 4, np.float32)])
 
@@ -75,7 +75,7 @@ class Segmenter:
             )
         return logits
 
-    def _quantise(self, content: bytes, threads: int) -> None:
+    def _quantise(self, content: bytes) -> None:
         from voxseek.neural.convolution import PAYS_OFF
         from voxseek.neural.graph import parsed, quantise_lstms  # onnx takes long to import.
         from voxseek.neural.sincnet import SincNet
@@ -84,4 +84,5 @@ class Segmenter:
         quantise_lstms(model)
         if PAYS_OFF:
             self._front_end = SincNet(model.graph)
-        self._session = open_session(model.SerializeToString(), name=self.name, threads=threads)
+        # More threads slow these LSTMs down, and change how they round.
+        self._session = open_session(model.SerializeToString(), name=self.name, threads=1)

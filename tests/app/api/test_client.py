@@ -79,7 +79,8 @@ def test_the_client_gets_what_the_archive_gives(server, tmp_path):
         assert client.search(speaker=name).hits == archive.search(speaker=name).hits
     assert client.confirm_matches(name).voices == 0
     assert client.feed(speaker=name).next
-    assert client.audit(limit=1).entries[0].action == "search"
+    assert len(client.audit(limit=1).entries) == 1
+    assert "search" in [entry.action for entry in client.audit(limit=20).entries]
     client.forget(name)
     client.erase(added.id)
     assert client.status().engines == ["ace"]

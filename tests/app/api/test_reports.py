@@ -24,6 +24,14 @@ def server(tmp_path_factory):
         yield running
 
 
+def contents(file):
+    """Without the times in a ZIP file."""
+    if not zipfile.is_zipfile(io.BytesIO(file)):
+        return file
+    with zipfile.ZipFile(io.BytesIO(file)) as bundle:
+        return b"".join(name.encode() + bundle.read(name) for name in bundle.namelist())
+
+
 def test_the_client_gets_what_the_archive_gives(server):
     with Client(server.url) as client, Archive(server.data) as archive:
         both = {"speaker": ["host", "guest"], "together": True}
@@ -40,7 +48,7 @@ def test_the_client_gets_what_the_archive_gives(server):
         ]:
             remote, local = (getattr(door, method)(**options) for door in (client, archive))
             assert (remote.filename, remote.media_type) == (local.filename, local.media_type)
-            assert remote.read() == local.read() != b""
+            assert contents(remote.read()) == contents(local.read()) != b""
         with pytest.raises(NotFound):
             client.export_clips(speaker="nobody")
 

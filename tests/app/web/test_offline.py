@@ -13,7 +13,9 @@ def test_offline_recordings_are_listed_and_their_hits_say_so(site, client, page,
     site.archive.index(away.parent)
     page.goto("/#/recordings")
     page.get_by_label("State").select_option("Offline")
-    expect(page.get_by_role("list", name="Recordings").get_by_role("link")).to_have_text(["away.wav"])
+    expect(page.get_by_role("list", name="Recordings").get_by_role("link", name=".wav")).to_have_text(
+        ["away.wav"]
+    )
     page.goto("/#/search?speaker=host")
     expect(page.locator(".hit")).to_have_count(2)
     expect(page.locator(".hit", has_text="Offline")).to_contain_text("away.wav")
